@@ -1,0 +1,71 @@
+"""Camera intrinsics."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from scanpose.geometry.arrays import Array
+from scanpose.runtime.errors import ScanposeError
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Intrinsics in pixels. Pixel centres lie on integers.
+
+    `distortion` is in OpenCV's order: k1, k2, p1, p2[, k3[, k4, k5, k6]] for a `radial` lens, and
+    k1 to k4 for a `fisheye` one.
+    """
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    lens: Literal["pinhole", "radial", "fisheye"] = "pinhole"
+    distortion: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        finite = all(map(math.isfinite, (self.fx, self.fy, self.cx, self.cy, *self.distortion)))
+        if not finite or min(self.width, self.height, self.fx, self.fy) <= 0:
+            raise ScanposeError(f"{self} is no camera. Give a positive size and focal length, in pixels.")
+
+    @classmethod
+    def from_fov(cls, width: int = 640, height: int = 480, fov: float = 60.0) -> Camera:
+        """A centred pinhole camera that sees `fov` degrees across its width."""
+        if not 1 <= fov <= 170:
+            raise ScanposeError(f"A field of view of {fov:g}° is out of range. Give 1 to 170 degrees.")
+        focal = width / 2 / math.tan(math.radians(fov) / 2)
+        return cls(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
+
+    @property
+    def matrix(self) -> Array:
+        """(3, 3)"""
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
+
+    def resized(self, width: int, height: int) -> Camera:
+        """The same view at another resolution."""
+        across, down = width / self.width, height / self.height
+        return replace(
+            self,
+            width=width,
+            height=height,
+            fx=self.fx * across,
+            fy=self.fy * down,
+            cx=(self.cx + 0.5) * across - 0.5,
+            cy=(self.cy + 0.5) * down - 0.5,
+        )
+
+    def project(self, points: Array) -> Array:
+        """(..., 3) points in the camera's frame to (..., 2) undistorted pixels."""
+        return np.asarray(points[..., :2] / points[..., 2:] * (self.fx, self.fy) + (self.cx, self.cy))
+
+    def unproject(self, pixels: Array, depth: Array | float = 1.0) -> Array:
+        """(..., 2) undistorted pixels to (..., 3) points at that depth along the optical axis."""
+        rays = np.ones((*pixels.shape[:-1], 3))
+        rays[..., :2] = (pixels - (self.cx, self.cy)) / (self.fx, self.fy)
+        return np.asarray(rays * np.asarray(depth)[..., None])

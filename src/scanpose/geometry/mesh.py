@@ -1,0 +1,72 @@
+"""Triangle meshes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from scanpose.geometry.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """Two-sided, unlit triangles. A point shows its vertex colour times its face's texture, if it has one."""
+
+    vertices: Array
+    """(V, 3) float64"""
+    faces: Array
+    """(F, 3) int32"""
+    colours: Array
+    """(V, 3) uint8 sRGB; white leaves a texture as it is"""
+    uvs: Array
+    """(V, 2) float32; (0, 0) is a texture's top left corner, (1, 1) its bottom right, and it repeats"""
+    face_textures: Array
+    """(F,) int32 positions in `textures`, or -1"""
+    textures: tuple[bytes, ...] = ()
+    """JPEG, PNG or WebP files. They stay compressed because a large scan's would fill the memory."""
+
+    @classmethod
+    def from_arrays(
+        cls,
+        vertices: Array,
+        faces: Array,
+        colours: Array | tuple[int, int, int] = (255, 255, 255),
+        uvs: Array | None = None,
+        texture: bytes | None = None,
+    ) -> Mesh:
+        """A mesh with at most one texture."""
+        count = len(vertices)
+        return cls(
+            np.asarray(vertices, np.float64),
+            np.asarray(faces, np.int32),
+            np.array(np.broadcast_to(colours, (count, 3)), np.uint8),
+            np.zeros((count, 2), np.float32) if uvs is None else np.asarray(uvs, np.float32),
+            np.full(len(faces), -1 if texture is None else 0, np.int32),
+            () if texture is None else (texture,),
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence[Mesh]) -> Mesh:
+        """One mesh of all the parts, with equal textures stored once."""
+        textures: dict[bytes, int] = {}
+        faces, face_textures, first_vertex = [], [], 0
+        for part in parts:
+            positions = [textures.setdefault(texture, len(textures)) for texture in part.textures]
+            face_textures.append(np.array([*positions, -1], np.int32)[part.face_textures])
+            faces.append(part.faces + first_vertex)
+            first_vertex += len(part.vertices)
+        return cls(
+            np.concatenate([part.vertices for part in parts]),
+            np.concatenate(faces),
+            np.concatenate([part.colours for part in parts]),
+            np.concatenate([part.uvs for part in parts]),
+            np.concatenate(face_textures),
+            tuple(textures),
+        )
+
+    @property
+    def triangles(self) -> Array:
+        """(F, 3, 3) corner positions."""
+        return np.asarray(self.vertices[self.faces])

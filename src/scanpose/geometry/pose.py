@@ -1,0 +1,78 @@
+"""Rigid transforms."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+from scanpose.geometry.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Pose:
+    """A rigid transform. A camera's pose is `site_from_camera`, with x right, y down and z forward."""
+
+    rotation: Array
+    """(3, 3)"""
+    position: Array
+    """(3,), in metres"""
+
+    @classmethod
+    def identity(cls) -> Pose:
+        return cls(np.eye(3), np.zeros(3))
+
+    @classmethod
+    def from_wxyz(cls, position: ArrayLike, wxyz: ArrayLike) -> Pose:
+        rotation = Rotation.from_quat(np.array(wxyz, float), scalar_first=True)
+        return cls(rotation.as_matrix(), np.array(position, float))
+
+    @classmethod
+    def from_angles(cls, position: ArrayLike, yaw: float, pitch: float = 0.0, roll: float = 0.0) -> Pose:
+        """A camera turned `yaw` degrees from +X towards +Y, `pitch` upwards and `roll` clockwise."""
+        yaw, pitch, roll = map(math.radians, (yaw, pitch, roll))
+        forward = [math.cos(yaw) * math.cos(pitch), math.sin(yaw) * math.cos(pitch), math.sin(pitch)]
+        right = [math.sin(yaw), -math.cos(yaw), 0.0]
+        down = [math.cos(yaw) * math.sin(pitch), math.sin(yaw) * math.sin(pitch), -math.cos(pitch)]
+        spin = [[math.cos(roll), -math.sin(roll), 0], [math.sin(roll), math.cos(roll), 0], [0, 0, 1]]
+        return cls(np.array([right, down, forward]).T @ np.array(spin), np.array(position, float))
+
+    @classmethod
+    def looking_at(cls, position: ArrayLike, target: ArrayLike) -> Pose:
+        """A camera without roll that has `target` at the centre of its image."""
+        x, y, z = np.subtract(target, position)
+        yaw, pitch = math.atan2(y, x), math.atan2(z, math.hypot(x, y))
+        return cls.from_angles(position, math.degrees(yaw), math.degrees(pitch))
+
+    @property
+    def wxyz(self) -> Array:
+        """The rotation as a unit quaternion with w >= 0."""
+        return np.asarray(Rotation.from_matrix(self.rotation).as_quat(canonical=True, scalar_first=True))
+
+    @property
+    def matrix(self) -> Array:
+        """(4, 4)"""
+        matrix = np.eye(4)
+        matrix[:3, :3], matrix[:3, 3] = self.rotation, self.position
+        return matrix
+
+    def inverse(self) -> Pose:
+        return Pose(self.rotation.T, -self.rotation.T @ self.position)
+
+    def __matmul__(self, other: Pose) -> Pose:
+        return Pose(self.rotation @ other.rotation, self.apply(other.position))
+
+    def apply(self, points: ArrayLike) -> Array:
+        """Transform (..., 3) points."""
+        return np.asarray(np.asarray(points) @ self.rotation.T + self.position)
+
+    def distance_to(self, other: Pose) -> float:
+        return math.dist(self.position, other.position)
+
+    def angle_to(self, other: Pose) -> float:
+        """The rotation between the two, in degrees."""
+        chord = float(np.linalg.norm(self.rotation - other.rotation)) / math.sqrt(8)
+        return math.degrees(2 * math.asin(min(chord, 1.0)))

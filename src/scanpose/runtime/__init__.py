@@ -1,0 +1,1 @@
+"""What every layer shares: the error type, progress, threads and compiled kernels."""
