@@ -1,0 +1,163 @@
+"""The pose table: one format for truth, simulated frames and results."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+from scanpose.formats.folders import PathLike
+from scanpose.formats.tables import METRES, SECONDS, Table, read_table, write_table
+from scanpose.geometry import Array, Pose
+from scanpose.runtime.errors import ScanposeError
+
+POSITION = ("x", "y", "z")
+QUATERNION = ("qw", "qx", "qy", "qz")
+
+_TUM = ("time", *POSITION, "qx", "qy", "qz", "qw")
+_LENGTHS = ("exhibit_distance", "error_m")
+_COUNTERS = ("floor", "walk")
+_LABELS = ("status", "room", "exhibit", "camera")
+
+
+@dataclass(frozen=True, eq=False)
+class PoseTable:
+    """Rows of `site_from_camera`, stored by column."""
+
+    positions: Array
+    """(N, 3); NaN where a row has no pose"""
+    wxyz: Array
+    """(N, 4); NaN where a row has no pose"""
+    images: list[str] | None = None
+    times: Array | None = None
+    """(N,) seconds; NaN where a row has no time"""
+    columns: dict[str, list[Any]] = field(default_factory=dict)
+    """Further columns, in order. None is an empty cell."""
+
+    def __post_init__(self) -> None:
+        columns = (self.wxyz, self.images, self.times, *self.columns.values())
+        if any(column is not None and len(column) != len(self) for column in columns):
+            raise ValueError("The columns of a pose table differ in length.")
+
+    @classmethod
+    def from_poses(
+        cls,
+        poses: Sequence[Pose | None],
+        images: Sequence[str] | None = None,
+        times: ArrayLike | Sequence[float | None] | None = None,
+        columns: Mapping[str, Sequence[Any]] | None = None,
+    ) -> PoseTable:
+        positions, wxyz = np.full((len(poses), 3), np.nan), np.full((len(poses), 4), np.nan)
+        known = {row: pose for row, pose in enumerate(poses) if pose is not None}
+        if known:
+            positions[list(known)] = [pose.position for pose in known.values()]
+            rotations = Rotation.from_matrix(np.array([pose.rotation for pose in known.values()]))
+            wxyz[list(known)] = rotations.as_quat(canonical=True, scalar_first=True)
+        return cls(
+            positions,
+            wxyz,
+            None if images is None else list(images),
+            None if times is None else np.array(times, float),
+            {name: list(cells) for name, cells in (columns or {}).items()},
+        )
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @property
+    def has_pose(self) -> Array:
+        """(N,) bool"""
+        return np.asarray(~np.isnan(self.positions[:, 0]))
+
+    def pose(self, row: int) -> Pose | None:
+        if math.isnan(self.positions[row, 0]):
+            return None
+        return Pose.from_wxyz(self.positions[row], self.wxyz[row])
+
+
+def read_poses(path: PathLike) -> PoseTable:
+    """Read a pose table or a TUM trajectory.
+
+    Of the further columns, `floor` and `walk` are integers, `error_m` and `exhibit_distance` are floats,
+    and the rest stay text, since the exhibit 5.10 is not 5.1.
+    """
+    table = read_table(Path(path), POSITION + QUATERNION, headerless=_TUM)
+    if not len(table):
+        raise ScanposeError(f"{path} has a header but no rows. Give a table with at least one pose.")
+    positions, wxyz = pose_columns(table, blanks=True)
+    images = table.paths("image") if "image" in table else None
+    times = table.numbers("time", units=SECONDS, blanks=True)[:, 0] if "time" in table else None
+    return PoseTable(
+        positions,
+        wxyz,
+        images if images and any(images) else None,
+        None if times is None or np.isnan(times).all() else times,
+        _further_columns(table),
+    )
+
+
+def write_poses(path: PathLike, table: PoseTable) -> None:
+    """Write a pose table whole, with positions to a micrometre and times to a nanosecond."""
+    columns: dict[str, Sequence[object]] = {}
+    if table.images is not None:
+        columns["image"] = table.images
+    if table.times is not None:
+        columns["time"] = _rounded(table.times.tolist(), 9)
+    for names, values, digits in ((POSITION, table.positions, 6), (QUATERNION, table.wxyz, 9)):
+        columns |= {
+            name: _rounded(cells.tolist(), digits) for name, cells in zip(names, values.T, strict=True)
+        }
+    columns |= {name: _rounded(cells, 6) for name, cells in table.columns.items()}
+    write_table(Path(path), list(columns), zip(*columns.values(), strict=True))
+
+
+def pose_columns(table: Table, blanks: bool = False) -> tuple[Array, Array]:
+    """A table's (N, 3) positions and (N, 4) unit quaternions. With `blanks`, a row may lack both."""
+    positions = table.numbers(*POSITION, units=METRES, blanks=blanks)
+    wxyz = table.numbers(*QUATERNION, blanks=blanks)
+    empty = np.isnan(np.hstack([positions, wxyz]))
+    table.refuse(
+        empty.any(axis=1) != empty.all(axis=1),
+        "the pose is incomplete. Fill in all of x,y,z,qw,qx,qy,qz, or none of them.",
+    )
+    lengths = np.linalg.norm(wxyz, axis=1)
+    table.refuse(np.abs(lengths - 1) > 0.05, "qw,qx,qy,qz is not a unit quaternion. Check those columns.")
+    return positions, wxyz / lengths[:, None]
+
+
+def _further_columns(table: Table) -> dict[str, list[Any]]:
+    known = ("image", "time", *POSITION, *QUATERNION)
+    names = {table.position(name): name for name in (*known, *_LENGTHS, *_COUNTERS, *_LABELS)}
+    columns: dict[str, list[Any]] = {}
+    for position, title in enumerate(table.titles):
+        name = names.get(position, title)
+        if name in _LENGTHS:
+            lengths = table.numbers(name, units=METRES, blanks=True)[:, 0].tolist()
+            columns[name] = [None if math.isnan(length) else length for length in lengths]
+        elif name and name not in known:
+            texts = table.texts(name)
+            values = {text: _cell_value(name, text) for text in set(texts)}
+            columns[name] = [values[text] for text in texts]
+    return columns
+
+
+def _cell_value(name: str, text: str) -> str | int | None:
+    if name in _COUNTERS and text.removeprefix("-").isdecimal():
+        return int(text)
+    return (text.lower() if name == "status" else text) or None
+
+
+def _rounded(cells: Sequence[object], digits: int) -> list[object]:
+    # Adding zero turns -0.0 into 0.0.
+    return [
+        (round(float(cell), digits) + 0.0 if math.isfinite(cell) else None)
+        if isinstance(cell, float | np.floating)
+        else cell
+        for cell in cells
+    ]

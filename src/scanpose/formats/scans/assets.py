@@ -1,0 +1,147 @@
+"""The files that a scan refers to: material libraries, buffers and textures."""
+
+import io
+import os
+import unicodedata
+from functools import cached_property
+from pathlib import Path
+
+import simplejpeg
+from PIL import Image
+
+from scanpose.formats.files import read_bytes
+from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.progress import track
+from scanpose.runtime.threads import map_ordered
+
+MAX_BYTES = 4_000_000_000
+MAX_TRIANGLES = 50_000_000
+
+_MAX_JPEG_SIDE = 16_384
+_MAX_SEARCHED_FILES = 100_000
+_JPEG, _KTX = b"\xff\xd8", b"\xabKTX"
+_IMAGE_ERRORS = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
+
+
+class Assets:
+    """Finds a scan's files however another system spelled their paths, and only inside the scan's folder."""
+
+    def __init__(self, scan: Path) -> None:
+        self.scan = scan
+        self._roots = (scan.parent.resolve(), scan.resolve().parent)
+        self._textures: dict[bytes, str] = {}
+
+    def damaged(self, cause: str) -> ScanposeError:
+        return ScanposeError(f"{self.scan} is cut off or damaged: {cause}. Export or copy it again.")
+
+    def unsupported(self, feature: str, remedy: str) -> ScanposeError:
+        return ScanposeError(f"{self.scan} holds {feature}, which cannot be read. {remedy}")
+
+    def no_faces(self) -> ScanposeError:
+        return ScanposeError(
+            f"{self.scan} has no triangles: it is a point cloud, or was cut off. Export the scan as a mesh."
+        )
+
+    def limit_triangles(self, count: int) -> None:
+        if count > MAX_TRIANGLES:
+            raise ScanposeError(f"{self.scan} has over {MAX_TRIANGLES:,} triangles. Export it with fewer.")
+
+    def find(self, name: str, folder: Path | None = None) -> Path | None:
+        """The file that `name` means, seen from `folder` or else from the scan's."""
+        name = name.strip().strip('"').replace("\\", "/")
+        stated = Path(os.path.normpath((folder or self._roots[0]) / name))
+        if "\0" in name:
+            return None
+        if self._holds(stated):
+            return stated
+        # Letter case may differ, or the path may be the exporting computer's: match its longest tail.
+        parts = _folded(stated)
+        candidates = [path for path in self._by_name.get(parts[-1], []) if self._holds(path)]
+        exact = [path for path in candidates if _folded(path) == parts]
+        for length in range(len(parts), 0, -1):
+            # A file deeper down whose folder is not in the path is likely another scan's.
+            matches = exact or [
+                path for path in candidates if _folded(path.relative_to(self._roots[0])) == parts[-length:]
+            ]
+            if matches:
+                return matches[0] if len(matches) == 1 else None
+        beside = [
+            path for path in candidates if _folded(path.parent)[-1] in ("textures", "texture", "images")
+        ]
+        return beside[0] if len(beside) == 1 else None
+
+    def require(self, kind: str, name: str, folder: Path | None = None) -> Path:
+        path = self.find(name, folder)
+        if path is None:
+            raise ScanposeError(
+                f"{self.scan} needs the {kind} '{name}', which is missing from its folder. "
+                f"Copy it into {self.scan.parent}; files outside that folder are not read."
+            )
+        return path
+
+    def texture_file(self, name: str, folder: Path | None = None) -> bytes:
+        path = self.require("texture", name, folder)
+        return self.texture(read_bytes(path, MAX_BYTES), path.name)
+
+    def texture(self, data: bytes, name: str) -> bytes:
+        """JPEG, PNG and WebP files as they are, and other pictures as PNG."""
+        if data.startswith(_KTX):
+            raise self.unsupported(f"the KTX2 texture '{name}'", "Export it with JPEG or PNG textures.")
+        if not data.startswith((_JPEG, b"\x89PNG", b"RIFF")):
+            try:
+                with Image.open(io.BytesIO(data), formats=("BMP", "TGA", "TIFF", "GIF", "DDS")) as image:
+                    image.convert("RGB").save(converted := io.BytesIO(), "PNG", compress_level=1)
+            except _IMAGE_ERRORS as error:
+                raise self._bad_texture(name, "it is not a picture in a known format") from error
+            data = converted.getvalue()
+        self._textures[data] = name
+        return data
+
+    def check_textures(self) -> None:
+        """Decode every texture that was asked for, so that a damaged one fails now and by name."""
+        checks = map_ordered(self._check_texture, self._textures)
+        for _ in track(checks, "Checking textures", len(self._textures)):
+            pass
+
+    def _check_texture(self, data: bytes) -> None:
+        try:
+            if not data.startswith(_JPEG):
+                Image.open(io.BytesIO(data)).load()
+            elif max(simplejpeg.decode_jpeg_header(data)[:2]) > _MAX_JPEG_SIDE:
+                raise ValueError(f"it is over {_MAX_JPEG_SIDE} pixels on a side")
+            else:
+                # Every block is still read at an eighth of the size.
+                simplejpeg.decode_jpeg(data, min_height=1, min_width=1, strict=True)
+        except Image.UnidentifiedImageError as error:
+            raise self._bad_texture(self._textures[data], "its header is damaged") from error
+        except _IMAGE_ERRORS as error:
+            raise self._bad_texture(self._textures[data], str(error)) from error
+
+    def _bad_texture(self, name: str, cause: str) -> ScanposeError:
+        return ScanposeError(
+            f"{self.scan}: the texture '{name}' cannot be read ({cause}). Export or copy it again."
+        )
+
+    def _holds(self, path: Path) -> bool:
+        # The spelling is checked first, so that no outside path is even looked up.
+        return (
+            path.is_relative_to(self._roots[0])
+            and os.path.isfile(path)  # noqa: PTH113 (Path.is_file raises for overlong names)
+            and any(map(path.resolve().is_relative_to, self._roots))
+        )
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Path]]:
+        files: dict[str, list[Path]] = {}
+        count = 0
+        for folder, _, names in os.walk(self._roots[0]):
+            for name in names:
+                files.setdefault(_folded(Path(name))[-1], []).append(Path(folder, name))
+            count += len(names)
+            if count > _MAX_SEARCHED_FILES:
+                break
+        return files
+
+
+def _folded(path: Path) -> list[str]:
+    return [unicodedata.normalize("NFC", part).casefold() for part in path.parts]

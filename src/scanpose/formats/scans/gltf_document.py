@@ -1,0 +1,99 @@
+"""The container of a glTF or GLB file: its JSON, and the arrays and pictures that this points to."""
+
+import base64
+import json
+import struct
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+
+from scanpose.formats.files import read_bytes
+from scanpose.formats.scans.assets import MAX_BYTES, Assets
+from scanpose.geometry import Array
+
+_COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
+
+
+class Document:
+    def __init__(self, data: bytes, assets: Assets) -> None:
+        self.assets = assets
+        self._binary_chunk = memoryview(b"")
+        self._buffers: dict[int, memoryview] = {}
+        self._images: dict[int, bytes] = {}
+        if data.startswith(b"glTF"):
+            version, length, json_length = struct.unpack_from("<III", data, 4)
+            self._require_version(version)
+            if len(data) < length:
+                raise assets.damaged(f"it holds {len(data):,} of its {length:,} bytes")
+            self._binary_chunk = memoryview(data)[28 + json_length : length]
+            data = data[20 : 20 + json_length]
+        self.json: dict[str, Any] = json.loads(data)
+        self._require_version(int(float(self.json["asset"]["version"])))
+
+    def array(self, index: int) -> Array:
+        """An accessor's (count, width) values, with normalized integers as floats."""
+        accessor = self.json["accessors"][index]
+        dtype, shape = _COMPONENTS[accessor["componentType"]], (accessor["count"], _WIDTHS[accessor["type"]])
+        self.assets.limit_triangles(accessor["count"] // 3)
+        values = self._strided(accessor, dtype, shape) if "bufferView" in accessor else np.zeros(shape, dtype)
+        if sparse := accessor.get("sparse"):
+            row_type = _COMPONENTS[sparse["indices"]["componentType"]]
+            rows = self._strided(sparse["indices"], row_type, (sparse["count"], 1))[:, 0]
+            values = values.copy()
+            values[rows] = self._strided(sparse["values"], dtype, (sparse["count"], shape[1]))
+        if accessor.get("normalized") and values.dtype.kind != "f":
+            return np.asarray(np.maximum(values / np.iinfo(values.dtype).max, -1))
+        return values
+
+    def image(self, index: int) -> bytes:
+        if index not in self._images:
+            image = self.json["images"][index]
+            uri, name = image.get("uri"), image.get("name", f"image {index}")
+            if uri is None:
+                self._images[index] = self.assets.texture(bytes(self._view(image["bufferView"])), name)
+            elif uri.startswith("data:"):
+                self._images[index] = self.assets.texture(_inline(uri), name)
+            else:
+                self._images[index] = self.assets.texture_file(self._file_name(uri))
+        return self._images[index]
+
+    def _require_version(self, version: int) -> None:
+        if version != 2:
+            raise self.assets.unsupported(f"glTF {version}", "Export it as glTF 2.0.")
+
+    def _file_name(self, uri: str) -> str:
+        # Not every exporter escapes a name's percent signs.
+        return uri if self.assets.find(uri) else unquote(uri)
+
+    def _strided(self, source: dict[str, Any], dtype: str, shape: tuple[int, int]) -> Array:
+        size = np.dtype(dtype).itemsize
+        stride = self.json["bufferViews"][source["bufferView"]].get("byteStride") or size * shape[1]
+        view = self._view(source["bufferView"])
+        return np.ndarray(shape, dtype, view, source.get("byteOffset", 0), (stride, size))
+
+    def _view(self, index: int) -> memoryview:
+        view = self.json["bufferViews"][index]
+        start = view.get("byteOffset", 0)
+        return self._buffer(view["buffer"])[start : start + view["byteLength"]]
+
+    def _buffer(self, index: int) -> memoryview:
+        if index not in self._buffers:
+            buffer = self.json["buffers"][index]
+            uri, name = buffer.get("uri"), f"buffer {index}"
+            if uri is None:
+                data = self._binary_chunk
+            elif uri.startswith("data:"):
+                data = memoryview(_inline(uri))
+            else:
+                name = self._file_name(uri)
+                data = memoryview(read_bytes(self.assets.require("buffer", name), MAX_BYTES))
+            if len(data) < buffer["byteLength"]:
+                raise self.assets.damaged(f"{name} holds {len(data):,} of its {buffer['byteLength']:,} bytes")
+            self._buffers[index] = data
+        return self._buffers[index]
+
+
+def _inline(uri: str) -> bytes:
+    return base64.b64decode(uri.partition(",")[2])

@@ -1,0 +1,197 @@
+"""Wavefront OBJ."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from scanpose.formats.scans.assets import Assets
+from scanpose.formats.scans.mtl import Material, decode, read_materials
+from scanpose.formats.scans.polygons import byte_colours, triangulate
+from scanpose.geometry import Array, Mesh
+from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.progress import log
+
+# Consecutive lines with one keyword are taken together, so that numpy and not Python visits each line.
+_RUN = re.compile(rb"^[ \t]*([^\s#]+)(?=\s).*\n(?:\1[ \t].*\n)*+", re.MULTILINE)
+_KEYWORDS_TO_SPACES = bytes.maketrans(b"vt", b"  ")
+_FACE_MARKS_TO_SPACES = bytes.maketrans(b"f/", b"  ")
+
+
+@dataclass
+class _Statements:
+    """A file's lines, sorted by keyword."""
+
+    text: dict[bytes, list[bytes]] = field(default_factory=lambda: {b"v": [], b"vt": [], b"f": []})
+    face_runs: list[tuple[int, int, int, int]] = field(default_factory=list)
+    """For each run of faces: its length, its material, and how many `v` and `vt` lines precede it."""
+    materials: dict[str | None, int] = field(default_factory=dict)
+    libraries: list[str] = field(default_factory=list)
+    has_lines: bool = False
+    """Whether lines or points may use the vertices that faces do not."""
+    last_keyword: bytes = b""
+
+
+def read_obj(data: bytes, assets: Assets) -> Mesh:
+    statements = _sort_lines(data, assets)
+    if not statements.face_runs:
+        raise assets.no_faces()
+    try:
+        points, widths = _rows(b"".join(statements.text[b"v"]), 6)
+        uvs, _ = _rows(b"".join(statements.text[b"vt"]), 2)
+        point_ids, uv_ids, sizes = _corners(b"".join(statements.text[b"f"]))
+    except ValueError as error:
+        raise assets.damaged(
+            "a v, vt or f line is incomplete or holds something else than numbers"
+        ) from error
+    if (widths < 3).any():
+        raise assets.damaged("a vertex has fewer than three coordinates")
+    assets.limit_triangles(int((sizes - 2).sum()))
+
+    lengths, *per_run = np.array(statements.face_runs).T
+    polygon_materials, points_before, uvs_before = (np.repeat(values, lengths) for values in per_run)
+    has_uv = uv_ids != 0
+    point_ids = np.where(point_ids < 0, point_ids + np.repeat(points_before, sizes), point_ids - 1)
+    uv_ids = np.where(uv_ids < 0, uv_ids + np.repeat(uvs_before, sizes), uv_ids - 1)
+    if point_ids.min() < 0 or point_ids.max() >= len(points):
+        raise assets.damaged("a face uses a vertex that is not in the file")
+    if uv_ids[has_uv].min(initial=0) < 0 or uv_ids.max() >= len(uvs):
+        raise assets.damaged("a face uses a texture coordinate that is not in the file")
+    unused = np.count_nonzero(np.bincount(point_ids, minlength=len(points)) == 0)
+    _check_ending(data, statements, unused / len(points), assets)
+
+    triangles, owners = triangulate(points[:, :3], point_ids, sizes)
+    coloured = widths >= 6
+    colours = byte_colours(points[:, 3:])
+    materials = _used_materials(statements, assets)
+    order = np.argsort(polygon_materials[owners], kind="stable")
+    ends = np.cumsum(np.bincount(polygon_materials[owners]))
+    parts = []
+    for material, corners in zip(materials, np.split(triangles[order], ends[:-1]), strict=True):
+        mapped = has_uv[corners].all(axis=1) & (material.texture is not None)
+        if material.texture is not None and not mapped.any():
+            log.warning(
+                f"{assets.scan}: the faces that use '{material.texture}' have no texture coordinates."
+            )
+        if mapped.any():
+            textured = corners[mapped]
+            parts.append(_textured(points, uvs, point_ids[textured], uv_ids[textured], material, assets))
+        if not mapped.all():
+            ids, faces = np.unique(point_ids[corners[~mapped]], return_inverse=True)
+            paint = np.where(coloured[ids, None], colours[ids], byte_colours(np.array(material.colour)))
+            parts.append(Mesh.from_arrays(points[ids, :3], faces.reshape(-1, 3), paint))
+    return Mesh.join(parts)
+
+
+def _sort_lines(data: bytes, assets: Assets) -> _Statements:
+    data = data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    statements = _Statements()
+    counts = {b"v": 0, b"vt": 0}
+    material = None
+    for run in _RUN.finditer(data.replace(b"\\\n", b" ") + b"\n"):
+        keyword, text = run[1], run[0]
+        if keyword in statements.text:
+            statements.text[keyword].append(re.sub(rb"#.*", b"", text) if b"#" in text else text)
+        if keyword in counts:
+            counts[keyword] += text.count(b"\n")
+        elif keyword == b"f":
+            number = statements.materials.setdefault(material, len(statements.materials))
+            statements.face_runs.append((text.count(b"\n"), number, counts[b"v"], counts[b"vt"]))
+        elif keyword == b"usemtl":
+            material = _arguments(text)[-1]
+        elif keyword == b"mtllib":
+            statements.libraries += filter(None, _arguments(text))
+        elif keyword in (b"l", b"p"):
+            statements.has_lines = True
+        elif keyword == b"surf":
+            raise assets.unsupported("free-form surfaces", "Export it as a polygon mesh.")
+        statements.last_keyword = keyword
+    return statements
+
+
+def _arguments(text: bytes) -> list[str]:
+    return [decode(b"".join(line.split(maxsplit=1)[1:]).strip()) for line in text.splitlines()]
+
+
+def _numbers(text: bytes, dtype: type) -> tuple[Array, Array, Array]:
+    """The numbers between blanks, where each starts in the text, and its line."""
+    characters = np.frombuffer(text, np.uint8)
+    filled = characters > ord(" ")
+    starts = np.flatnonzero(filled[1:] & ~filled[:-1]) + 1
+    values: Array = np.fromstring(text, dtype, sep=" ") if len(starts) else np.empty(0, dtype)
+    if len(values) != len(starts):
+        raise ValueError("not all are numbers")
+    return values, starts, np.searchsorted(np.flatnonzero(characters == ord("\n")), starts)
+
+
+def _rows(text: bytes, width: int) -> tuple[Array, Array]:
+    """The first `width` numbers of each `v` or `vt` line, padded with zeros, and how many it has."""
+    values, _, lines = _numbers(text.translate(_KEYWORDS_TO_SPACES), np.float64)
+    widths = np.bincount(lines, minlength=text.count(b"\n"))
+    places = np.arange(len(values)) - (np.cumsum(widths) - widths)[lines]
+    rows = np.zeros((len(widths), width))
+    wanted = places < width
+    rows[lines[wanted], places[wanted]] = values[wanted]
+    return rows, widths
+
+
+def _corners(text: bytes) -> tuple[Array, Array, Array]:
+    """Each corner's vertex and texture index as written (0 for none), and each face's number of corners."""
+    values, starts, lines = _numbers(text.translate(_FACE_MARKS_TO_SPACES), np.int64)
+    characters = np.frombuffer(text, np.uint8)
+    follows_slash = characters[starts - 1] == ord("/")
+    firsts = np.flatnonzero(~follows_slash)
+    # The number after a vertex's is a texture's in 1/2 and 1/2/3, but a normal's in 1//3.
+    is_uv = np.append(follows_slash & (characters[starts - 2] != ord("/")), False)[firsts + 1]
+    sizes = np.bincount(lines[firsts], minlength=text.count(b"\n"))
+    if (sizes < 3).any() or ((np.diff(lines[firsts]) == 0) & np.diff(is_uv)).any():
+        raise ValueError("a face is incomplete")
+    return values[firsts], np.where(is_uv, np.append(values, 0)[firsts + 1], 0), sizes
+
+
+def _check_ending(data: bytes, statements: _Statements, unused_share: float, assets: Assets) -> None:
+    """OBJ has no length or end mark. What betrays a cut is vertices whose faces never came."""
+    if not unused_share or statements.has_lines:
+        return
+    if statements.last_keyword in (b"v", b"vt", b"vn"):
+        raise assets.damaged("it ends with vertices that no face uses")
+    if not data[-1:].isspace() and not data[data.rfind(b"\n") + 1 :].startswith(b"#"):
+        raise assets.damaged("it ends in the middle of a line, before all its vertices are used")
+    if unused_share > 0.01:
+        log.warning(f"{assets.scan}: no face uses {unused_share:.0%} of the vertices. It may be cut off.")
+
+
+def _used_materials(statements: _Statements, assets: Assets) -> list[Material]:
+    beside = f"{assets.scan.stem}.mtl"
+    unlisted = [beside] if any(statements.materials) and assets.find(beside) else []
+    libraries = statements.libraries or unlisted
+    defined = read_materials(libraries, assets)
+    by_folded_name = {name.casefold(): material for name, material in defined.items()}
+    used = []
+    for name in statements.materials:
+        if name is None and len(statements.materials) == 1 and defined:
+            if len(defined) > 1 and any(material.texture for material in defined.values()):
+                raise assets.damaged("no usemtl line says which of its materials a face has")
+            used.append(next(iter(defined.values())))
+        elif name and (material := defined.get(name) or by_folded_name.get(name.casefold())):
+            used.append(material)
+        elif not name or not libraries or name.casefold() in ("none", "(null)", "default"):
+            used.append(Material())
+        else:
+            raise ScanposeError(
+                f"{assets.scan} uses the material '{name}', which {', '.join(libraries)} does not define. "
+                "Export or copy both files again."
+            )
+    return used
+
+
+def _textured(
+    points: Array, uvs: Array, point_ids: Array, uv_ids: Array, material: Material, assets: Assets
+) -> Mesh:
+    """A part that shows its texture alone: beside `map_Kd`, exporters write any `Kd`, black included."""
+    assert material.texture is not None
+    pairs, faces = np.unique(point_ids * len(uvs) + uv_ids, return_inverse=True)
+    mapped = uvs[pairs % len(uvs)] * material.uv_scale + material.uv_offset
+    mapped[:, 1] = 1 - mapped[:, 1]
+    texture = assets.texture_file(material.texture, material.folder)
+    return Mesh.from_arrays(points[pairs // len(uvs), :3], faces.reshape(-1, 3), uvs=mapped, texture=texture)

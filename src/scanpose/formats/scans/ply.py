@@ -1,0 +1,112 @@
+"""Stanford PLY, with colours on vertices or faces, or with textures."""
+
+import io
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from scanpose.formats.scans.assets import Assets
+from scanpose.formats.scans.mtl import decode
+from scanpose.formats.scans.polygons import byte_colours, triangulate
+from scanpose.geometry import Array, Mesh
+
+_COLOURS = (("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b"))
+_UVS = (("texture_u", "texture_v"), ("s", "t"), ("u", "v"))
+
+
+def read_ply(data: bytes, assets: Assets) -> Mesh:
+    header_end = data.find(b"end_header", 0, 1_000_000)
+    if data[:3].lower() != b"ply" or header_end < 0:
+        raise assets.damaged("it has no whole PLY header")
+    header = decode(data[:header_end])
+    if "f_dc_0" in header:
+        raise assets.unsupported("a Gaussian splat", "Export the scan as a mesh.")
+    face_count = re.search(r"element\s+face\s+([1-9]\d*)", header)
+    if face_count is None:
+        raise assets.no_faces()
+    assets.limit_triangles(int(face_count[1]))
+    try:
+        vertex, face = _elements(data)
+        vertices = np.column_stack([vertex[axis] for axis in "xyz"]).astype(float)
+        corners, sizes = _flattened(face["vertex_indices" if "vertex_indices" in face else "vertex_index"])
+    except (ValueError, KeyError, IndexError, TypeError) as error:
+        mixed = ", or it mixes triangles with other polygons" if "format binary" in header else ""
+        raise assets.damaged(f"its data does not match its header{mixed}") from error
+    corners = corners.astype(int)
+    if sizes.min() < 3 or corners.min() < 0 or corners.max() >= len(vertices):
+        raise assets.damaged("a face is incomplete or uses a vertex that is not in the file")
+
+    triangles, owners = triangulate(vertices, corners, sizes)
+    faces = corners[triangles]
+    colours, face_colours = _properties(vertex, _COLOURS), _properties(face, _COLOURS)
+    names = re.findall(r"(?i)comment\s+TextureFile\s+(.*\S)", header)
+    if names and (uvs := _corner_uvs(vertex, face, corners)) is not None:
+        numbers = face["texnumber"].ravel()[owners] if "texnumber" in face else np.zeros(len(faces))
+        if len(uvs) != len(corners) or not np.isin(numbers, range(len(names))).all():
+            raise assets.damaged("some faces have no texture")
+        parts = [
+            _unshared(vertices[faces[own]], uvs=uvs[triangles[own]], texture=assets.texture_file(name))
+            for number, name in enumerate(names)
+            if (own := numbers == number).any()
+        ]
+        return Mesh.join(parts)
+    if colours is None and face_colours is not None:
+        return _unshared(vertices[faces], np.repeat(byte_colours(face_colours)[owners], 3, axis=0))
+    return Mesh.from_arrays(vertices, faces, (255, 255, 255) if colours is None else byte_colours(colours))
+
+
+def _elements(data: bytes) -> list[dict[str, Array]]:
+    """The properties of the vertices and of the faces, by name."""
+    from trimesh.exchange.ply import load_ply
+
+    elements = load_ply(io.BytesIO(data), fix_texture=False, skip_materials=True)["metadata"]["_ply_raw"]
+    found = []
+    for element in (elements["vertex"], elements["face"]):
+        properties = {name: element["data"][name] for name in element["properties"]}
+        for name, values in properties.items():
+            # A binary list comes with its length. trimesh takes the first for all, and counts no rows.
+            if values.dtype.names:
+                if (values["f0"] != values["f0"][0]).any():
+                    raise ValueError("lists differ in length")
+                properties[name] = values["f1"]
+            if len(values) != element["length"]:
+                raise ValueError("rows are missing")
+        found.append(properties)
+    return found
+
+
+def _flattened(lists: Array) -> tuple[Array, Array]:
+    """A list property's values end to end, and each list's length."""
+    if lists.dtype == object:
+        return np.concatenate(list(lists)), np.array([len(values) for values in lists])
+    return lists.ravel(), np.full(len(lists), lists.shape[1])
+
+
+def _properties(element: dict[str, Array], spellings: Sequence[Sequence[str]]) -> Array | None:
+    for names in spellings:
+        if all(name in element for name in names):
+            return np.column_stack([element[name] for name in names])
+    return None
+
+
+def _corner_uvs(vertex: dict[str, Array], face: dict[str, Array], corners: Array) -> Array | None:
+    if "texcoord" in face:
+        uvs = _flattened(face["texcoord"])[0].reshape(-1, 2)
+    elif (vertex_uvs := _properties(vertex, _UVS)) is not None:
+        uvs = vertex_uvs[corners]
+    else:
+        return None
+    return np.asarray(uvs * (1, -1) + (0, 1))
+
+
+def _unshared(
+    triangles: Array,
+    colours: Array | tuple[int, int, int] = (255, 255, 255),
+    uvs: Array | None = None,
+    texture: bytes | None = None,
+) -> Mesh:
+    """A mesh whose triangles each have their own three vertices."""
+    faces = np.arange(3 * len(triangles)).reshape(-1, 3)
+    flat_uvs = None if uvs is None else uvs.reshape(-1, 2)
+    return Mesh.from_arrays(triangles.reshape(-1, 3), faces, colours, flat_uvs, texture)

@@ -1,0 +1,222 @@
+"""Tables with a header, read as people type them and spreadsheets save them."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from scanpose.formats import numerals
+from scanpose.formats.files import read_text
+from scanpose.formats.folders import staged
+from scanpose.geometry import Array
+from scanpose.runtime.errors import ScanposeError
+
+MAX_BYTES = 1_000_000_000
+
+METRES = {"m": 1.0, "metres": 1.0, "meters": 1.0, "cm": 0.01, "mm": 0.001}
+SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+DEGREES = {"deg": 1.0, "degrees": 1.0, "°": 1.0, "rad": 180 / np.pi, "radians": 180 / np.pi}
+PIXELS = {"px": 1.0, "pixels": 1.0}
+
+_SYNONYMS = {
+    "image": ("imagename", "filename", "file", "photo"),
+    "time": ("timestamp",),
+    "x": ("tx",),
+    "y": ("ty",),
+    "z": ("tz",),
+}
+_SEPARATORS = ",;\t| "
+_HEADER_LINES = 100
+_CHUNK_ROWS = 500
+_TITLE = re.compile(r"#?\s*(.*?)\s*(?:[(\[](.*)[)\]])?", re.DOTALL)
+# Text that already starts with our apostrophe gets another, so that reading can always remove one.
+_FORMULA = re.compile(r"'*[=+\-@\t\r](?!\d+(?:\.\d+)?$)")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A table's cells as text. Column names ignore letter case, spaces and underscores."""
+
+    path: Path
+    titles: list[str]
+    """The header as it was written."""
+    cells: Array
+    """(rows, columns) strings"""
+    lines: Array
+    """(rows,) line numbers in the file"""
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def __contains__(self, name: str) -> bool:
+        return self.position(name) is not None
+
+    def position(self, name: str) -> int | None:
+        """Which column has this name."""
+        positions = _positions(self.titles, name)
+        if len(positions) > 1:
+            raise ScanposeError(f"{self.path} has {len(positions)} columns named '{name}'. Keep one.")
+        return positions[0] if positions else None
+
+    def texts(self, name: str) -> list[str]:
+        column = self._column(name)
+        texts: list[str] = column.tolist()
+        for row in np.flatnonzero(np.strings.startswith(column, "'")):
+            if _FORMULA.match(texts[row]):
+                texts[row] = texts[row][1:]
+        return texts
+
+    def paths(self, name: str) -> list[str]:
+        """A column of file names, with forward slashes and no leading `./`."""
+        return [text.replace("\\", "/").removeprefix("./") for text in self.texts(name)]
+
+    def numbers(self, *names: str, units: Mapping[str, float] | None = None, blanks: bool = False) -> Array:
+        """(rows, len(names)) float64.
+
+        `units` scales a column whose title names one, as in `x (mm)`. With `blanks`, empty cells are NaN.
+        """
+        values = np.empty((len(self), len(names)))
+        for name, column in zip(names, values.T, strict=True):
+            try:
+                column[:] = numerals.parse(self._column(name), self._decimal_mark)
+            except numerals.NumeralError as error:
+                raise self.mistake(error.row, f"{name} is {error}") from None
+            column *= self._scale(name, units)
+            if not blanks:
+                self.refuse(np.isnan(column), f"{name} has no value. Fill it in or remove the row.")
+        return values
+
+    def mistake(self, row: int, message: str) -> ScanposeError:
+        return ScanposeError(f"{self.path}, line {self.lines[row]}: {message}")
+
+    def refuse(self, rows: Array, message: str) -> None:
+        """Raise for the first row that is flagged, if any is."""
+        if rows.any():
+            raise self.mistake(int(rows.argmax()), message)
+
+    def refuse_repeats(self, keys: Sequence[object], name: str) -> None:
+        first_rows: dict[object, int] = {}
+        for row, key in enumerate(keys):
+            first = first_rows.setdefault(key, row)
+            if first != row:
+                raise self.mistake(row, f"{name} '{key}' is also on line {self.lines[first]}. Keep one.")
+
+    def _require(self, name: str) -> int:
+        position = self.position(name)
+        if position is None:
+            raise ScanposeError(f"{self.path} has no column '{name}'. Add it.")
+        return position
+
+    def _column(self, name: str) -> Array:
+        return self.cells[:, self._require(name)]
+
+    def _scale(self, name: str, units: Mapping[str, float] | None) -> float:
+        title = self.titles[self._require(name)]
+        unit = _split_title(title)[1]
+        if not unit or units is None:
+            return 1.0
+        if unit not in units:
+            raise ScanposeError(
+                f"{self.path}: '{title}' has an unknown unit. Use one of: {', '.join(units)}."
+            )
+        return units[unit]
+
+    @cached_property
+    def _decimal_mark(self) -> str:
+        return numerals.decimal_mark(self.cells)
+
+
+def read_table(path: Path, required: Sequence[str], headerless: Sequence[str] = ()) -> Table:
+    """Read the rows below the first line that names all the `required` columns.
+
+    `headerless` names the columns of a file that has no header, but that many numbers between spaces.
+    """
+    stream = io.StringIO(read_text(path, MAX_BYTES), newline=None)
+    head = list(itertools.islice(stream, _HEADER_LINES))
+    first, separator, titles = _find_header(path, head, required, headerless)
+    body: Iterable[str] = itertools.chain(head[first:], stream)
+    if separator == " ":
+        body = (line.replace("\t", " ").strip() for line in body)
+    reader = csv.reader(body, delimiter=separator, skipinitialspace=True)
+    width = len(titles)
+    chunks, rows, lines = [], [], []
+    try:
+        for row in reader:
+            if row and row[0].startswith("#") and (separator == " " or not any(row[1:])):
+                continue
+            if len(row) != width:
+                if "".join(row[width:]).strip():
+                    raise ScanposeError(
+                        f"{path}, line {first + reader.line_num}: {len(row)} cells under {width} column "
+                        f"names. Put quotes around cells that hold '{separator}', or name every column."
+                    )
+                row = row[:width] + [""] * (width - len(row))
+            rows.append(row)
+            lines.append(first + reader.line_num)
+            # Short-lived lists spare both memory and the garbage collector.
+            if len(rows) == _CHUNK_ROWS:
+                chunks.append(_strings(rows, width))
+                rows = []
+    except csv.Error as error:
+        raise ScanposeError(f"{path}, line {first + reader.line_num}: {error}. Check its quotes.") from error
+    cells = np.concatenate([*chunks, _strings(rows, width)])
+    del chunks
+    # Tables that were joined end to end repeat their header.
+    kept = (cells != "").any(axis=1) & (cells != _strings([titles], width)).any(axis=1)
+    return Table(path, titles, cells if kept.all() else cells[kept], np.array(lines, int)[kept])
+
+
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write a CSV file whole. None is an empty cell, and no text can run as a spreadsheet's formula."""
+    try:
+        with staged(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file, lineterminator="\n")
+            for row in itertools.chain([header], rows):
+                writer.writerow(f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row)
+    except OSError as error:
+        raise ScanposeError(f"{path} cannot be written: {error.strerror}. Give another file.") from error
+
+
+def _strings(rows: list[list[str]], width: int) -> Array:
+    return np.strings.strip(np.array(rows, np.dtypes.StringDType()).reshape(-1, width))
+
+
+def _split_title(title: str) -> tuple[str, str]:
+    """A column's name in one spelling, and its unit."""
+    match = _TITLE.fullmatch(title.strip().casefold())
+    assert match is not None
+    return re.sub(r"[\s_\-\ufeff]", "", match[1]), (match[2] or "").strip()
+
+
+def _positions(titles: Sequence[str], name: str) -> list[int]:
+    keys = [_split_title(title)[0] for title in titles]
+    for spelling in (_split_title(name)[0], *_SYNONYMS.get(name, ())):
+        if spelling in keys:
+            return [position for position, key in enumerate(keys) if key == spelling]
+    return []
+
+
+def _find_header(
+    path: Path, head: list[str], required: Sequence[str], headerless: Sequence[str]
+) -> tuple[int, str, list[str]]:
+    """How many lines precede the rows, the separator, and the column titles."""
+    fewest_missing = list(required)
+    for number, line in enumerate(text[:20_000].rstrip("\n") for text in head):
+        for separator in _SEPARATORS:
+            text = line.replace("\t", " ").strip("# ") if separator == " " else line
+            titles = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+            missing = [name for name in required if not _positions(titles, name)]
+            if not missing:
+                return number + 1, separator, [title.strip() for title in titles]
+            fewest_missing = min(fewest_missing, missing, key=len)
+    words = next((line.split() for line in head if line.strip() and not line.startswith("#")), [])
+    if headerless and len(words) == len(headerless) and all(map(numerals.PLAIN.fullmatch, words)):
+        return 0, " ", list(headerless)
+    cause = "no header" if len(fewest_missing) == len(required) else f"no column {', '.join(fewest_missing)}"
+    raise ScanposeError(f"{path} has {cause}. Give a CSV table whose header names {','.join(required)}.")
