@@ -1,0 +1,65 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+
+from scanpose.geometry import Camera, Cuboid, Mesh, Pose
+from scanpose.runtime.errors import ScanposeError
+
+numbers = st.floats(-180, 180)
+poses = st.builds(Pose.from_angles, st.tuples(numbers, numbers, numbers), numbers, numbers, numbers)
+seeded = settings(derandomize=True, deadline=None, max_examples=50)
+
+
+@seeded
+@given(poses, poses)
+def test_poses_compose_and_invert_like_matrices(first, second):
+    np.testing.assert_allclose((first @ second).matrix, first.matrix @ second.matrix, atol=1e-9)
+    np.testing.assert_allclose((first @ first.inverse()).matrix, np.eye(4), atol=1e-9)
+
+
+@seeded
+@given(poses, poses)
+def test_quaternions_round_trip_and_angles_agree_with_scipy(first, second):
+    np.testing.assert_allclose(Pose.from_wxyz(first.position, first.wxyz).matrix, first.matrix, atol=1e-9)
+    expected = np.degrees(Rotation.from_matrix(first.rotation.T @ second.rotation).magnitude())
+    assert first.angle_to(second) == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_level_camera_has_opencv_axes():
+    np.testing.assert_allclose(
+        Pose.from_angles((0, 0, 0), yaw=90).rotation.T, [[1, 0, 0], [0, 0, -1], [0, 1, 0]], atol=1e-12
+    )
+
+
+def test_looking_at_centres_the_target():
+    target = Pose.looking_at((1, 2, 3), (4, -2, 15)).inverse().apply((4, -2, 15))
+    np.testing.assert_allclose(target, (0, 0, 13), atol=1e-12)
+
+
+def test_projection_agrees_with_opencv_and_survives_resizing():
+    camera, point = Camera(640, 480, 500, 510, 300, 250), np.array([[0.3, -0.2, 2.0]])
+    expected = cv2.projectPoints(point, np.zeros(3), np.zeros(3), camera.matrix, None)[0][0]
+    np.testing.assert_allclose(camera.project(point), expected)
+    np.testing.assert_allclose(camera.unproject(expected, 2.0), point)
+    np.testing.assert_allclose(camera.resized(320, 240).project(point), (expected + 0.5) / 2 - 0.5)
+
+
+@pytest.mark.parametrize("fov", [0, 180, float("nan")])
+def test_an_impossible_field_of_view_is_refused(fov):
+    with pytest.raises(ScanposeError, match="field of view"):
+        Camera.from_fov(fov=fov)
+
+
+def test_a_cuboid_turns_counter_clockwise():
+    cuboid = Cuboid((1, 1, 1), (4, 0.2, 2), yaw=45)
+    assert cuboid.contains(np.array([[2, 2, 1], [2, 0, 1], [1, 1, 2.1]])).tolist() == [True, False, False]
+
+
+def test_joined_meshes_share_equal_textures():
+    parts = [Mesh.from_arrays(np.eye(3) * 2, [[0, 1, 2]], texture=file) for file in (b"a", None, b"b", b"a")]
+    mesh = Mesh.join(parts)
+    assert (mesh.textures, mesh.face_textures.tolist()) == ((b"a", b"b"), [0, -1, 1, 0])
+    assert mesh.faces[-1].tolist() == [9, 10, 11]
