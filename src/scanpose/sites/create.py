@@ -1,0 +1,80 @@
+"""Making a site folder, or giving one a new scan."""
+
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+
+from scanpose.formats.folders import PathLike, require_empty, staged
+from scanpose.geometry import Mesh
+from scanpose.runtime.errors import ScanposeError
+from scanpose.sites import storage
+from scanpose.sites.labels import Labels, read_labels
+from scanpose.sites.plan import draw_plan
+from scanpose.sites.site import Site
+from scanpose.sites.walkable import Floor, find_walkable
+
+
+def check_destination(folder: Path) -> list[Floor]:
+    """Refuse a folder that is not new, empty, a site, or only valid labels. Returns its present floors."""
+    read_labels(folder / storage.LABELS)
+    if (folder / storage.MANIFEST).exists():
+        return storage.read_manifest(folder).floors
+    if not folder.is_dir() or [entry.name for entry in folder.iterdir()] != [storage.LABELS]:
+        require_empty(folder)
+    return []
+
+
+def create_site(path: PathLike, mesh: Mesh, labels: Labels | None = None, *, source: str = "") -> Site:
+    """Store a mesh as a site. An existing site gets the new scan, and keeps its labels and other files.
+
+    `source` names the mesh's file in messages.
+    """
+    folder = Path(path)
+    earlier_floors = check_destination(folder)
+    labels_path = folder / storage.LABELS
+    if labels is None:
+        labels = read_labels(labels_path)
+    elif (earlier_floors or labels_path.exists()) and read_labels(labels_path).to_json() != labels.to_json():
+        raise ScanposeError(f"{folder} already holds a site with other labels. Give a new or empty folder.")
+    try:
+        walkable, floors = find_walkable(mesh, earlier_floors)
+    except ScanposeError as error:
+        raise ScanposeError(f"{source or folder}: {error}") from None
+    labels.require_floors([floor.id for floor in floors], labels_path)
+    manifest = storage.Manifest(scan_digest=storage.digest(mesh), triangles=len(mesh.faces), floors=floors)
+
+    def write(draft: Path) -> None:
+        storage.write_model(draft / storage.MODEL, mesh, walkable)
+        (draft / storage.MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        (draft / storage.LABELS).write_text(labels.to_json(), encoding="utf-8")
+        (draft / storage.PLANS).mkdir()
+        site = Site(draft, manifest, labels)
+        site.mesh, site.walkable = mesh, walkable
+        for floor in floors:
+            Image.fromarray(draw_plan(site, floor.id).image).save(site.plan_path(floor.id), compress_level=3)
+
+    if earlier_floors or labels_path.exists():
+        with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=folder) as draft:
+            write(Path(draft))
+            _move_in(Path(draft), folder, earlier_floors)
+    else:
+        with staged(folder) as new:
+            write(new)
+    return Site.open(folder)
+
+
+def _move_in(draft: Path, folder: Path, earlier_floors: list[Floor]) -> None:
+    """Replace only the files that `init` itself writes."""
+    if (folder / storage.MODEL).exists():
+        (folder / storage.MODEL).rename(draft / "replaced")
+    # In this order, an interruption leaves a site with no model, never one with another scan's digest.
+    (draft / storage.MANIFEST).replace(folder / storage.MANIFEST)
+    (draft / storage.MODEL).rename(folder / storage.MODEL)
+    if not (folder / storage.LABELS).exists():
+        (draft / storage.LABELS).rename(folder / storage.LABELS)
+    (folder / storage.PLANS).mkdir(exist_ok=True)
+    for floor in earlier_floors:
+        storage.plan_path(folder, floor.id).unlink(missing_ok=True)
+    for plan in (draft / storage.PLANS).iterdir():
+        plan.replace(folder / storage.PLANS / plan.name)

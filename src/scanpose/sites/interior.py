@@ -1,0 +1,190 @@
+"""Which of the places with room to stand are floors of the building: not furniture, roofs or the grounds.
+
+Winding is unreliable in scans, so each connected part is judged by what a person standing on it would see.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from scanpose.geometry import Array
+from scanpose.runtime.kernels import kernel
+from scanpose.sites.spans import EAST, Spans, column, column_indices, is_solid
+from scanpose.sites.surface import BODY_RADIUS, HEADROOM, STEP, Surface, cell_near, connected_parts, spread
+
+SMALLEST_PART_M2 = 0.4
+NARROWEST_ROOM = 0.8
+WIDEST_DOOR = 1.8
+SAMPLES, RAYS, RAY_LENGTH = 32, 16, 60.0
+
+
+@dataclass(frozen=True)
+class _Part:
+    """Connected cells. The last five fields are shares of its cells or of the directions seen from them."""
+
+    cells: Array
+    area: float
+    height: float
+    ceiling: float
+    walled: float
+    """directions that end at a wall"""
+    exposed: float
+    """directions that end at an unguarded drop to a lower surface"""
+    covered: float
+    """cells with something overhead"""
+    stacked: float
+    """cells with a storey's height of space below"""
+    boxed: float
+    """cells under a lid that itself has a room's height of space above it"""
+
+    @property
+    def is_roof(self) -> bool:
+        return self.stacked > 0.6 and self.walled < (0.6 if self.covered > 0.5 else 0.85)
+
+    @property
+    def is_furniture(self) -> bool:
+        return self.exposed > (0.15 if self.area < 8 else 0.4)
+
+    @property
+    def is_inside_furniture(self) -> bool:
+        """Models have floor under their closed crates and cupboards."""
+        return self.area < 8 and self.walled > 0.95 and (self.boxed > 0.9 or self.ceiling < 2.05)
+
+
+def find_interior(spans: Spans, surface: Surface, links: Array, clearance: Array, cell: float) -> Array:
+    """Which cells are walkable floor."""
+    roomy = clearance >= BODY_RADIUS
+    roomy &= ~_grounds(spans, surface, links, clearance, cell)
+    parts = _survey(spans, surface, connected_parts(links, roomy), cell)
+    parts = [part for part in parts if clearance[part.cells].max() >= NARROWEST_ROOM / 2]
+    interior = np.zeros(len(links), bool)
+    main = next((part for part in parts if not part.is_roof and part.exposed < 0.5), None)
+    if main is None:
+        return interior
+    interior[main.cells] = True
+    levels = _levels(surface.heights[main.cells], cell)
+    for part in parts:
+        if _is_cut_off_room(part, main, on_known_level=bool((abs(levels - part.height) <= STEP).any())):
+            interior[part.cells] = True
+            levels = np.append(levels, _levels(surface.heights[part.cells], cell))
+    return interior
+
+
+def _is_cut_off_room(part: _Part, main: _Part, on_known_level: bool) -> bool:
+    if part.is_roof or part.is_inside_furniture:
+        return False
+    if on_known_level:
+        # Where even the main part has few walls, their absence says nothing.
+        return part.exposed < 0.4 and (part.walled >= 0.55 * main.walled or part.covered > 0.5)
+    return part.area >= 2 and part.walled >= 0.6 and not part.is_furniture
+
+
+def _levels(heights: Array, cell: float) -> Array:
+    """The heights at which there is more floor than a stair's landing has."""
+    levels, counts = np.unique(np.round(heights, 1), return_counts=True)
+    return np.asarray(levels[counts >= min(2 / cell**2, counts.max())])
+
+
+def _grounds(spans: Spans, surface: Surface, links: Array, clearance: Array, cell: float) -> Array:
+    """Which cells lie in the open around a building, even if an open door leads there."""
+    cores = connected_parts(links, clearance >= WIDEST_DOOR / 2)
+    spaces = _survey(spans, surface, cores, cell)
+    indoor_area = sum(space.area for space in spaces if space.walled > 0.8 and not space.is_furniture)
+    in_the_open = [space for space in spaces if space.walled < 0.4 and space.covered < 0.3]
+    outside = np.zeros(len(links), bool)
+    if not indoor_area or not in_the_open:
+        return outside
+    # A hall whose scan has few walls and no ceiling looks the same, but lies among its walls.
+    walls = column_indices(spans.keys[spans.tops - spans.bottoms > 1.2])
+    outline = shapely.convex_hull(shapely.multipoints(walls))
+    for space in in_the_open:
+        beyond = ~shapely.contains_xy(outline, column_indices(surface.keys[_samples(space.cells)]))
+        outside[space.cells] = beyond.mean() > 0.5 or space.area < indoor_area / 2
+    # Rooms too narrow to have a core still claim their own cells.
+    ceilings = np.searchsorted(spans.keys, surface.keys, side="right") - 1
+    covered = (spans.keys[ceilings] == surface.keys) & (spans.tops[ceilings] > surface.heights + HEADROOM)
+    nearest = spread(links, (cores >= 0) | (covered & (clearance >= BODY_RADIUS)))[1]
+    return np.asarray(outside[nearest] & (nearest >= 0))
+
+
+def _samples(cells: Array) -> Array:
+    return np.random.default_rng(0).choice(cells, SAMPLES)
+
+
+def _survey(spans: Spans, surface: Surface, labels: Array, cell: float) -> list[_Part]:
+    """The parts that are large enough to matter, largest first."""
+    chosen = np.flatnonzero(labels >= 0)
+    chosen = chosen[np.argsort(labels[chosen], kind="stable")]
+    parts = []
+    for cells in np.split(chosen, np.flatnonzero(np.diff(labels[chosen])) + 1):
+        if len(cells) * cell**2 >= SMALLEST_PART_M2:
+            ceilings, *shares = _look_around(spans, surface, _samples(cells), cell).T
+            height, ceiling = float(np.median(surface.heights[cells])), float(np.median(ceilings))
+            parts.append(_Part(cells, len(cells) * cell**2, height, ceiling, *np.mean(shares, axis=1)))
+    return sorted(parts, key=lambda part: -part.area)
+
+
+@kernel
+def _look_around(spans: Spans, surface: Surface, cells: Array, cell: float) -> Array:
+    """(N, 6) for each cell: the ceiling's height, then the shares in `_Part`'s order."""
+    seen = np.zeros((len(cells), 6))
+    for row in range(len(cells)):
+        key, height = surface.keys[cells[row]], float(surface.heights[cells[row]])
+        for ray in range(RAYS):
+            angle = 2 * math.pi * (ray + row / len(cells)) / RAYS
+            seen[row, 1] += _meets_wall(spans, key, height, angle, cell) / RAYS
+            seen[row, 2] += _meets_drop(spans, surface, key, height, angle, cell) / RAYS
+        start, end = column(spans.keys, key)
+        lid = start
+        while lid < end and spans.bottoms[lid] <= height:
+            lid += 1
+        seen[row, 0] = spans.bottoms[lid] - height if lid < end else np.inf
+        seen[row, 3] = lid < end
+        seen[row, 4] = is_solid(spans, key, -np.inf, height - HEADROOM)
+        if lid + 1 < end and spans.bottoms[lid + 1] - spans.tops[lid] >= HEADROOM:
+            # A lid, unlike the floor above, ends where the box does.
+            for ray in range(4):
+                drops = _meets_drop(spans, surface, key, float(spans.tops[lid]), ray * math.pi / 2, cell)
+                seen[row, 5] += drops / 2
+            seen[row, 5] = seen[row, 5] >= 1
+    return seen
+
+
+@kernel
+def _along(key: int, angle: float, step: int) -> int:
+    """The column reached by half-cell steps, which cannot slip through a diagonal wall for long."""
+    return key + round(math.cos(angle) * step / 2) * EAST + round(math.sin(angle) * step / 2)
+
+
+@kernel
+def _meets_wall(spans: Spans, key: int, height: float, angle: float, cell: float) -> bool:
+    """Whether something upright stands at eye level. The slope of a roof, seen from the loft, does not."""
+    last_low = last_high = -1000
+    for step in range(int(2 * RAY_LENGTH / cell)):
+        here = _along(key, angle, step)
+        if is_solid(spans, here, height + 1.1, height + 1.2):
+            last_low = step
+        if is_solid(spans, here, height + 1.7, height + 1.8):
+            last_high = step
+        if min(last_low, last_high) >= 0 and abs(last_low - last_high) * cell / 2 <= 0.2:
+            return True
+    return False
+
+
+@kernel
+def _meets_drop(spans: Spans, surface: Surface, key: int, height: float, angle: float, cell: float) -> bool:
+    """Whether walking straight on, over steps but not through anything, ends in a fall."""
+    fallen = 0
+    for step in range(int(2 * RAY_LENGTH / cell)):
+        here = _along(key, angle, step)
+        if is_solid(spans, here, height + 2 * STEP, height + 1.2):
+            return False
+        if cell_near(surface, here, height) < 0:
+            fallen += is_solid(spans, here, -np.inf, height - STEP) and not is_solid(
+                spans, here, height - STEP, height + STEP
+            )
+            if fallen * cell / 2 >= 0.2:
+                return True
+    return False

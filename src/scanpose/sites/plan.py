@@ -1,0 +1,191 @@
+"""The picture of a floor: the scan from above, cut below the ceiling, with what is known about it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image, ImageDraw, ImageFont
+from scipy import ndimage
+from scipy.spatial import KDTree
+
+from scanpose.geometry import Array, Camera, Pose
+from scanpose.rendering import Renderer
+from scanpose.runtime.errors import choose
+from scanpose.sites.site import Site
+from scanpose.sites.walkable import Floor
+
+PAPER, INK, WALKABLE, ROOM, EXHIBIT = (
+    (250, 249, 246),
+    (38, 42, 51),
+    (22, 163, 134),
+    (37, 84, 176),
+    (222, 84, 30),
+)
+SIZE, LARGEST_SIZE, SMALLEST_WIDTH, FOOTER = 1400, 4000, 760, 64
+SUPERSAMPLING = 2
+MARGIN, CUT, WALL_CUT = 1.5, 1.75, 1.25
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """+X points right and +Y up."""
+
+    image: Array
+    """(H, W, 3) uint8 RGB"""
+    extent: tuple[float, float, float, float]
+    """the image's left, right, bottom and top edges in metres, as matplotlib's `imshow` takes them"""
+
+    @property
+    def pixels_per_metre(self) -> float:
+        return float(self.image.shape[1] / (self.extent[1] - self.extent[0]))
+
+    def to_pixels(self, xy: ArrayLike) -> Array:
+        """(..., 2) metres to (..., 2) column and row. Pixel centres lie on integers."""
+        from_corner = (np.asarray(xy)[..., :2] - (self.extent[0], self.extent[3])) * (1, -1)
+        return np.asarray(from_corner * self.pixels_per_metre - 0.5)
+
+
+def draw_plan(site: Site, floor: int | Floor) -> Plan:
+    wanted = floor.id if isinstance(floor, Floor) else floor
+    storey = choose("floor", str(wanted), {str(one.id): one for one in site.floors})
+    ground = site.walkable.points[site.walkable.floor == storey.id]
+    plan = _blank(ground)
+    _paint_scan(plan, site, storey, ground)
+    _paint_walkable(plan, ground, site.walkable.cell)
+    picture = Image.fromarray(plan.image)
+    pen = ImageDraw.Draw(picture, "RGBA")
+    for ends in plan.to_pixels(_section(site.mesh.triangles, storey.elevation + WALL_CUT)):
+        pen.line(ends.ravel().tolist(), INK, 3 * SUPERSAMPLING)
+    _draw_labels(pen, plan, site, storey)
+    _draw_footer(pen, plan, storey)
+    return replace(plan, image=np.array(picture.reduce(SUPERSAMPLING)))
+
+
+def _blank(ground: Array) -> Plan:
+    low, high = ground[:, :2].min(axis=0) - MARGIN, ground[:, :2].max(axis=0) + MARGIN
+    longest = float((high - low).max())
+    scale = min(max(SIZE / longest, 25), LARGEST_SIZE / longest)
+    width, height = np.ceil((high - low) * scale).astype(int) + np.array([0, FOOTER])
+    width = max(width, SMALLEST_WIDTH)
+    left, top = float(low[0] + high[0] - width / scale) / 2, float(high[1])
+    image = np.full((height * SUPERSAMPLING, width * SUPERSAMPLING, 3), PAPER, np.uint8)
+    return Plan(image, (left, float(left + width / scale), float(top - height / scale), top))
+
+
+def _paint_scan(plan: Plan, site: Site, storey: Floor, ground: Array) -> None:
+    mesh = site.mesh
+    heights = mesh.vertices[:, 2][mesh.faces]
+    # Heights count from the nearest ground, so that split levels show whole.
+    centres = np.nan_to_num(mesh.triangles[..., :2].mean(axis=1))
+    sparse = ground[:: max(1, len(ground) // 20_000)]
+    local = sparse[KDTree(sparse[:, :2]).query(centres, eps=0.5)[1], 2]
+    shown = heights.min(axis=1) < np.maximum(local, storey.elevation) + CUT
+    if storey != site.floors[0]:
+        shown &= heights.max(axis=1) > np.minimum(local, storey.elevation) - 0.12
+    used, face_textures = np.unique(np.append(mesh.face_textures[shown], -1), return_inverse=True)
+    cutaway = replace(
+        mesh,
+        faces=mesh.faces[shown],
+        face_textures=(face_textures[:-1] - 1).astype(np.int32),
+        textures=tuple(mesh.textures[index] for index in used[1:]),
+    )
+    # From this far, perspective moves nothing by a pixel.
+    left, right, bottom, top = plan.extent
+    distance = 100 * max(right - left, top - bottom)
+    height, width = plan.image.shape[:2]
+    focal = distance * plan.pixels_per_metre
+    above = np.array([(left + right) / 2, (bottom + top) / 2, storey.elevation + distance])
+    camera = Camera(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
+    view = Renderer(cutaway).render(Pose(np.diag([1.0, -1.0, -1.0]), above), camera, mask=False)
+    lightened = (255 * (0.12 + 0.88 * np.linspace(0, 1, 256) ** 0.9)).astype(np.uint8)
+    np.copyto(plan.image, lightened[view.colour], where=view.depth[..., None] > 0)
+
+
+def _paint_walkable(plan: Plan, ground: Array, cell: float) -> None:
+    covered = np.zeros(plan.image.shape[:2], np.uint8)
+    columns, rows = np.round(plan.to_pixels(ground)).astype(int).T
+    covered[rows, columns] = 1
+    covered = ndimage.maximum_filter(covered, math.ceil(cell * plan.pixels_per_metre) + 1)
+    rim = covered > ndimage.minimum_filter(covered, 2 * SUPERSAMPLING + 1)
+    picture = Image.fromarray(plan.image)
+    picture.paste(WALKABLE, mask=Image.fromarray(covered * 56 + rim * np.uint8(150)))
+    plan.image[:] = picture
+
+
+def _section(triangles: Array, height: float) -> Array:
+    """(N, 2, 3) the segments in which a level plane cuts the triangles."""
+    above = triangles[..., 2] > height
+    cut = above.any(axis=1) & ~above.all(axis=1) & np.isfinite(triangles).all(axis=(1, 2))
+    crossing = above[cut] != np.roll(above[cut], 1, axis=1)
+    starts, ends = triangles[cut][crossing], np.roll(triangles[cut], 1, axis=1)[crossing]
+    shares = (height - starts[:, 2:]) / (ends[:, 2:] - starts[:, 2:])
+    return np.asarray((starts + shares * (ends - starts)).reshape(-1, 2, 3))
+
+
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    import matplotlib  # Pillow's own font has no accents
+
+    return ImageFont.truetype(
+        Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size * SUPERSAMPLING
+    )
+
+
+def _draw_labels(pen: ImageDraw.ImageDraw, plan: Plan, site: Site, storey: Floor) -> None:
+    tags = []
+    for room in site.labels.rooms:
+        if room.floor == storey.id:
+            pen.polygon(plan.to_pixels(room.polygon).ravel().tolist(), outline=ROOM, width=2 * SUPERSAMPLING)
+            tags.append((room.title, room.shape.representative_point().coords[0], ROOM, _font(15)))
+    for exhibit in site.exhibits:
+        if site.floor_at(exhibit.center) == storey.id:
+            footprint = plan.to_pixels(exhibit.cuboid.corners[[0, 2, 6, 4]]).ravel().tolist()
+            pen.polygon(footprint, fill=(*EXHIBIT, 170), outline=EXHIBIT, width=2 * SUPERSAMPLING)
+            beside = np.add(exhibit.center[:2], (0, 16 * SUPERSAMPLING / plan.pixels_per_metre))
+            tags.append((exhibit.id, beside, EXHIBIT, _font(12)))
+    for text, position, colour, font in tags:
+        text = " ".join(text.split())[:40]
+        x, y = plan.to_pixels(position)
+        left, top, right, bottom = pen.textbbox((x, y), text, font, anchor="mm")
+        pad = 4 * SUPERSAMPLING
+        pen.rounded_rectangle((left - pad, top - pad, right + pad, bottom + pad), pad, (255, 255, 255, 225))
+        pen.text((x, y), text, colour, font, anchor="mm")
+
+
+def _draw_footer(pen: ImageDraw.ImageDraw, plan: Plan, storey: Floor) -> None:
+    """A scale bar, a legend, and coordinates along the edges for writing labels by hand."""
+    unit = SUPERSAMPLING
+    height, width = plan.image.shape[:2]
+    top, middle = height - FOOTER * unit, height - 22 * unit
+    pen.rectangle((0, top, width, height), PAPER)
+    lengths = (digit * 10**power for power in range(8) for digit in (1, 2, 5))
+    metres = next(length for length in lengths if length * plan.pixels_per_metre >= 70 * unit)
+    small, font = _font(11), _font(14)
+    for axis, (low, high) in enumerate((plan.extent[:2], plan.extent[2:])):
+        for tick in range(math.ceil(low / metres) * metres, math.ceil(high), metres):
+            x, y = plan.to_pixels((tick, tick))
+            if axis == 0:
+                pen.line((x, top, x, top + 5 * unit), INK, unit)
+                pen.text((x, top + 7 * unit), f"x {tick}", INK, small, anchor="mt")
+            elif y < top:
+                pen.line((0, y, 5 * unit, y), INK, unit)
+                pen.text((8 * unit, y), f"y {tick}", INK, small, "lm", stroke_width=unit, stroke_fill=PAPER)
+    x = 16 * unit
+    for text, colour in (
+        (f"Floor {storey.id}", None),
+        (f"walkable, {storey.walkable_m2:,.0f} m²", WALKABLE),
+        ("room", ROOM),
+        ("exhibit", EXHIBIT),
+    ):
+        if colour:
+            pen.rounded_rectangle((x, middle - 6 * unit, x + 12 * unit, middle + 6 * unit), 2 * unit, colour)
+            x += 18 * unit
+        pen.text((x, middle), text, INK, font, anchor="lm")
+        x += round(pen.textlength(text, font)) + 22 * unit
+    end = width - 16 * unit
+    start = end - metres * plan.pixels_per_metre
+    pen.rectangle((start, middle - 2 * unit, end, middle + 2 * unit), INK)
+    pen.text((start - 8 * unit, middle), f"{metres} m", INK, font, anchor="rm")

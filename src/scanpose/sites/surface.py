@@ -1,0 +1,151 @@
+"""Every place with room to stand, and which of them are a step apart. Tables and roofs are still among them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from scanpose.geometry import Array
+from scanpose.runtime.kernels import kernel
+from scanpose.sites.spans import EAST, NORTH, Spans, column, is_solid, label_components
+
+HEADROOM = 1.8
+STEP = 0.25
+BODY_RADIUS = 0.22
+# No stair rises this much within 15 cm, but the rounded side of a bed or a sofa does.
+LEDGE_RISE, LEDGE_RUN = 0.31, 0.15
+WIDEST_HOLE = 1.5
+WIDEST_HOLE_OVER_SOMETHING = 1.0
+SIDES = (EAST, NORTH, -EAST, -NORTH)
+
+
+class Surface(NamedTuple):
+    """Cells, sorted by column."""
+
+    keys: Array
+    heights: Array
+
+    def select(self, chosen: Array) -> "Surface":
+        return Surface(self.keys[chosen], self.heights[chosen])
+
+
+def find_surface(spans: Spans, cell: float) -> Surface:
+    """The tops of spans that have headroom, with holes filled and steep flanks left out."""
+    free = np.append((np.diff(spans.keys) != 0) | (spans.bottoms[1:] - spans.tops[:-1] >= HEADROOM), True)
+    surface = Surface(spans.keys[free], spans.tops[free])
+    patches = _hole_patches(spans, surface, cell)
+    surface = Surface(np.append(surface.keys, patches.keys), np.append(surface.heights, patches.heights))
+    surface = surface.select(np.argsort(surface.keys, kind="stable"))
+    return surface.select(~_ledges(surface.heights, link(surface), round(LEDGE_RUN / cell)))
+
+
+def connected_parts(links: Array, among: Array) -> Array:
+    """Number the connected parts of the chosen cells. The others get -1."""
+    cells, sides = np.nonzero(among[:, None] & (links[:, :2] >= 0) & among[links[:, :2]])
+    parts = np.full(len(links), -1, np.int32)
+    labels = label_components(len(links), cells, links[cells, sides])
+    parts[among] = np.unique(labels[among], return_inverse=True)[1]
+    return parts
+
+
+@kernel
+def cell_near(surface: Surface, key: int, height: float) -> int:
+    """The cell of a column that is within a step of a height, or -1."""
+    start, end = column(surface.keys, key)
+    best, least = -1, STEP
+    for index in range(start, end):
+        if abs(surface.heights[index] - height) <= least:
+            best, least = index, abs(surface.heights[index] - height)
+    return best
+
+
+@kernel
+def link(surface: Surface) -> Array:
+    """(N, 4) each cell's neighbours to the east, north, west and south, or -1."""
+    links = np.full((len(surface.keys), 4), -1, np.int32)
+    for index in range(len(links)):
+        for side in range(2):
+            other = cell_near(surface, surface.keys[index] + SIDES[side], surface.heights[index])
+            if other >= 0 and links[other, side + 2] < 0:
+                links[index, side], links[other, side + 2] = other, index
+    return links
+
+
+@kernel
+def spread(links: Array, seeds: Array) -> tuple[Array, Array]:
+    """Each cell's distance in cells to the nearest seed along the surface, and that seed or -1."""
+    count = len(links)
+    nearest, squared = np.full(count, -1, np.int32), np.full(count, np.inf, np.float32)
+    offsets = np.zeros((count, 2), np.int32)
+    queue, queued = np.empty(count, np.int32), seeds.copy()
+    head = tail = 0
+    for index in range(count):
+        if seeds[index]:
+            nearest[index], squared[index], queue[tail] = index, 0, index
+            tail += 1
+    while head < tail:
+        index = queue[head % count]
+        queued[index] = False
+        head += 1
+        for side in range(4):
+            other = links[index, side]
+            x, y = offsets[index, 0] + (1, 0, -1, 0)[side], offsets[index, 1] + (0, 1, 0, -1)[side]
+            if other >= 0 and squared[index] < np.float32(x * x + y * y) < squared[other]:
+                nearest[other], squared[other] = nearest[index], x * x + y * y
+                offsets[other, 0], offsets[other, 1] = x, y
+                if not queued[other]:
+                    queued[other], queue[tail % count] = True, other
+                    tail += 1
+    return np.sqrt(squared), nearest
+
+
+def _hole_patches(spans: Spans, surface: Surface, cell: float) -> Surface:
+    """Cells that bridge gaps with floor on both sides.
+
+    A gap with something below it may be a stairwell, or the air between a landing and a cupboard, so it
+    must be small and closed in all four directions.
+    """
+    rim = np.flatnonzero((link(surface) < 0).any(axis=1))
+    keys, heights, votes = _bridges(spans, surface, rim, cell)
+    order = np.lexsort((heights, keys))
+    keys, heights, votes = keys[order], heights[order], votes[order]
+    starts = np.flatnonzero((np.diff(keys, prepend=-1) != 0) | (np.diff(heights, prepend=0) > STEP))
+    means = np.add.reduceat(heights, starts) / np.diff(starts, append=len(keys))
+    return Surface(keys[starts], means.astype(np.float32)).select(np.add.reduceat(votes, starts) >= 4)
+
+
+@kernel
+def _bridges(spans: Spans, surface: Surface, rim: Array, cell: float) -> tuple[Array, Array, Array]:
+    keys, heights, votes = [], [], []
+    for index in rim:
+        key, height = surface.keys[index], surface.heights[index]
+        for offset, stride in ((EAST, 1.0), (NORTH, 1.0), (EAST + NORTH, 1.41), (EAST - NORTH, 1.41)):
+            gap, other = 0, -1
+            while other < 0 and gap * stride * cell <= WIDEST_HOLE:
+                gap += 1
+                other = cell_near(surface, key + gap * offset, height)
+                if other < 0 and is_solid(spans, key + gap * offset, height - STEP, height + HEADROOM):
+                    break
+            if other < 0:
+                continue
+            small = gap * stride * cell <= WIDEST_HOLE_OVER_SOMETHING
+            for step in range(1, gap):
+                over_something = is_solid(spans, key + step * offset, -np.inf, height)
+                if small or not over_something:
+                    keys.append(key + step * offset)
+                    heights.append(height + (surface.heights[other] - height) * step / gap)
+                    votes.append(1 if over_something else 4)
+    return np.array(keys), np.array(heights), np.array(votes)
+
+
+@kernel
+def _ledges(heights: Array, links: Array, run: int) -> Array:
+    steep = np.zeros(len(links), np.bool_)
+    for index in range(len(links)):
+        for side in range(2):
+            other = index
+            for _ in range(run):
+                if links[other, side] >= 0:
+                    other = links[other, side]
+            if abs(heights[other] - heights[index]) > LEDGE_RISE:
+                steep[links[index, side]] = True
+    return steep

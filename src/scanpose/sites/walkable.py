@@ -1,0 +1,150 @@
+"""The floors and the walkable area of a mesh."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from scanpose.geometry import Array, Mesh
+from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.kernels import kernel
+from scanpose.sites.interior import find_interior
+from scanpose.sites.spans import Spans, column_indices, find_debris, find_spans, is_solid
+from scanpose.sites.surface import HEADROOM, Surface, connected_parts, find_surface, link, spread
+
+FINE_CELL, COARSE_CELL = 0.05, 0.1
+# In square metres of triangles seen from above, so floors, ceilings and roofs all count.
+LARGEST_FINE_AREA, LARGEST_AREA = 40_000, 200_000
+LONGEST_EDGE, FARTHEST_VERTEX = 2_000, 2e7
+LOWEST_STOREY = 1.9
+SMALLEST_FLOOR_M2 = 2.5
+_UNITS_HINT = (
+    "Check that it is a room or a building, and give --up and --units if it is not upright in metres."
+)
+
+
+@dataclass(frozen=True)
+class Floor:
+    """A storey. Ids count upwards from 0 in a first scan, and stay with their storey in a rescan."""
+
+    id: int
+    elevation: float
+    walkable_m2: float
+
+
+@dataclass(frozen=True, eq=False)
+class Walkable:
+    """The square cells on which a person's centre can be."""
+
+    cell: float
+    """their width in metres"""
+    surface: Surface
+    clearance: Array
+    """(N,) metres to the nearest obstacle, edge or floating scrap"""
+    floor: Array
+    """(N,) floor ids"""
+
+    @cached_property
+    def points(self) -> Array:
+        """(N, 3) centres, at floor level."""
+        return np.column_stack([column_indices(self.surface.keys) * self.cell, self.surface.heights])
+
+    @cached_property
+    def links(self) -> Array:
+        """(N, 4) each cell's neighbours to the east, north, west and south, or -1."""
+        return link(self.surface)
+
+    @cached_property
+    def part(self) -> Array:
+        """(N,) numbers that are equal for cells with a path between them."""
+        return connected_parts(self.links, np.ones(len(self.floor), bool))
+
+    @property
+    def area(self) -> float:
+        return len(self.floor) * self.cell**2
+
+
+def find_walkable(mesh: Mesh, earlier: Sequence[Floor] = ()) -> tuple[Walkable, list[Floor]]:
+    """Find where people can walk. Floors near the height of an `earlier` scan's keep their ids."""
+    faces = mesh.faces[(np.abs(mesh.vertices) < FARTHEST_VERTEX).all(axis=1)[mesh.faces].all(axis=1)]
+    cell = _cell_size(mesh.vertices[:, :2][faces])
+    spans = find_spans(mesh.vertices, faces, cell)
+    debris = find_debris(spans, cell)
+    if debris.all():
+        raise _no_floor()
+    solid = spans.select(~debris)
+    surface = find_surface(solid, cell)
+    links = link(surface)
+    at_edge = (links < 0).any(axis=1)
+    clearance = (spread(links, at_edge)[0] + 1) * cell
+    interior = find_interior(solid, surface, links, clearance, cell)
+    if not interior.any():
+        raise _no_floor()
+    # Scraps close no passage, but paths and viewpoints should still keep out of them.
+    clearance = np.minimum(clearance, spread(links, _under(spans.select(debris), surface))[0] * cell)
+    surface = surface.select(interior)
+    elevations = _elevations(surface.heights, cell)
+    storey = np.searchsorted((elevations[1:] + elevations[:-1]) / 2, surface.heights)
+    ids = _floor_ids(elevations, earlier)
+    floors = [
+        Floor(ids[index], round(float(elevation), 3), round(float((storey == index).sum()) * cell**2, 2))
+        for index, elevation in enumerate(elevations)
+    ]
+    return Walkable(cell, surface, clearance[interior], np.array(ids, np.int16)[storey]), floors
+
+
+def _no_floor() -> ScanposeError:
+    return ScanposeError(f"No floor was found: nothing level has {HEADROOM} m of headroom. {_UNITS_HINT}")
+
+
+def _cell_size(corners: Array) -> float:
+    """Choose by the area of (F, 3, 2) triangles, and refuse before any work if that is too large."""
+    if not len(corners):
+        raise _no_floor()
+    a, b = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
+    # Walls have no area from above, but they fill a row of cells.
+    lengths = np.maximum(np.abs(a), np.abs(b)).max(axis=1)
+    area = np.abs(a[:, 0] * b[:, 1] - a[:, 1] * b[:, 0]).sum() / 2
+    if area + lengths.sum() * FINE_CELL / 4 > LARGEST_AREA or lengths.max() > LONGEST_EDGE:
+        raise ScanposeError(
+            f"The scan is too large: the limits are {LARGEST_AREA:,} m² of surface seen from above and "
+            f"{LONGEST_EDGE:,} m for a triangle's edge. Give --units if it is not in metres, or crop it."
+        )
+    return FINE_CELL if area <= LARGEST_FINE_AREA else COARSE_CELL
+
+
+@kernel
+def _under(debris: Spans, surface: Surface) -> Array:
+    below = np.zeros(len(surface.keys), np.bool_)
+    for index in range(len(below)):
+        height = float(surface.heights[index])
+        below[index] = is_solid(debris, surface.keys[index], height + 1.0, height + HEADROOM + 0.1)
+    return below
+
+
+def _elevations(heights: Array, cell: float) -> Array:
+    """The heights with the most floor, a storey apart. Landings and split levels join the nearest."""
+    remaining = np.sort(heights)
+    elevations: list[float] = []
+    while len(remaining):
+        counts = np.searchsorted(remaining, remaining + 0.15) - np.arange(len(remaining))
+        start = int(counts.argmax())
+        if elevations and counts[start] * cell**2 < SMALLEST_FLOOR_M2:
+            break
+        elevations.append(float(remaining[start + counts[start] // 2]))
+        remaining = remaining[np.abs(remaining - elevations[-1]) > LOWEST_STOREY]
+    return np.sort(elevations)
+
+
+def _floor_ids(elevations: Array, earlier: Sequence[Floor]) -> list[int]:
+    ids: list[int] = []
+    for elevation in elevations:
+        same = [floor.id for floor in earlier if abs(floor.elevation - elevation) < LOWEST_STOREY / 2]
+        ids.append(same[0] if same else -1)
+    if max(ids) < 0:
+        return list(range(len(ids)))
+    unused = iter(range(max(floor.id for floor in earlier) + 1, 1 << 15))
+    return [known if known >= 0 else next(unused) for known in ids]
