@@ -15,7 +15,12 @@ _TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2009'\u2019", "-     ")
 _DECIMAL_COMMA = re.compile(r"[-+\u2212]?[\d.]*,\d+([eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}")
 # Points and commas group only before a decimal part: 2.037.052 is what a spreadsheet makes of 2.037052.
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:( )\d{3}(?: \d{3})*(?:[.,]\d+)?|(,)\d{3}(?:,\d{3})*\.\d+|(\.)\d{3}(?:\.\d{3})*,\d+)")  # fmt: skip
+_GROUPED = re.compile(
+    r"""[-+]?[1-9]\d{0,2} (?: (\ )\d{3}(?:\ \d{3})*(?:[.,]\d+)?
+                            | (,)\d{3}(?:,\d{3})*\.\d+
+                            | (\.)\d{3}(?:\.\d{3})*,\d+ )""",
+    re.VERBOSE,
+)
 _SAMPLE_ROWS = 1000
 
 

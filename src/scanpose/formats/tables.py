@@ -27,6 +27,9 @@ PIXELS = {"px": 1.0, "pixels": 1.0}
 _SYNONYMS = {
     "image": ("imagename", "filename", "file", "photo"),
     "time": ("timestamp",),
+    "lens": ("distortionmodel", "model"),
+    "width": ("imagewidth", "w"),
+    "height": ("imageheight", "h"),
     "x": ("tx",),
     "y": ("ty",),
     "z": ("tz",),

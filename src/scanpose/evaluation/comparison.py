@@ -1,0 +1,94 @@
+"""The errors of each frame."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from scanpose.evaluation.matching import MISSING, Side, match_rows
+from scanpose.evaluation.results import Evaluation
+from scanpose.formats.folders import PathLike
+from scanpose.formats.poses import PoseTable, read_poses
+from scanpose.geometry import Array
+from scanpose.runtime.errors import ScanposeError
+
+_REFUSALS = ("lost", "ambiguous", "unreadable")
+_STEEP = np.sin(np.radians(80))
+
+
+def evaluate(
+    truth: PoseTable | PathLike, estimate: PoseTable | PathLike, *, time_tolerance: float = 0.01
+) -> Evaluation:
+    """Compare two pose tables, matched by image name or else by nearest time, with no alignment."""
+    true_side, side = _side(truth, "the truth"), _side(estimate, "the estimate")
+    frames = np.flatnonzero(true_side.table.has_pose)
+    if not len(frames):
+        raise ScanposeError(f"{true_side.label} has no poses. Give the true poses first, then the estimate.")
+    rows, matched_by = match_rows(true_side, side, time_tolerance)
+    rows = rows[frames]
+    true = _selected(true_side.table, frames)
+    answers = _answers(side.table, rows, true)
+    located = answers.has_pose
+    heading_errors, rotation_errors = np.full((2, len(frames)), np.nan)
+    if located.any():
+        true_rotations, rotations = (
+            Rotation.from_quat(table.wxyz[located], scalar_first=True) for table in (true, answers)
+        )
+        heading_errors[located] = _heading_errors(true_rotations, rotations)
+        rotation_errors[located] = np.degrees((rotations * true_rotations.inv()).magnitude())
+    offsets = answers.positions - true.positions
+    return Evaluation(
+        truth=true,
+        estimate=answers,
+        matched_by=matched_by,
+        unmatched=len(side.table) - int(np.count_nonzero(rows != MISSING)),
+        planar_errors=np.linalg.norm(offsets[:, :2], axis=1),
+        position_errors=np.linalg.norm(offsets, axis=1),
+        heading_errors=heading_errors,
+        rotation_errors=rotation_errors,
+    )
+
+
+def _side(given: PoseTable | PathLike, role: str) -> Side:
+    return Side(given, role) if isinstance(given, PoseTable) else Side(read_poses(given), str(given))
+
+
+def _selected(table: PoseTable, rows: Array) -> PoseTable:
+    return PoseTable(
+        table.positions[rows],
+        table.wxyz[rows],
+        table.images and [table.images[row] for row in rows],
+        None if table.times is None else table.times[rows],
+        {name: [cells[row] for row in rows] for name, cells in table.columns.items()},
+    )
+
+
+def _answers(estimate: PoseTable, rows: Array, truth: PoseTable) -> PoseTable:
+    """The estimate row for row with the truth, each with a status, and with no pose where it refused."""
+    columns = {
+        name: [None if row == MISSING else cells[row] for row in rows.tolist()]
+        for name, cells in estimate.columns.items()
+    }
+    positions, wxyz, posed = estimate.positions[rows], estimate.wxyz[rows], estimate.has_pose[rows]
+    stated = columns.get("status", [None] * len(rows))
+    columns["status"] = [
+        "missing" if row == MISSING else _status(status, has_pose)
+        for row, status, has_pose in zip(rows.tolist(), stated, posed.tolist(), strict=True)
+    ]
+    refused = np.isin(columns["status"], ("missing", *_REFUSALS))
+    positions[refused] = wxyz[refused] = np.nan
+    return PoseTable(positions, wxyz, truth.images, truth.times, columns)
+
+
+def _status(stated: str | None, has_pose: bool) -> str:
+    if has_pose:
+        return stated or "ok"
+    return "lost" if stated in (None, "ok", "predicted") else str(stated)
+
+
+def _heading_errors(true: Rotation, estimated: Rotation) -> Array:
+    """Degrees between the viewing directions, seen from above."""
+    a, b = true.as_matrix()[:, :, 2], estimated.as_matrix()[:, :, 2]
+    turn = np.arctan2(b[:, 1], b[:, 0]) - np.arctan2(a[:, 1], a[:, 0])
+    # A camera that faces the ceiling or the floor has no such direction: take its turn about the vertical.
+    _, _, z, w = (estimated * true.inv()).as_quat().T
+    turn = np.where(np.abs(a[:, 2]) > _STEEP, 2 * np.arctan2(z, w), turn)
+    return np.asarray(np.abs((np.degrees(turn) + 180) % 360 - 180))

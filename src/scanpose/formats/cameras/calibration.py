@@ -1,0 +1,119 @@
+"""Calibrations as files state them, and their fitting to a photo."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from scanpose.formats.names import NameIndex, video_of
+from scanpose.geometry import Camera
+from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.progress import log
+
+_RADIAL = ("radial", "opencv", "plumb_bob", "rational_polynomial", "radtan")
+_FISHEYE = ("fisheye", "equidistant", "opencv_fisheye")
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A `Camera` whose size may be unknown, in which case it is each photo's."""
+
+    intrinsics: tuple[float, ...]
+    """fx, fy, cx, cy"""
+    size: tuple[int, int] | None
+    lens: Literal["pinhole", "radial", "fisheye"]
+    distortion: tuple[float, ...]
+
+    @classmethod
+    def checked(
+        cls,
+        intrinsics: Sequence[float],
+        size: Sequence[float] | None,
+        model: str,
+        distortion: Sequence[float],
+    ) -> Calibration:
+        """From a file's values, with `model` in any usual spelling. Raises ValueError with the cause."""
+        if not all(map(math.isfinite, (*intrinsics, *distortion))) or min(intrinsics[:2]) <= 0:
+            raise ValueError(
+                "fx, fy, cx and cy must be numbers, and fx and fy positive. Give them in pixels."
+            )
+        if size is not None and not all(side >= 1 and float(side).is_integer() for side in size):
+            raise ValueError("the width and height must both be whole and positive. Give them in pixels.")
+        pixels = None if size is None else (int(size[0]), int(size[1]))
+        if model and model not in ("pinhole", "none", *_RADIAL, *_FISHEYE):
+            raise ValueError(f"the lens '{model}' is unknown. Give pinhole, radial or fisheye.")
+        lengths = (4,) if is_fisheye(model) else (4, 5, 8)
+        length = next((length for length in lengths if not any(distortion[length:])), None)
+        if length is None:
+            raise ValueError(f"this lens takes at most {lengths[-1]} coefficients. Calibrate it with those.")
+        padded = (*distortion, 0.0, 0.0, 0.0, 0.0)[:length]
+        if is_fisheye(model):
+            return cls(tuple(intrinsics), pixels, "fisheye", padded)
+        if any(padded):
+            return cls(tuple(intrinsics), pixels, "radial", padded)
+        return cls(tuple(intrinsics), pixels, "pinhole", ())
+
+    def fits(self, size: tuple[int, int]) -> bool:
+        """Whether a photo of this size has the same aspect, to within a pixel's rounding."""
+        if self.size is None:
+            return True
+        (width, height), (own_width, own_height) = size, self.size
+        return abs(width * own_height - height * own_width) <= max(*size, *self.size)
+
+    def camera(self, size: tuple[int, int]) -> Camera:
+        fx, fy, cx, cy = self.intrinsics
+        camera = Camera(*(self.size or size), fx, fy, cx, cy, self.lens, self.distortion)
+        return camera if self.size in (None, size) else camera.resized(*size)
+
+
+def is_fisheye(model: str) -> bool:
+    return model in _FISHEYE
+
+
+class Cameras:
+    """A file's calibrations: for photos by name, and a shared one for all the others."""
+
+    def __init__(
+        self, path: Path, named: Mapping[str, Calibration], shared: Calibration | None = None
+    ) -> None:
+        self.path = path
+        self._calibrations = list(named.values())
+        self._index = NameIndex(list(named), path)
+        self._shared = shared
+        self._warned = False
+
+    def for_photo(self, name: str, size: tuple[int, int]) -> Camera:
+        """The camera in the pixels of an upright photo of this (width, height)."""
+        row = self._index.find(name)
+        if row is None and (video := video_of(name)):
+            row = self._index.find(video)
+        calibration = self._shared if row is None else self._calibrations[row]
+        if calibration is None:
+            raise ScanposeError(f"{self.path} has no camera for '{name}'. Add one, or leave out that photo.")
+        photo = f"'{name}' is {size[0]}x{size[1]}"
+        if calibration.size is None:
+            self._check_centre(calibration, size, photo)
+        elif not calibration.fits(size):
+            width, height = calibration.size
+            raise ScanposeError(
+                f"{self.path} is for {width}x{height} pictures, but {photo}, another aspect. "
+                "Calibrate with the same crop and orientation as the photos."
+            )
+        return calibration.camera(size)
+
+    def _check_centre(self, calibration: Calibration, size: tuple[int, int], photo: str) -> None:
+        """With no stated size, only the principal point betrays a calibration at another resolution."""
+        cx, cy = calibration.intrinsics[2:]
+        offset = max(abs(cx / size[0] - 0.5), abs(cy / size[1] - 0.5))
+        message = (
+            f"{self.path} puts the image's centre at ({cx:g}, {cy:g}), but {photo}. "
+            "Give it in pixels, with the width and height that the camera was calibrated at."
+        )
+        if offset > 0.48:
+            raise ScanposeError(message)
+        if offset > 0.1 and not self._warned:
+            self._warned = True
+            log.warning(message)

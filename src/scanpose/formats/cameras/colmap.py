@@ -1,0 +1,114 @@
+"""The cameras of a COLMAP model, in text or binary."""
+
+import re
+import struct
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from scanpose.formats.cameras.calibration import Calibration, Cameras
+from scanpose.formats.files import read_bytes, read_text
+from scanpose.runtime.errors import ScanposeError
+
+_MAX_BYTES = 4_000_000_000
+# Each model's number in binary files, its lens, and its parameters.
+_MODELS = {
+    "SIMPLE_PINHOLE": (0, "pinhole", "f cx cy"),
+    "PINHOLE": (1, "pinhole", "fx fy cx cy"),
+    "SIMPLE_RADIAL": (2, "radial", "f cx cy k"),
+    "RADIAL": (3, "radial", "f cx cy k1 k2"),
+    "OPENCV": (4, "radial", "fx fy cx cy k1 k2 p1 p2"),
+    "OPENCV_FISHEYE": (5, "fisheye", "fx fy cx cy k1 k2 k3 k4"),
+    "FULL_OPENCV": (6, "radial", "fx fy cx cy k1 k2 p1 p2 k3 k4 k5 k6"),
+    "SIMPLE_RADIAL_FISHEYE": (8, "fisheye", "f cx cy k"),
+    "RADIAL_FISHEYE": (9, "fisheye", "f cx cy k1 k2"),
+}
+_CAMERA_LINE = re.compile(r"^[ \t]*\d+[ \t]+[A-Z][A-Z_]+[ \t]+\d+[ \t]+\d+[ \t]", re.MULTILINE)
+
+
+def is_colmap(path: Path) -> bool:
+    if path.is_dir() or path.suffix.lower() == ".bin":
+        return True
+    return path.suffix.lower() == ".txt" and _CAMERA_LINE.search(read_text(path, _MAX_BYTES)) is not None
+
+
+def read_colmap(path: Path) -> Cameras:
+    """A model of one camera serves every photo. With more, its `images` file says which has which."""
+    path = _cameras_file(path) if path.is_dir() else path
+    binary = path.suffix.lower() == ".bin"
+    images = path.with_stem("images")
+    try:
+        cameras = dict(_binary_cameras(path) if binary else _text_cameras(path))
+        if len(cameras) == 1:
+            return Cameras(path, {}, *cameras.values())
+        if not images.is_file():
+            raise ScanposeError(
+                f"{path} has {len(cameras)} cameras. Put the model's {images.name} beside it, or keep one."
+            )
+        owners = _binary_images(images) if binary else _text_images(images)
+        return Cameras(path, {name.replace("\\", "/"): cameras[camera] for name, camera in owners})
+    except (ValueError, KeyError, IndexError, struct.error) as error:
+        raise ScanposeError(f"The COLMAP model of {path} is cut off or damaged. Export it again.") from error
+
+
+def _cameras_file(folder: Path) -> Path:
+    for model in (folder, folder / "0", folder / "sparse", folder / "sparse" / "0"):
+        for name in ("cameras.bin", "cameras.txt"):
+            if (model / name).is_file():
+                return model / name
+    raise ScanposeError(
+        f"{folder} holds no cameras.txt or cameras.bin. Give a COLMAP model or a camera file."
+    )
+
+
+def _parameters(path: Path, model: str) -> list[str]:
+    if model not in _MODELS:
+        raise ScanposeError(f"{path}: camera model {model} cannot be read. Use one of: {', '.join(_MODELS)}.")
+    return _MODELS[model][2].split()
+
+
+def _calibration(path: Path, model: str, size: Sequence[float], values: Sequence[float]) -> Calibration:
+    names = _parameters(path, model)
+    if len(values) != len(names):
+        raise ValueError("parameters are missing")
+    fx, fy, cx, cy, *distortion = (values[0], *values) if names[0] == "f" else values
+    # COLMAP puts the first pixel's centre at (0.5, 0.5).
+    return Calibration.checked((fx, fy, cx - 0.5, cy - 0.5), size, _MODELS[model][1], distortion)
+
+
+def _text_lines(path: Path) -> Iterator[str]:
+    return (line.strip() for line in read_text(path, _MAX_BYTES).splitlines() if not line.startswith("#"))
+
+
+def _text_cameras(path: Path) -> Iterator[tuple[int, Calibration]]:
+    for line in filter(None, _text_lines(path)):
+        camera, model, *words = line.split()
+        values = list(map(float, words))
+        yield int(camera), _calibration(path, model, values[:2], values[2:])
+
+
+def _text_images(path: Path) -> Iterator[tuple[str, int]]:
+    lines = _text_lines(path)
+    for line in filter(None, lines):
+        camera, name = line.split(maxsplit=9)[8:]
+        yield name, int(camera)
+        next(lines, None)  # The image's points, an empty line if it has none.
+
+
+def _binary_cameras(path: Path) -> Iterator[tuple[int, Calibration]]:
+    data, offset = read_bytes(path, _MAX_BYTES), 8
+    models = {number: model for model, (number, _, _) in _MODELS.items()}
+    for _ in range(struct.unpack_from("<Q", data)[0]):
+        camera, number, *size = struct.unpack_from("<IiQQ", data, offset)
+        model = models.get(number, str(number))
+        count = len(_parameters(path, model))
+        yield camera, _calibration(path, model, size, struct.unpack_from(f"<{count}d", data, offset + 24))
+        offset += 24 + 8 * count
+
+
+def _binary_images(path: Path) -> Iterator[tuple[str, int]]:
+    data, offset = read_bytes(path, _MAX_BYTES), 8
+    for _ in range(struct.unpack_from("<Q", data)[0]):
+        camera = struct.unpack_from("<I7dI", data, offset)[-1]
+        end = data.index(b"\0", offset + 64)
+        yield data[offset + 64 : end].decode(), camera
+        offset = end + 9 + 24 * struct.unpack_from("<Q", data, end + 1)[0]

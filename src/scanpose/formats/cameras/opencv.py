@@ -1,0 +1,62 @@
+"""One camera's calibration in YAML, as OpenCV and ROS write it."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from scanpose.formats.cameras.calibration import Calibration, Cameras
+from scanpose.formats.files import read_text
+from scanpose.runtime.errors import ScanposeError
+
+_MAX_BYTES = 5_000_000
+_MATRIX = ("cameramatrix", "k", "mtx")
+_DISTORTION = ("distortioncoefficients", "distcoeffs", "distcoeff", "d", "dist")
+
+
+def read_yaml(path: Path) -> Cameras:
+    # OpenCV's "%YAML:1.0" is not valid YAML. The base loader ignores its tags, and builds only plain values.
+    text = re.sub(r"(?m)^%YAML.*", "", read_text(path, _MAX_BYTES))
+    try:
+        document = next(yaml.load_all(text, yaml.BaseLoader), None)
+    except yaml.YAMLError as error:
+        raise ScanposeError(
+            f"{path} is not valid YAML ({' '.join(str(error).split())}). Correct it."
+        ) from error
+    items = document.items() if isinstance(document, dict) else ()
+    try:
+        return Cameras(path, {}, _calibration({key.lower().replace("_", ""): value for key, value in items}))
+    except ValueError as error:
+        raise ScanposeError(f"{path}: {error}") from error
+
+
+def _calibration(fields: dict[str, Any]) -> Calibration:
+    matrix, distortion = _numbers(fields, _MATRIX), _numbers(fields, _DISTORTION)
+    if len(matrix) != 9 or matrix[6:] != [0, 0, 1]:
+        raise ValueError("no camera_matrix like [fx, 0, cx, 0, fy, cy, 0, 0, 1]. Give an OpenCV or ROS file.")
+    size = _numbers(fields, ("imagewidth", "width")) + _numbers(fields, ("imageheight", "height"))
+    size = size or _numbers(fields, ("imagesize", "resolution"))
+    if len(size) not in (0, 2):
+        raise ValueError("the size is incomplete. Give both image_width and image_height.")
+    flagged = {"1": "fisheye", "true": "fisheye", "0": "radial", "false": "radial"}
+    model = str(fields.get("distortionmodel") or flagged.get(str(fields.get("fisheyemodel")).lower(), ""))
+    if not model and len(distortion) == 4 and any(distortion):
+        raise ValueError(
+            "four distortion coefficients fit two lenses. "
+            "Add the line 'distortion_model: fisheye' or 'distortion_model: radial'."
+        )
+    return Calibration.checked([matrix[i] for i in (0, 4, 2, 5)], size or None, model.lower(), distortion)
+
+
+def _numbers(fields: dict[str, Any], spellings: tuple[str, ...]) -> list[float]:
+    """A number, a list, a list of rows or a matrix's `data`, flat. Empty if there is no such field."""
+    name = next((name for name in spellings if name in fields), None)
+    if name is None:
+        return []
+    value = fields[name].get("data") if isinstance(fields[name], dict) else fields[name]
+    rows = value if isinstance(value, list) else [value]
+    try:
+        return [float(cell) for row in rows[:16] for cell in (row if isinstance(row, list) else [row])]
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} holds something else than numbers. Correct it.") from error

@@ -1,0 +1,61 @@
+"""Finding a photo's row when a table and a folder start their names at different depths."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from scanpose.runtime.errors import ScanposeError
+
+FRAME_MARK = "#"
+"""Joins a video's name and a frame's number: clip.mp4#000012."""
+
+
+class NameIndex:
+    """The rows of distinct image names. `source` names their table in messages."""
+
+    def __init__(self, names: Sequence[str], source: object) -> None:
+        self._names = names
+        self._source = source
+        self._rows = {_composed(name): row for row, name in enumerate(names) if name}
+
+    def exact(self, name: str) -> int | None:
+        return self._rows.get(_composed(name))
+
+    def find(self, name: str) -> int | None:
+        """The row with this name, or else the one that differs from it only by leading folders."""
+        name = _composed(name)
+        for tail in (name, *_tails(name)):
+            if tail in self._rows:
+                return self._rows[tail]
+        rows = self._rows_by_tail.get(name, [])
+        if len(rows) > 1:
+            raise ScanposeError(
+                f"'{name}' could be '{self._names[rows[0]]}' or '{self._names[rows[1]]}' in {self._source}. "
+                "Name the photos from the same folder on both sides."
+            )
+        return rows[0] if rows else None
+
+    @cached_property
+    def _rows_by_tail(self) -> dict[str, list[int]]:
+        rows: dict[str, list[int]] = {}
+        for name, row in self._rows.items():
+            for tail in _tails(name):
+                rows.setdefault(tail, []).append(row)
+        return rows
+
+
+def video_of(name: str) -> str | None:
+    """The video's name, if this is the name of one of its frames."""
+    video, _, number = name.rpartition(FRAME_MARK)
+    return video if video and number.isdecimal() else None
+
+
+def _composed(name: str) -> str:
+    # macOS lists accented file names decomposed, and people type them composed.
+    return unicodedata.normalize("NFC", name)
+
+
+def _tails(name: str) -> Iterator[str]:
+    while "/" in name:
+        name = name.partition("/")[2]
+        yield name

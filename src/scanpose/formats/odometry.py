@@ -1,0 +1,63 @@
+"""Wheel odometry: a vehicle's cumulative planar pose in its own drifting frame."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from scanpose.formats.folders import PathLike
+from scanpose.formats.names import NameIndex
+from scanpose.formats.tables import DEGREES, METRES, SECONDS, read_table
+from scanpose.geometry import Array, Pose
+from scanpose.runtime.errors import ScanposeError
+
+_TIME_TOLERANCE = 0.01
+
+
+class Odometry:
+    """Readings of `odometry_from_vehicle`, with x forward, y left and z up.
+
+    `states` is (N, 3): x and y in metres and yaw in degrees. `times` must increase.
+    """
+
+    def __init__(
+        self, states: Array, images: Sequence[str] | None = None, times: Array | None = None
+    ) -> None:
+        self.images, self.times = images, times
+        # Unwrapped, so that halfway from 179° to -179° is 180°.
+        self._series = np.array([states[:, 0], states[:, 1], np.unwrap(states[:, 2], period=360)])
+        self._index = NameIndex(images or [], "the odometry")
+
+    def pose(self, name: str | None = None, time: float | None = None) -> Pose | None:
+        """The reading for this image, or else interpolated at this time. None where there is none."""
+        row = None if name is None else self._index.find(name)
+        if row is not None:
+            return _planar_pose(*self._series[:, row])
+        if time is None or self.times is None:
+            return None
+        if not self.times[0] - _TIME_TOLERANCE <= time <= self.times[-1] + _TIME_TOLERANCE:
+            return None
+        return _planar_pose(*(float(np.interp(time, self.times, values)) for values in self._series))
+
+
+def read_odometry(path: PathLike) -> Odometry:
+    """Read a table of `time` or `image`, and `x,y,yaw`."""
+    table = read_table(Path(path), ("x", "y", "yaw"))
+    if not len(table) or ("image" not in table and "time" not in table):
+        raise ScanposeError(f"{path} has no readings with a time or an image. Give rows of time,x,y,yaw.")
+    states = np.hstack([table.numbers("x", "y", units=METRES), table.numbers("yaw", units=DEGREES)])
+    images = table.paths("image") if "image" in table else None
+    if images is not None:
+        table.refuse_repeats(images, "the image")
+    if "time" not in table:
+        return Odometry(states, images)
+    times = table.numbers("time", units=SECONDS)[:, 0]
+    table.refuse_repeats(times.tolist(), "the time")
+    order = np.argsort(times)
+    return Odometry(states[order], images and [images[row] for row in order], times[order])
+
+
+def _planar_pose(x: float, y: float, yaw: float) -> Pose:
+    half = math.radians(yaw) / 2
+    return Pose.from_wxyz((x, y, 0), (math.cos(half), 0, 0, math.sin(half)))

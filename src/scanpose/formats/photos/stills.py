@@ -1,0 +1,101 @@
+"""Decoding one still picture."""
+
+import functools
+import math
+import struct
+import warnings
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image
+
+from scanpose.formats.photos.photo import Photo, reduced
+
+SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".heic", ".heif", ".hif", ".webp", ".bmp", ".tif", ".tiff"}
+MAX_PIXELS = 160_000_000
+
+_FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "BMP", "TIFF")
+_FULL_FRAME_DIAGONAL_MM = math.hypot(36, 24)
+_MM_PER_RESOLUTION_UNIT = {2: 25.4, 3: 10.0, 4: 1.0}
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+def read_still(path: Path, name: str, longest_side: int | None = None) -> Photo:
+    """Decode a file by its contents, whatever its suffix. A failure becomes the photo's `problem`."""
+    _prepare_pillow()
+    try:
+        with Image.open(path, formats=_FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            return _decode(image, name, longest_side)
+    except Image.DecompressionBombError:
+        problem = f"has over {MAX_PIXELS // 10**6} megapixels. Save it smaller."
+    except Image.UnidentifiedImageError:
+        problem = "is not a JPEG, PNG, HEIC or WebP picture, or is damaged. Copy or export it again."
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
+        problem = f"cannot be read ({str(error).strip()}). Copy or export it again."
+    return Photo(name, problem=f"{path} {problem}")
+
+
+@functools.cache
+def _prepare_pillow() -> None:
+    import pi_heif
+
+    pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    # Pillow warns at sizes that phones now take. MAX_PIXELS is the guard.
+    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+def _decode(image: Image.Image, name: str, longest_side: int | None) -> Photo:
+    size = image.size
+    target = reduced(size, longest_side)
+    # A JPEG decodes straight to a half, quarter or eighth. The box omits the padding that this adds.
+    draft = image.draft("RGB", target)
+    # Loading comes first because it turns a TIFF upright, and drops its orientation tag.
+    image.load()
+    exif = image.getexif()
+    upright = _UPRIGHT.get(exif.get(ExifTags.Base.Orientation, 1))
+    rgb = _rgb(image)
+    if target != size:
+        rgb = rgb.resize(target, Image.Resampling.HAMMING, draft[1] if draft else None)
+    if upright is not None:
+        rgb = rgb.transpose(upright)
+        if exif[ExifTags.Base.Orientation] >= 5:
+            size = size[1], size[0]
+    return Photo(name, None, np.array(rgb), size, _focal(exif, size))
+
+
+def _rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I"):
+        # Pillow's own conversion clips 16-bit grey at 255.
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _focal(exif: Image.Exif, size: tuple[int, int]) -> float | None:
+    tags = {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
+
+    def number(tag: int) -> float:
+        try:
+            return float(tags.get(tag, 0))
+        except (TypeError, ValueError):
+            return 0.0
+
+    focal = number(ExifTags.Base.FocalLengthIn35mmFilm) * math.hypot(*size) / _FULL_FRAME_DIAGONAL_MM
+    unit = _MM_PER_RESOLUTION_UNIT.get(tags.get(ExifTags.Base.FocalPlaneResolutionUnit, 2))
+    if not focal and unit:
+        # The sensor's resolution is stated for the picture as it was taken.
+        taken = max(number(ExifTags.Base.ExifImageWidth), number(ExifTags.Base.ExifImageHeight)) or max(size)
+        pixels_per_mm = number(ExifTags.Base.FocalPlaneXResolution) / unit * max(size) / taken
+        focal = number(ExifTags.Base.FocalLength) * pixels_per_mm
+    return focal if 0.2 <= focal / max(size) <= 20 else None

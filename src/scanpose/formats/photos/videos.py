@@ -1,0 +1,91 @@
+"""Decoding a video's frames."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from scanpose.formats.names import FRAME_MARK
+from scanpose.formats.photos.photo import Photo, reduced
+
+if TYPE_CHECKING:
+    from av import VideoFrame, VideoStream
+    from av.container import InputContainer
+
+SUFFIXES = {".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".mts", ".m2ts", ".mpg", ".3gp", ".wmv"}
+
+# Playlists are left out, since they would open other files.
+_CONTAINERS = "mov,matroska,avi,mpegts,mpeg,asf"
+
+
+def count_frames(path: Path) -> int:
+    """Count packets, since many files state no length. A damaged video may decode to fewer frames."""
+    import av
+
+    try:
+        with _opened(path) as (container, stream):
+            return sum(1 for packet in container.demux(stream) if packet.size and not packet.is_discard) or 1
+    except (av.FFmpegError, EOFError):
+        return 1
+
+
+def read_video(path: Path, name: str, longest_side: int | None = None) -> Iterator[Photo]:
+    """Every frame in order. A frame or an ending that cannot be decoded is a photo with a `problem`."""
+    import av
+
+    number = 0
+
+    def unreadable(cause: object) -> Photo:
+        problem = f"{path} cannot be read at frame {number} ({cause}). Copy or export it again."
+        return Photo(f"{name}{FRAME_MARK}{number:06d}", problem=problem)
+
+    try:
+        with _opened(path) as (container, stream):
+            packets = 0
+            for packet in container.demux(stream):
+                packets += packet.size > 0
+                try:
+                    frames = stream.decode(packet)
+                except av.FFmpegError as error:
+                    yield unreadable(error.strerror)
+                    number += 1
+                    continue
+                for frame in frames:
+                    yield _photo(frame, stream, name, number, longest_side)
+                    number += 1
+            # Only MP4's index lists each frame that should be there.
+            if not number or ("mp4" in container.format.name and packets < len(stream.index_entries)):
+                yield unreadable("it is cut off")
+    except av.FFmpegError as error:
+        yield unreadable(error.strerror)
+    except EOFError as error:
+        yield unreadable(error)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
+    import av
+
+    options = {"format_whitelist": _CONTAINERS}
+    with av.open(str(path.absolute()), "r", container_options=options, metadata_errors="ignore") as container:
+        if not container.streams.video:
+            raise EOFError("it holds no video")
+        yield container, container.streams.video[0]
+
+
+def _photo(frame: VideoFrame, stream: VideoStream, name: str, number: int, longest_side: int | None) -> Photo:
+    size = round(frame.width * (stream.sample_aspect_ratio or 1)), frame.height
+    width, height = reduced(size, longest_side)
+    pixels = frame.to_ndarray(width=width, height=height, format="rgb24", interpolation="AREA")
+    turns = round(frame.rotation / 90)
+    time = frame.time if frame.pts is not None else float(number / (stream.guessed_rate or 30))
+    return Photo(
+        f"{name}{FRAME_MARK}{number:06d}",
+        time,
+        np.ascontiguousarray(np.rot90(pixels, turns)),
+        (size[1], size[0]) if turns % 2 else size,
+    )
