@@ -1,0 +1,1 @@
+"""What any generated building is made of: shapes, materials, rooms with openings, and baked light."""
