@@ -73,7 +73,7 @@ def _answers(estimate: PoseTable, rows: Array, truth: PoseTable) -> PoseTable:
         "missing" if row == MISSING else _status(status, has_pose)
         for row, status, has_pose in zip(rows.tolist(), stated, posed.tolist(), strict=True)
     ]
-    refused = np.isin(columns["status"], ("missing", *_REFUSALS))
+    refused = np.isin(np.array(columns["status"]), ("missing", *_REFUSALS))
     positions[refused] = wxyz[refused] = np.nan
     return PoseTable(positions, wxyz, truth.images, truth.times, columns)
 

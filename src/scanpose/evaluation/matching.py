@@ -38,7 +38,8 @@ def match_rows(truth: Side, estimate: Side, tolerance: float) -> tuple[Array, Li
             )
     if true_times is None or times is None:
         raise ScanposeError(
-            f"{truth.label} and {estimate.label} cannot be matched. Give both a column 'image', or both 'time'."
+            f"{truth.label} and {estimate.label} cannot be matched. "
+            "Give both a column 'image', or both a column 'time'."
         )
     rows = _by_time(true_times, times, truth.label, estimate.label, tolerance)
     if (rows == MISSING).all():
@@ -67,8 +68,8 @@ def _by_name(true_names: list[str], names: list[str], true_label: str, label: st
         true_row = index.find(names[row])
         if true_row is not None and rows[true_row] == MISSING and claimed.setdefault(true_row, row) != row:
             raise ScanposeError(
-                f"'{true_names[true_row]}' could be '{names[claimed[true_row]]}' or '{names[row]}' in {label}. "
-                "Name the photos from the same folder on both sides."
+                f"'{true_names[true_row]}' could be '{names[claimed[true_row]]}' or '{names[row]}' "
+                f"in {label}. Name the photos from the same folder on both sides."
             )
     return np.array([claimed.get(true_row, row) for true_row, row in enumerate(rows)])
 

@@ -67,12 +67,12 @@ class Evaluation:
 
     def __str__(self) -> str:
         figures = self.summary()
-        frames = figures["frames"]
+        frames, good = figures["frames"], self.within().sum()
         facts = {
             "Frames": f"{frames}, of which {figures['matched']} matched by {self.matched_by}",
             "Statuses": ", ".join(f"{count} {status}" for status, count in figures["statuses"].items()),
             "Located": f"{figures['share_located']:.1%} ({figures['located']} of {frames})",
-            "Within 25 cm and 5°": f"{figures['share_within_25cm_5deg']:.1%} ({self.within().sum()} of {frames})",
+            "Within 25 cm and 5°": f"{figures['share_within_25cm_5deg']:.1%} ({good} of {frames})",
         }
         for label, key in (
             ("Over 1 m off", "share_ok_over_1m"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -148,8 +149,8 @@ def _further_columns(table: Table) -> dict[str, list[Any]]:
 
 
 def _cell_value(name: str, text: str) -> str | int | None:
-    if name in _COUNTERS and text.removeprefix("-").isdecimal():
-        return int(text)
+    if name in _COUNTERS and (whole := re.fullmatch(r"(-?\d{1,18})([.,]0+)?", text)):
+        return int(whole[1])
     return (text.lower() if name == "status" else text) or None
 
 

@@ -4,7 +4,7 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -35,6 +35,7 @@ _SYNONYMS = {
     "z": ("tz",),
 }
 _SEPARATORS = ",;\t| "
+_REMARKS = ("#", "```")
 _HEADER_LINES = 100
 _CHUNK_ROWS = 500
 _TITLE = re.compile(r"#?\s*(.*?)\s*(?:[(\[](.*)[)\]])?", re.DOTALL)
@@ -87,7 +88,7 @@ class Table:
         values = np.empty((len(self), len(names)))
         for name, column in zip(names, values.T, strict=True):
             try:
-                column[:] = numerals.parse(self._column(name), self._decimal_mark)
+                column[:] = self._notation.parse(self._column(name))
             except numerals.NumeralError as error:
                 raise self.mistake(error.row, f"{name} is {error}") from None
             column *= self._scale(name, units)
@@ -131,8 +132,8 @@ class Table:
         return units[unit]
 
     @cached_property
-    def _decimal_mark(self) -> str:
-        return numerals.decimal_mark(self.cells)
+    def _notation(self) -> numerals.Notation:
+        return numerals.Notation.of(self.cells)
 
 
 def read_table(path: Path, required: Sequence[str], headerless: Sequence[str] = ()) -> Table:
@@ -140,39 +141,24 @@ def read_table(path: Path, required: Sequence[str], headerless: Sequence[str] = 
 
     `headerless` names the columns of a file that has no header, but that many numbers between spaces.
     """
-    stream = io.StringIO(read_text(path, MAX_BYTES), newline=None)
-    head = list(itertools.islice(stream, _HEADER_LINES))
-    first, separator, titles = _find_header(path, head, required, headerless)
-    body: Iterable[str] = itertools.chain(head[first:], stream)
-    if separator == " ":
-        body = (line.replace("\t", " ").strip() for line in body)
-    reader = csv.reader(body, delimiter=separator, skipinitialspace=True)
-    width = len(titles)
-    chunks, rows, lines = [], [], []
-    try:
-        for row in reader:
-            if row and row[0].startswith("#") and (separator == " " or not any(row[1:])):
-                continue
-            if len(row) != width:
-                if "".join(row[width:]).strip():
-                    raise ScanposeError(
-                        f"{path}, line {first + reader.line_num}: {len(row)} cells under {width} column "
-                        f"names. Put quotes around cells that hold '{separator}', or name every column."
-                    )
-                row = row[:width] + [""] * (width - len(row))
-            rows.append(row)
-            lines.append(first + reader.line_num)
-            # Short-lived lists spare both memory and the garbage collector.
-            if len(rows) == _CHUNK_ROWS:
-                chunks.append(_strings(rows, width))
-                rows = []
-    except csv.Error as error:
-        raise ScanposeError(f"{path}, line {first + reader.line_num}: {error}. Check its quotes.") from error
-    cells = np.concatenate([*chunks, _strings(rows, width)])
+    lines = io.StringIO(read_text(path, MAX_BYTES), newline=None).readlines()
+    first, separator, titles = _find_header(path, lines[:_HEADER_LINES], required, headerless)
+    rows = _rows(path, lines, first, separator, len(titles))
+    chunks = [_strings([], len(titles))]
+    line_numbers: list[int] = []
+    # Short-lived lists spare both memory and the garbage collector.
+    while chunk := list(itertools.islice(rows, _CHUNK_ROWS)):
+        line_numbers += [number for number, _ in chunk]
+        chunks.append(_strings([row for _, row in chunk], len(titles)))
+    del lines
+    cells = np.concatenate(chunks)
     del chunks
     # Tables that were joined end to end repeat their header.
-    kept = (cells != "").any(axis=1) & (cells != _strings([titles], width)).any(axis=1)
-    return Table(path, titles, cells if kept.all() else cells[kept], np.array(lines, int)[kept])
+    kept = (cells != "").any(axis=1) & (cells != _strings([titles], len(titles))).any(axis=1)
+    if kept.any() and (units := _units_row(cells[kept.argmax()].tolist())):
+        titles = [f"{title} ({unit})" if unit else title for title, unit in zip(titles, units, strict=True)]
+        kept[kept.argmax()] = False
+    return Table(path, titles, cells if kept.all() else cells[kept], np.array(line_numbers, int)[kept])
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -186,8 +172,43 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
         raise ScanposeError(f"{path} cannot be written: {error.strerror}. Give another file.") from error
 
 
+def _rows(
+    path: Path, lines: list[str], first: int, separator: str, width: int
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line number and its `width` cells."""
+    body: Iterable[str] = itertools.islice(lines, first, None)
+    if separator == " ":
+        body = (line.replace("\t", " ").strip() for line in body)
+    reader = csv.reader(body, delimiter=separator, skipinitialspace=True)
+    try:
+        for row in reader:
+            number = first + reader.line_num
+            if not row or (row[0].startswith(_REMARKS) and (separator == " " or not any(row[1:]))):
+                continue
+            if len(row) > width and "".join(row[width:]).strip():
+                raise ScanposeError(
+                    f"{path}, line {number}: {len(row)} cells under {width} column names. "
+                    f"Put quotes around cells that hold '{separator}', or name every column."
+                )
+            if len(row) < width and not lines[number - 1].endswith("\n") and "".join(row).strip():
+                raise ScanposeError(
+                    f"{path} is cut off in line {number}. Copy it again, or complete that row."
+                )
+            if len(row) < width and any("\n" in cell for cell in row):
+                raise csv.Error("a quote that opens above is never closed")
+            yield number, row if len(row) == width else row[:width] + [""] * (width - len(row))
+    except csv.Error as error:
+        raise ScanposeError(f"{path}, line {first + reader.line_num}: {error}. Check its quotes.") from error
+
+
 def _strings(rows: list[list[str]], width: int) -> Array:
     return np.strings.strip(np.array(rows, np.dtypes.StringDType()).reshape(-1, width))
+
+
+def _units_row(cells: list[str]) -> list[str] | None:
+    """The cells without brackets, if they hold nothing but units."""
+    units = [cell.strip("()[]-").casefold() for cell in cells]
+    return units if any(units) and set(units) <= {"", *METRES, *SECONDS, *DEGREES, *PIXELS} else None
 
 
 def _split_title(title: str) -> tuple[str, str]:

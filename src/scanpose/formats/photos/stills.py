@@ -7,7 +7,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from scanpose.formats.photos.photo import Photo, reduced
 
@@ -35,10 +35,12 @@ def read_still(path: Path, name: str, longest_side: int | None = None) -> Photo:
         with Image.open(path, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
+            if image.format == "HEIF":
+                _require_whole_heif(path)
             return _decode(image, name, longest_side)
     except Image.DecompressionBombError:
         problem = f"has over {MAX_PIXELS // 10**6} megapixels. Save it smaller."
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         problem = "is not a JPEG, PNG, HEIC or WebP picture, or is damaged. Copy or export it again."
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
         problem = f"cannot be read ({str(error).strip()}). Copy or export it again."
@@ -52,6 +54,18 @@ def _prepare_pillow() -> None:
     pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
     # Pillow warns at sizes that phones now take. MAX_PIXELS is the guard.
     warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+def _require_whole_heif(path: Path) -> None:
+    """libheif leaves the tiles that a cut-off file lacks blank, so check that its picture data is there."""
+    size, start = path.stat().st_size, 0
+    with path.open("rb") as file:
+        while start + 16 <= size:
+            file.seek(start)
+            length, kind, long_length = struct.unpack(">I4sQ", file.read(16))
+            start += max(8, long_length if length == 1 else length or size - start)
+            if kind == b"mdat" and start > size:
+                raise EOFError("it is cut off")
 
 
 def _decode(image: Image.Image, name: str, longest_side: int | None) -> Photo:

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 import simplejpeg
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from scanpose.formats.files import read_bytes
 from scanpose.runtime.errors import ScanposeError
@@ -30,6 +30,7 @@ class Assets:
         self.scan = scan
         self._roots = (scan.parent.resolve(), scan.resolve().parent)
         self._textures: dict[bytes, str] = {}
+        self._texture_files: dict[Path, bytes] = {}
 
     def damaged(self, cause: str) -> ScanposeError:
         return ScanposeError(f"{self.scan} is cut off or damaged: {cause}. Export or copy it again.")
@@ -81,7 +82,9 @@ class Assets:
 
     def texture_file(self, name: str, folder: Path | None = None) -> bytes:
         path = self.require("texture", name, folder)
-        return self.texture(read_bytes(path, MAX_BYTES), path.name)
+        if path not in self._texture_files:
+            self._texture_files[path] = self.texture(read_bytes(path, MAX_BYTES), path.name)
+        return self._texture_files[path]
 
     def texture(self, data: bytes, name: str) -> bytes:
         """JPEG, PNG and WebP files as they are, and other pictures as PNG."""
@@ -112,7 +115,7 @@ class Assets:
             else:
                 # Every block is still read at an eighth of the size.
                 simplejpeg.decode_jpeg(data, min_height=1, min_width=1, strict=True)
-        except Image.UnidentifiedImageError as error:
+        except UnidentifiedImageError as error:
             raise self._bad_texture(self._textures[data], "its header is damaged") from error
         except _IMAGE_ERRORS as error:
             raise self._bad_texture(self._textures[data], str(error)) from error

@@ -185,4 +185,4 @@ def _srgb(linear: Array) -> Array:
     """glTF's factors and vertex colours are linear light, unlike its textures."""
     linear = np.clip(np.nan_to_num(linear), 0, 1)
     encoded = np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
-    return np.rint(255 * encoded).astype(np.uint8)
+    return np.asarray(np.rint(255 * encoded), np.uint8)

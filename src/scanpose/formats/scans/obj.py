@@ -151,13 +151,19 @@ def _corners(text: bytes) -> tuple[Array, Array, Array]:
 
 def _check_ending(data: bytes, statements: _Statements, unused_share: float, assets: Assets) -> None:
     """OBJ has no length or end mark. What betrays a cut is vertices whose faces never came."""
-    if not unused_share or statements.has_lines:
+    if statements.has_lines:
         return
-    if statements.last_keyword in (b"v", b"vt", b"vn"):
+    unended = not data[-1:].isspace() and data[data.rfind(b"\n") + 1 :].startswith(b"f")
+    if unused_share and statements.last_keyword in (b"v", b"vt", b"vn"):
         raise assets.damaged("it ends with vertices that no face uses")
-    if not data[-1:].isspace() and not data[data.rfind(b"\n") + 1 :].startswith(b"#"):
-        raise assets.damaged("it ends in the middle of a line, before all its vertices are used")
-    if unused_share > 0.01:
+    if unused_share and unended:
+        raise ScanposeError(
+            f"{assets.scan} is cut off: it ends in the middle of a line, before all its vertices are used. "
+            "Export or copy it again, or end it with a line break if it is whole."
+        )
+    if unended:
+        log.warning(f"{assets.scan} does not end with a line break. It may be cut off.")
+    elif unused_share > 0.01:
         log.warning(f"{assets.scan}: no face uses {unused_share:.0%} of the vertices. It may be cut off.")
 
 

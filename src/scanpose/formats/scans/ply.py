@@ -1,13 +1,14 @@
 """Stanford PLY, with colours on vertices or faces, or with textures."""
 
-import io
 import re
+import struct
 from collections.abc import Sequence
 
 import numpy as np
 
 from scanpose.formats.scans.assets import Assets
 from scanpose.formats.scans.mtl import decode
+from scanpose.formats.scans.ply_elements import read_elements
 from scanpose.formats.scans.polygons import byte_colours, triangulate
 from scanpose.geometry import Array, Mesh
 
@@ -27,12 +28,13 @@ def read_ply(data: bytes, assets: Assets) -> Mesh:
         raise assets.no_faces()
     assets.limit_triangles(int(face_count[1]))
     try:
-        vertex, face = _elements(data)
+        elements = read_elements(header, data[data.index(b"\n", header_end) + 1 :])
+        vertex, face = elements["vertex"].values, elements["face"].values
         vertices = np.column_stack([vertex[axis] for axis in "xyz"]).astype(float)
-        corners, sizes = _flattened(face["vertex_indices" if "vertex_indices" in face else "vertex_index"])
-    except (ValueError, KeyError, IndexError, TypeError) as error:
-        mixed = ", or it mixes triangles with other polygons" if "format binary" in header else ""
-        raise assets.damaged(f"its data does not match its header{mixed}") from error
+        indices = "vertex_indices" if "vertex_indices" in face else "vertex_index"
+        corners, sizes = face[indices], elements["face"].lengths[indices]
+    except (ValueError, LookupError, TypeError, OverflowError, struct.error) as error:
+        raise assets.damaged("its data does not match its header") from error
     corners = corners.astype(int)
     if sizes.min() < 3 or corners.min() < 0 or corners.max() >= len(vertices):
         raise assets.damaged("a face is incomplete or uses a vertex that is not in the file")
@@ -42,7 +44,7 @@ def read_ply(data: bytes, assets: Assets) -> Mesh:
     colours, face_colours = _properties(vertex, _COLOURS), _properties(face, _COLOURS)
     names = re.findall(r"(?i)comment\s+TextureFile\s+(.*\S)", header)
     if names and (uvs := _corner_uvs(vertex, face, corners)) is not None:
-        numbers = face["texnumber"].ravel()[owners] if "texnumber" in face else np.zeros(len(faces))
+        numbers = face["texnumber"][owners] if "texnumber" in face else np.zeros(len(faces))
         if len(uvs) != len(corners) or not np.isin(numbers, range(len(names))).all():
             raise assets.damaged("some faces have no texture")
         parts = [
@@ -56,33 +58,6 @@ def read_ply(data: bytes, assets: Assets) -> Mesh:
     return Mesh.from_arrays(vertices, faces, (255, 255, 255) if colours is None else byte_colours(colours))
 
 
-def _elements(data: bytes) -> list[dict[str, Array]]:
-    """The properties of the vertices and of the faces, by name."""
-    from trimesh.exchange.ply import load_ply
-
-    elements = load_ply(io.BytesIO(data), fix_texture=False, skip_materials=True)["metadata"]["_ply_raw"]
-    found = []
-    for element in (elements["vertex"], elements["face"]):
-        properties = {name: element["data"][name] for name in element["properties"]}
-        for name, values in properties.items():
-            # A binary list comes with its length. trimesh takes the first for all, and counts no rows.
-            if values.dtype.names:
-                if (values["f0"] != values["f0"][0]).any():
-                    raise ValueError("lists differ in length")
-                properties[name] = values["f1"]
-            if len(values) != element["length"]:
-                raise ValueError("rows are missing")
-        found.append(properties)
-    return found
-
-
-def _flattened(lists: Array) -> tuple[Array, Array]:
-    """A list property's values end to end, and each list's length."""
-    if lists.dtype == object:
-        return np.concatenate(list(lists)), np.array([len(values) for values in lists])
-    return lists.ravel(), np.full(len(lists), lists.shape[1])
-
-
 def _properties(element: dict[str, Array], spellings: Sequence[Sequence[str]]) -> Array | None:
     for names in spellings:
         if all(name in element for name in names):
@@ -92,7 +67,7 @@ def _properties(element: dict[str, Array], spellings: Sequence[Sequence[str]]) -
 
 def _corner_uvs(vertex: dict[str, Array], face: dict[str, Array], corners: Array) -> Array | None:
     if "texcoord" in face:
-        uvs = _flattened(face["texcoord"])[0].reshape(-1, 2)
+        uvs = np.resize(face["texcoord"], (len(face["texcoord"]) // 2, 2))
     elif (vertex_uvs := _properties(vertex, _UVS)) is not None:
         uvs = vertex_uvs[corners]
     else:

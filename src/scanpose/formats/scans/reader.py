@@ -83,7 +83,7 @@ def _unread(path: Path) -> ScanposeError:
 
 def _without_unusable(mesh: Mesh, path: Path) -> Mesh:
     """Drop the triangles that have a corner at NaN or infinity, and the vertices that none uses."""
-    kept = np.isfinite(mesh.vertices).all(axis=1)[mesh.faces].all(axis=1)
+    kept = np.asarray(np.isfinite(mesh.vertices).all(axis=1))[mesh.faces].all(axis=1)
     if not kept.any():
         raise ScanposeError(f"{path} has no triangles with finite coordinates. Export it again as a mesh.")
     if not kept.all():

@@ -1,0 +1,169 @@
+import math
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+import pytest
+from PIL import ExifTags, Image
+
+from scanpose.formats.photos import read_photos, stills
+from scanpose.runtime.errors import ScanposeError
+
+CORNERS = np.array([[[250, 0, 0], [0, 250, 0]], [[0, 0, 250], [120, 120, 120]]], np.uint8)
+PIXELS = CORNERS.repeat(32, axis=0).repeat(48, axis=1)
+
+
+def save(path, pixels=PIXELS, mode=None, tags=None, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if tags:
+        options["exif"] = Image.Exif()
+        options["exif"].update(tags)
+    image = Image.fromarray(pixels)
+    (image.convert(mode) if mode else image).save(path, **options)
+    return path
+
+
+def corners(photo):
+    return photo.pixels[np.ix_([1, -2], [1, -2])].astype(int)
+
+
+def names(*inputs):
+    return [photo.name for photo in read_photos(inputs)]
+
+
+def video(path, ticks, rotation=0):
+    options = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
+    with av.open(str(path), "w", options=options) as container:
+        stream = container.add_stream("mpeg4", rate=100, width=96, height=64)
+        stream.set_display_rotation(rotation)
+        for tick in ticks:
+            frame = av.VideoFrame.from_ndarray(PIXELS, "rgb24")
+            frame.pts, frame.time_base = tick, Fraction(1, 100)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_orientations_agree_with_opencv(tmp_path, orientation, suffix):
+    tags = {ExifTags.Base.Orientation: orientation}
+    upright = cv2.imread(str(save(tmp_path / "reference.jpg", tags=tags)))[..., ::-1]
+    [photo] = read_photos([save(tmp_path / f"a.{suffix}", tags=tags)], longest_side=48)
+    assert photo.size == upright.shape[1::-1]
+    assert photo.pixels.shape == (upright.shape[0] // 2, upright.shape[1] // 2, 3)
+    np.testing.assert_allclose(corners(photo), upright[np.ix_([1, -2], [1, -2])], atol=12)
+
+
+@pytest.mark.parametrize(
+    ("name", "mode"), [("a.jpg", "CMYK"), ("a.png", "RGBA"), ("a.png", "P"), ("a.webp", "RGBA")]
+)
+def test_colour_modes_become_rgb_and_are_not_enlarged(tmp_path, name, mode):
+    [photo] = read_photos([save(tmp_path / name, mode=mode, dither=0)], longest_side=640)
+    assert photo.pixels.shape == PIXELS.shape and photo.pixels.dtype == np.uint8
+    np.testing.assert_allclose(corners(photo), CORNERS, atol=35 if mode == "P" else 6)
+
+
+def test_grey_and_16_bit(tmp_path):
+    save(tmp_path / "1.jpg", np.full((8, 8), 100, np.uint8))
+    save(tmp_path / "2.png", np.full((8, 8), 100 * 257, np.uint16))
+    cv2.imwrite(str(tmp_path / "3.png"), np.full((8, 8, 3), 100 * 257, np.uint16))
+    assert [photo.pixels[0, 0].tolist() for photo in read_photos([tmp_path])] == [[100] * 3] * 3
+
+
+def test_reduced_decoding_keeps_the_geometry(tmp_path):
+    rows, columns = np.mgrid[:1203, :1601]
+    spot = 255 * np.exp(-((columns - 1400) ** 2 + (rows - 1000) ** 2) / 2000)
+    [photo] = read_photos([save(tmp_path / "a.jpg", spot.astype(np.uint8), quality=98)], longest_side=160)
+    moments = cv2.moments(photo.pixels[..., 0])
+    centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
+    np.testing.assert_allclose(centre, [1400.5 * 160 / 1601 - 0.5, 1000.5 * 120 / 1203 - 0.5], atol=0.05)
+
+
+@pytest.mark.parametrize(
+    ("tags", "focal"),
+    [
+        ({"FocalLengthIn35mmFilm": 36}, 96),
+        ({"FocalLength": 18.0, "FocalPlaneXResolution": 2540.0, "ExifImageWidth": 2400}, 72),
+        ({"FocalLengthIn35mmFilm": 0, "FocalLength": 4.0}, None),
+    ],
+)
+def test_focal_length_from_exif(tmp_path, tags, focal):
+    exif = {ExifTags.IFD.Exif: {ExifTags.Base[name]: value for name, value in tags.items()}}
+    [photo] = read_photos([save(tmp_path / "a.jpg", tags=exif)], longest_side=48)
+    assert photo.focal == pytest.approx(focal)
+
+
+def test_real_heic(real_data):
+    [photo] = read_photos([real_data / "formats/photos/iphone_13_pro_max.HEIC"], longest_side=640)
+    assert (photo.size, photo.pixels.shape) == ((3024, 4032), (640, 480, 3))
+    assert 60 < math.degrees(2 * math.atan(2016 / photo.focal)) < 75
+
+
+def test_a_cut_off_heic_is_a_problem(real_data, tmp_path):
+    whole = (real_data / "formats/photos/iphone_13_pro_max.HEIC").read_bytes()
+    (tmp_path / "a.heic").write_bytes(whole[: len(whole) // 2])
+    [photo] = read_photos([tmp_path])
+    assert "cut off" in photo.problem
+
+
+def test_bad_files_do_not_stop_the_rest(tmp_path, monkeypatch):
+    for suffix in ("jpg", "png", "webp"):
+        path = save(tmp_path / f"cut.{suffix}")
+        path.write_bytes(path.read_bytes()[:-60])
+    (tmp_path / "empty.heic").touch()
+    (tmp_path / "empty.mp4").touch()
+    (tmp_path / "false.mov").write_text("not a video")
+    save(tmp_path / "huge.png", np.zeros((200, 200), np.uint8))
+    save(tmp_path / "whole.jpg")
+    monkeypatch.setattr(stills, "MAX_PIXELS", 10_000)
+    *bad, good = photos = read_photos([tmp_path])
+    assert len(photos) == 8 and good.problem is None
+    assert [photo.pixels is None and photo.name.split("#")[0] in photo.problem for photo in bad] == [True] * 7
+
+
+def test_names_and_order(tmp_path):
+    for name in ("a/10.jpg", "a/2.JPG", "a/sub/1.png", "a/.hidden/1.jpg", "a/._2.jpg", "b[1]/10.jpg"):
+        save(tmp_path / name)
+    a, b = tmp_path / "a", tmp_path / "b[1]"
+    (a / "notes.txt").touch()
+    (a / "sub" / "loop").symlink_to(a)
+    assert names(a) == names(a, a / "10.jpg") == ["2.JPG", "10.jpg", "sub/1.png"]
+    assert names(a, b) == ["a/2.JPG", "a/10.jpg", "a/sub/1.png", "b[1]/10.jpg"]
+    assert names(tmp_path / "*" / "1*.jpg") == ["a/10.jpg", "b[1]/10.jpg"]
+    assert names(a / "sub" / "1.png") == ["1.png"]
+
+
+def test_a_dataset_gives_only_its_images(tmp_path):
+    for name in ("images/0.jpg", "depth/0.png", "masks/0.png"):
+        save(tmp_path / name)
+    (tmp_path / "dataset.json").write_text("{}")
+    assert names(tmp_path) == ["images/0.jpg"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("absent", "does not exist"), ("", "no photos"), ("*.jpg", "no photos")]
+)
+def test_inputs_without_photos(tmp_path, name, cause):
+    with pytest.raises(ScanposeError, match=cause):
+        read_photos([tmp_path / name])
+
+
+@pytest.mark.parametrize(
+    ("rotation", "turn"), [(0, None), (-90, cv2.ROTATE_90_CLOCKWISE), (180, cv2.ROTATE_180)]
+)
+def test_videos_keep_their_clock_and_rotation(tmp_path, rotation, turn):
+    photos = read_photos([video(tmp_path / "clip.mp4", [0, 3, 10], rotation)], longest_side=48)
+    assert len(photos) == 3
+    assert [photo.time for photo in photos] == pytest.approx([0, 0.03, 0.1])
+    *_, last = photos
+    assert (last.name, last.size) == ("clip.mp4#000002", (64, 96) if rotation == -90 else (96, 64))
+    np.testing.assert_allclose(corners(last), CORNERS if turn is None else cv2.rotate(CORNERS, turn), atol=12)
+
+
+def test_a_cut_off_video_gives_its_frames_and_then_a_problem(tmp_path):
+    path = video(tmp_path / "clip.mp4", range(60))
+    path.write_bytes(path.read_bytes()[:-1000])
+    first, *_, last = read_photos([path])
+    assert first.problem is None and "cut off" in last.problem
