@@ -16,8 +16,9 @@ from scanpose.sites.surface import BODY_RADIUS, HEADROOM, STEP, Surface, cell_ne
 
 SMALLEST_PART_M2 = 0.4
 NARROWEST_ROOM = 0.8
-WIDEST_DOOR = 1.8
-SAMPLES, RAYS, RAY_LENGTH = 32, 16, 60.0
+WIDEST_DOOR = 1.5
+SAMPLES, RAYS = 32, 16
+RAY_LENGTH, WIDEST_VOID = 150.0, 5.0
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,9 @@ class _Part:
 
     @property
     def is_roof(self) -> bool:
-        return self.stacked > 0.6 and self.walled < (0.6 if self.covered > 0.5 else 0.85)
+        if self.covered > 0.5:
+            return self.stacked > 0.95 and self.walled < 0.6  # the empty loft under a pitched roof
+        return (self.stacked > 0.75 and self.walled < 0.85) or (self.stacked > 0.5 and self.walled < 0.25)
 
     @property
     def is_furniture(self) -> bool:
@@ -73,12 +76,13 @@ def find_interior(spans: Spans, surface: Surface, links: Array, clearance: Array
 
 
 def _is_cut_off_room(part: _Part, main: _Part, on_known_level: bool) -> bool:
-    if part.is_roof or part.is_inside_furniture:
+    if part.is_inside_furniture:
         return False
     if on_known_level:
         # Where even the main part has few walls, their absence says nothing.
-        return part.exposed < 0.4 and (part.walled >= 0.55 * main.walled or part.covered > 0.5)
-    return part.area >= 2 and part.walled >= 0.6 and not part.is_furniture
+        walled = part.walled >= 0.55 * main.walled and not part.is_roof
+        return part.exposed < 0.4 and (walled or part.covered > 0.7)
+    return part.area >= 2 and part.walled >= 0.6 and not (part.is_roof or part.is_furniture)
 
 
 def _levels(heights: Array, cell: float) -> Array:
@@ -88,7 +92,7 @@ def _levels(heights: Array, cell: float) -> Array:
 
 
 def _grounds(spans: Spans, surface: Surface, links: Array, clearance: Array, cell: float) -> Array:
-    """Which cells lie in the open around a building, even if an open door leads there."""
+    """Which cells lie in the open around or on a building, even if a door or a stair leads there."""
     cores = connected_parts(links, clearance >= WIDEST_DOOR / 2)
     spaces = _survey(spans, surface, cores, cell)
     indoor_area = sum(space.area for space in spaces if space.walled > 0.8 and not space.is_furniture)
@@ -101,7 +105,7 @@ def _grounds(spans: Spans, surface: Surface, links: Array, clearance: Array, cel
     outline = shapely.convex_hull(shapely.multipoints(walls))
     for space in in_the_open:
         beyond = ~shapely.contains_xy(outline, column_indices(surface.keys[_samples(space.cells)]))
-        outside[space.cells] = beyond.mean() > 0.5 or space.area < indoor_area / 2
+        outside[space.cells] = space.is_roof or beyond.mean() > 0.5 or space.area < indoor_area / 2
     # Rooms too narrow to have a core still claim their own cells.
     ceilings = np.searchsorted(spans.keys, surface.keys, side="right") - 1
     covered = (spans.keys[ceilings] == surface.keys) & (spans.tops[ceilings] > surface.heights + HEADROOM)
@@ -154,16 +158,21 @@ def _look_around(spans: Spans, surface: Surface, cells: Array, cell: float) -> A
 
 @kernel
 def _along(key: int, angle: float, step: int) -> int:
-    """The column reached by half-cell steps, which cannot slip through a diagonal wall for long."""
+    """The column that is `step` half cells away."""
     return key + round(math.cos(angle) * step / 2) * EAST + round(math.sin(angle) * step / 2)
 
 
 @kernel
 def _meets_wall(spans: Spans, key: int, height: float, angle: float, cell: float) -> bool:
     """Whether something upright stands at eye level. The slope of a roof, seen from the loft, does not."""
-    last_low = last_high = -1000
+    last_low, last_high, last_scanned = -1000, -1000, 0
     for step in range(int(2 * RAY_LENGTH / cell)):
         here = _along(key, angle, step)
+        if not is_solid(spans, here, -np.inf, np.inf):
+            if (step - last_scanned) * cell / 2 > WIDEST_VOID:
+                break
+            continue
+        last_scanned = step
         if is_solid(spans, here, height + 1.1, height + 1.2):
             last_low = step
         if is_solid(spans, here, height + 1.7, height + 1.8):
@@ -175,16 +184,18 @@ def _meets_wall(spans: Spans, key: int, height: float, angle: float, cell: float
 
 @kernel
 def _meets_drop(spans: Spans, surface: Surface, key: int, height: float, angle: float, cell: float) -> bool:
-    """Whether walking straight on, over steps but not through anything, ends in a fall."""
-    fallen = 0
+    """Whether walking straight on ends in a fall, rather than at an obstacle or the scan's edge."""
+    fallen = unscanned = 0.0
     for step in range(int(2 * RAY_LENGTH / cell)):
         here = _along(key, angle, step)
-        if is_solid(spans, here, height + 2 * STEP, height + 1.2):
+        if unscanned > WIDEST_VOID or is_solid(spans, here, height + 2 * STEP, height + 1.2):
             return False
-        if cell_near(surface, here, height) < 0:
-            fallen += is_solid(spans, here, -np.inf, height - STEP) and not is_solid(
-                spans, here, height - STEP, height + STEP
-            )
-            if fallen * cell / 2 >= 0.2:
-                return True
+        if cell_near(surface, here, height) >= 0 or is_solid(spans, here, height - STEP, height + STEP):
+            continue
+        if is_solid(spans, here, -np.inf, height - STEP):
+            fallen += cell / 2
+        else:
+            unscanned += cell / 2
+        if fallen >= 0.2:
+            return True
     return False

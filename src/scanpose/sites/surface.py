@@ -1,4 +1,4 @@
-"""Every place with room to stand, and which of them are a step apart. Tables and roofs are still among them."""
+"""Every place with room to stand, tables and roofs included, and which of them are a step apart."""
 
 from typing import NamedTuple
 
@@ -104,7 +104,10 @@ def _hole_patches(spans: Spans, surface: Surface, cell: float) -> Surface:
     A gap with something below it may be a stairwell, or the air between a landing and a cupboard, so it
     must be small and closed in all four directions.
     """
-    rim = np.flatnonzero((link(surface) < 0).any(axis=1))
+    links = link(surface)
+    at_edge = (links < 0).any(axis=1)
+    # The cells that touch a hole only with a corner are the neighbours of those at its edge.
+    rim = np.flatnonzero(at_edge | at_edge[links].any(axis=1))
     keys, heights, votes = _bridges(spans, surface, rim, cell)
     order = np.lexsort((heights, keys))
     keys, heights, votes = keys[order], heights[order], votes[order]

@@ -12,7 +12,7 @@ from scanpose.geometry import Array, Mesh
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.kernels import kernel
 from scanpose.sites.interior import find_interior
-from scanpose.sites.spans import Spans, column_indices, find_debris, find_spans, is_solid
+from scanpose.sites.spans import Spans, column_indices, column_keys, find_debris, find_spans, is_solid
 from scanpose.sites.surface import HEADROOM, Surface, connected_parts, find_surface, link, spread
 
 FINE_CELL, COARSE_CELL = 0.05, 0.1
@@ -62,9 +62,12 @@ class Walkable:
         """(N,) numbers that are equal for cells with a path between them."""
         return connected_parts(self.links, np.ones(len(self.floor), bool))
 
-    @property
-    def area(self) -> float:
-        return len(self.floor) * self.cell**2
+    def within(self, west: float, south: float, east: float, north: float) -> Array:
+        """The indices of the cells in a rectangle, on any floor."""
+        corners = column_keys(np.array([[west, south], [east, north]]), self.cell)
+        start, end = np.searchsorted(self.surface.keys, corners + np.array([0, 1]))
+        y = self.points[start:end, 1]
+        return np.asarray(start + np.flatnonzero((y >= south) & (y <= north)))
 
 
 def find_walkable(mesh: Mesh, earlier: Sequence[Floor] = ()) -> tuple[Walkable, list[Floor]]:
