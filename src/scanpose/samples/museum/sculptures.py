@@ -87,4 +87,5 @@ def _cairn(rng: Generator) -> Sculpture:
 def sculpt(number: int, rng: Generator) -> Sculpture:
     """A new sculpture. Consecutive numbers are of different kinds."""
     kinds = (_knot, _amphora, _flame, _cairn)
-    return kinds[number % len(kinds)](rng)
+    lap, position = divmod(number, len(kinds))
+    return kinds[(lap + position) % len(kinds)](rng)  # shifted, so that no kind keeps to one style of room

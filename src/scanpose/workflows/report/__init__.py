@@ -1,0 +1,5 @@
+"""The HTML report of an evaluation."""
+
+from scanpose.workflows.report.page import is_report, write_report
+
+__all__ = ["is_report", "write_report"]
