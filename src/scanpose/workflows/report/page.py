@@ -137,13 +137,15 @@ def _worst_frames(evaluation: Evaluation) -> list[tuple[str, float, float]]:
 
 
 def _sample_frames(dataset: Dataset) -> list[_SampleFrame]:
-    """From each part of the walk, the frame centred on an exhibit at about 6 m, for a wide view."""
+    """From each part of the walk, the frame centred on a new exhibit at about 6 m, for a wide view."""
     distances = np.array(dataset.poses.columns["exhibit_distance"], float)
     misfits = np.nan_to_num(np.abs(distances - 6), nan=np.inf)
     names = [f"{exhibit['id']} {exhibit.get('name', '')}" for exhibit in dataset.manifest.exhibits]
+    centred = np.array(dataset.poses.columns["exhibit"])
     samples = []
     for part in np.array_split(np.arange(len(dataset)), min(_SAMPLE_FRAMES, len(dataset))):
         row = int(part[misfits[part].argmin()])
+        misfits[centred == centred[row]] = np.inf
         colour, mask = dataset.colour(row), dataset.mask(row)
         seen = [(names[value - 1], mask_colour(value)) for value in np.unique(mask[mask > 0]).tolist()]
         depth = colour_depth(dataset.depth(row), _FARTHEST_DEPTH)
