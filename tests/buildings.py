@@ -44,7 +44,7 @@ def shell(x0, x1, y0, y1, z=0.0, door=None, height=2.75):
 
 
 def house(*, stairs="steps", roof=True, garden=True):
-    """10 by 7 m, two storeys. Below: a hall with stairs, a kitchen through a 70 cm door and a sealed store."""
+    """10 by 7 m, two storeys. Below: a hall with stairs, a kitchen behind a 70 cm door, a sealed store."""
     parts = [sheet(0, 10, 0, 7, 0), *shell(0, 10, 0, 7, door=(1, 2)), *shell(0, 10, 0, 7, UPSTAIRS)]
     parts += wall("y", 6.2, 0, 7, 0, door=(2, 2.7)) + wall("x", 5, 6.2, 10, 0)
     parts += wall("y", 6.2, 0, 7, UPSTAIRS, door=(2, 2.7))

@@ -153,3 +153,8 @@ def test_a_newer_or_damaged_site_is_refused(folder):
         Site.open(folder)
     with pytest.raises(ScanposeError, match="not a site"):
         Site.open(folder / "plans")
+
+
+def test_a_folder_that_cannot_be_made_is_explained(folder):
+    with pytest.raises(ScanposeError, match="cannot be written"):
+        create_site(folder / "site.json" / "inside", CELL)

@@ -84,6 +84,20 @@ def test_floating_debris_closes_no_corridor_but_lowers_the_clearance():
     assert walkable.clearance[walkable.within(2.95, 0.5, 3.05, 0.6)].max() == 0
 
 
+def test_a_sofa_smoothed_into_a_mound_is_not_floor():
+    sofa = [sheet(0, 1, 1, 3, 0.45), quad((1, 1, 0.45), (1.5, 1, 0), (1.5, 3, 0), (1, 3, 0.45))]
+    walkable = walkable_of(sheet(0, 6, 0, 4, 0), *sofa, *shell(0, 6, 0, 4))
+    assert walkable.points[:, 2].max() <= 0.2
+
+
+@pytest.mark.parametrize("length", [1.6, 5])
+def test_steps_lead_up_to_a_raised_room_however_small(length):
+    steps = [box(4.4 + 0.3 * n, 5, 0.2, 1.2, 0, 0.18 * (n + 1)) for n in range(2)]
+    raised = [box(5, 5 + length, 0, 2, 0, 0.54), *wall("y", 5, 0, 2, 0.54, door=(0.3, 1.1))]
+    walkable = walkable_of(sheet(0, 5, 0, 2, 0), *steps, *raised, *shell(0, 5 + length, 0, 2))
+    assert part_at(walkable, (5.8, 1, 0.54)) == part_at(walkable, (2, 1, 0)) == 0
+
+
 def test_a_low_bed_with_a_sloping_cover_is_not_floor():
     bed = [sheet(0, 2, 0, 4, 0.45), quad((2, 0, 0.45), (2.15, 0, 0), (2.15, 4, 0), (2, 4, 0.45))]
     walkable = walkable_of(sheet(2.15, 6, 0, 4, 0), *bed, *shell(0, 6, 0, 4))

@@ -55,9 +55,10 @@ def _search(
         if cost > costs[here]:
             continue
         for direction in range(8):
-            other, length = np.int64(links[here, direction % 4]), cell
+            # Adding zero widens the index, since Numba's lists hold one type.
+            other, length = links[here, direction % 4] + 0, cell
             if other >= 0 and direction >= 4:
-                other, length = np.int64(links[other, (direction + 1) % 4]), cell * math.sqrt(2)
+                other, length = links[other, (direction + 1) % 4] + 0, cell * math.sqrt(2)
             if other < 0:
                 continue
             total = cost + length * (COMFORTABLE_CLEARANCE / max(comfort[other], 0.02)) ** 2
@@ -69,7 +70,7 @@ def _search(
                 heapq.heappush(frontier, (total + 1.05 * (max(x, y) + 0.414 * min(x, y)), total, other))
     cells = [goal]
     while np.isfinite(costs[goal]) and previous[cells[-1]] >= 0:
-        cells.append(np.int64(previous[cells[-1]]))
+        cells.append(previous[cells[-1]] + 0)
     for index in touched:
         costs[index] = np.inf
     return np.array(cells[::-1])

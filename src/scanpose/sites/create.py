@@ -54,13 +54,16 @@ def create_site(path: PathLike, mesh: Mesh, labels: Labels | None = None, *, sou
         for floor in floors:
             Image.fromarray(draw_plan(site, floor.id).image).save(site.plan_path(floor.id), compress_level=3)
 
-    if earlier_floors or labels_path.exists():
-        with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=folder) as draft:
-            write(Path(draft))
-            _move_in(Path(draft), folder, earlier_floors)
-    else:
-        with staged(folder) as new:
-            write(new)
+    try:
+        if earlier_floors or labels_path.exists():
+            with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=folder) as draft:
+                write(Path(draft))
+                _move_in(Path(draft), folder, earlier_floors)
+        else:
+            with staged(folder) as new:
+                write(new)
+    except OSError as error:
+        raise ScanposeError(f"{folder} cannot be written: {error.strerror}. Give another folder.") from error
     return Site.open(folder)
 
 

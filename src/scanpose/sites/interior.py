@@ -15,6 +15,7 @@ from scanpose.sites.spans import EAST, Spans, column, column_indices, is_solid
 from scanpose.sites.surface import BODY_RADIUS, HEADROOM, STEP, Surface, cell_near, connected_parts, spread
 
 SMALLEST_PART_M2 = 0.4
+LARGEST_MOUND_M2, HIGHEST_MOUND = 4.0, 1.0
 NARROWEST_ROOM = 0.8
 WIDEST_DOOR = 1.5
 SAMPLES, RAYS = 32, 16
@@ -75,6 +76,20 @@ def find_interior(spans: Spans, surface: Surface, links: Array, clearance: Array
     return interior
 
 
+def find_mounds(spans: Spans, surface: Surface, links: Array, interior: Array, cell: float) -> Array:
+    """Which interior cells are on sofas and beds whose sides the scan has smoothed into ramps."""
+    levels = _levels(surface.heights[interior], cell, least_area=LARGEST_MOUND_M2)
+    below = np.maximum(np.searchsorted(levels, surface.heights + 0.1) - 1, 0)
+    rise = surface.heights - levels[below]
+    raised = connected_parts(links, interior & (rise > 0.2))
+    # Stairs go higher than a seat, or arrive at another level.
+    arrives = np.append(levels, np.inf)[below + 1] - surface.heights <= STEP + 0.1
+    mounds = (raised >= 0) & ~np.isin(raised, raised[(rise > HIGHEST_MOUND) | arrives])
+    for part in _survey(spans, surface, np.where(mounds, raised, -1), cell):
+        mounds[part.cells] = part.area < LARGEST_MOUND_M2 and part.is_furniture
+    return np.asarray(mounds)
+
+
 def _is_cut_off_room(part: _Part, main: _Part, on_known_level: bool) -> bool:
     if part.is_inside_furniture:
         return False
@@ -85,10 +100,10 @@ def _is_cut_off_room(part: _Part, main: _Part, on_known_level: bool) -> bool:
     return part.area >= 2 and part.walled >= 0.6 and not (part.is_roof or part.is_furniture)
 
 
-def _levels(heights: Array, cell: float) -> Array:
+def _levels(heights: Array, cell: float, least_area: float = 2.0) -> Array:
     """The heights at which there is more floor than a stair's landing has."""
     levels, counts = np.unique(np.round(heights, 1), return_counts=True)
-    return np.asarray(levels[counts >= min(2 / cell**2, counts.max())])
+    return np.asarray(levels[counts >= min(least_area / cell**2, counts.max())])
 
 
 def _grounds(spans: Spans, surface: Surface, links: Array, clearance: Array, cell: float) -> Array:

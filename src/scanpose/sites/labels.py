@@ -82,7 +82,7 @@ class Labels(BaseModel):
 
     version: int = 1
     rooms: list[Room] = []
-    exhibits: list[Exhibit] = Field([], max_length=MOST_EXHIBITS)
+    exhibits: list[Exhibit] = Field(default=[], max_length=MOST_EXHIBITS)
 
     @field_validator("version")
     @classmethod

@@ -60,7 +60,7 @@ def draw_plan(site: Site, floor: int | Floor) -> Plan:
     pen = ImageDraw.Draw(picture, "RGBA")
     for ends in plan.to_pixels(_section(site.mesh.triangles, storey.elevation + WALL_CUT)):
         pen.line(ends.ravel().tolist(), INK, 3 * SUPERSAMPLING)
-    _draw_labels(pen, plan, site, storey)
+    _draw_labels(pen, plan, site, storey, ground)
     _draw_footer(pen, plan, storey)
     return replace(plan, image=np.array(picture.reduce(SUPERSAMPLING)))
 
@@ -134,7 +134,8 @@ def _font(size: int) -> ImageFont.FreeTypeFont:
     )
 
 
-def _draw_labels(pen: ImageDraw.ImageDraw, plan: Plan, site: Site, storey: Floor) -> None:
+def _draw_labels(pen: ImageDraw.ImageDraw, plan: Plan, site: Site, storey: Floor, ground: Array) -> None:
+    floor_nearby = KDTree(ground[:, :2], balanced_tree=False)
     tags = []
     for room in site.labels.rooms:
         if room.floor == storey.id:
@@ -144,7 +145,10 @@ def _draw_labels(pen: ImageDraw.ImageDraw, plan: Plan, site: Site, storey: Floor
         if site.floor_at(exhibit.center) == storey.id:
             footprint = plan.to_pixels(exhibit.cuboid.corners[[0, 2, 6, 4]]).ravel().tolist()
             pen.polygon(footprint, fill=(*EXHIBIT, 170), outline=EXHIBIT, width=2 * SUPERSAMPLING)
-            beside = np.add(exhibit.center[:2], (0, 16 * SUPERSAMPLING / plan.pixels_per_metre))
+            # The tag goes on the side with floor, and so in the exhibit's own room.
+            step = 22 * SUPERSAMPLING / plan.pixels_per_metre
+            sides = np.add(exhibit.center[:2], step * np.array([(0, 1), (0, -1), (1, 0), (-1, 0)]))
+            beside = sides[floor_nearby.query(sides)[0].argmin()]
             tags.append((exhibit.id, beside, EXHIBIT, _font(12)))
     for text, position, colour, font in tags:
         text = " ".join(text.split())[:40]
@@ -167,10 +171,10 @@ def _draw_footer(pen: ImageDraw.ImageDraw, plan: Plan, storey: Floor) -> None:
     for axis, (low, high) in enumerate((plan.extent[:2], plan.extent[2:])):
         for tick in range(math.ceil(low / metres) * metres, math.ceil(high), metres):
             x, y = plan.to_pixels((tick, tick))
-            if axis == 0:
+            if axis == 0 and 20 * unit < x < width - 20 * unit:
                 pen.line((x, top, x, top + 5 * unit), INK, unit)
                 pen.text((x, top + 7 * unit), f"x {tick}", INK, small, anchor="mt")
-            elif y < top:
+            elif axis == 1 and 8 * unit < y < top:
                 pen.line((0, y, 5 * unit, y), INK, unit)
                 pen.text((8 * unit, y), f"y {tick}", INK, small, "lm", stroke_width=unit, stroke_fill=PAPER)
     x = 16 * unit

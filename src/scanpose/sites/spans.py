@@ -37,7 +37,7 @@ def column_keys(xy: Array, cell: float) -> Array:
 
 def column_indices(keys: Array) -> Array:
     """(..., 2) centres of columns, in cells."""
-    return np.stack(np.divmod(keys, EAST), axis=-1) - ORIGIN
+    return np.asarray(np.stack(np.divmod(keys, EAST), axis=-1) - ORIGIN)
 
 
 def find_spans(vertices: Array, faces: Array, cell: float) -> Spans:

@@ -105,7 +105,7 @@ def _hole_patches(spans: Spans, surface: Surface, cell: float) -> Surface:
     must be small and closed in all four directions.
     """
     links = link(surface)
-    at_edge = (links < 0).any(axis=1)
+    at_edge = links.min(axis=1) < 0
     # The cells that touch a hole only with a corner are the neighbours of those at its edge.
     rim = np.flatnonzero(at_edge | at_edge[links].any(axis=1))
     keys, heights, votes = _bridges(spans, surface, rim, cell)

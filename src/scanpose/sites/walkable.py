@@ -11,7 +11,7 @@ import numpy as np
 from scanpose.geometry import Array, Mesh
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.kernels import kernel
-from scanpose.sites.interior import find_interior
+from scanpose.sites.interior import find_interior, find_mounds
 from scanpose.sites.spans import Spans, column_indices, column_keys, find_debris, find_spans, is_solid
 from scanpose.sites.surface import HEADROOM, Surface, connected_parts, find_surface, link, spread
 
@@ -72,7 +72,7 @@ class Walkable:
 
 def find_walkable(mesh: Mesh, earlier: Sequence[Floor] = ()) -> tuple[Walkable, list[Floor]]:
     """Find where people can walk. Floors near the height of an `earlier` scan's keep their ids."""
-    faces = mesh.faces[(np.abs(mesh.vertices) < FARTHEST_VERTEX).all(axis=1)[mesh.faces].all(axis=1)]
+    faces = mesh.faces[np.abs(mesh.vertices).max(axis=1)[mesh.faces].max(axis=1) < FARTHEST_VERTEX]
     cell = _cell_size(mesh.vertices[:, :2][faces])
     spans = find_spans(mesh.vertices, faces, cell)
     debris = find_debris(spans, cell)
@@ -81,13 +81,16 @@ def find_walkable(mesh: Mesh, earlier: Sequence[Floor] = ()) -> tuple[Walkable, 
     solid = spans.select(~debris)
     surface = find_surface(solid, cell)
     links = link(surface)
-    at_edge = (links < 0).any(axis=1)
+    at_edge = links.min(axis=1) < 0
     clearance = (spread(links, at_edge)[0] + 1) * cell
     interior = find_interior(solid, surface, links, clearance, cell)
     if not interior.any():
         raise _no_floor()
+    mounds = find_mounds(solid, surface, links, interior, cell)
+    interior &= ~mounds
     # Scraps close no passage, but paths and viewpoints should still keep out of them.
-    clearance = np.minimum(clearance, spread(links, _under(spans.select(debris), surface))[0] * cell)
+    avoided = mounds | _under(spans.select(debris), surface)
+    clearance = np.minimum(clearance, spread(links, avoided)[0] * cell)
     surface = surface.select(interior)
     elevations = _elevations(surface.heights, cell)
     storey = np.searchsorted((elevations[1:] + elevations[:-1]) / 2, surface.heights)
