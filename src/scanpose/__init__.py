@@ -1,1 +1,60 @@
-"""scanpose"""
+"""A 3D scan of a building goes in; a labelled dataset and camera positioning come out.
+
+Names load on first use, so that importing the package is instant and torch loads only for a network.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from scanpose.evaluation import Evaluation as Evaluation
+    from scanpose.evaluation import evaluate as evaluate
+    from scanpose.formats.datasets import Dataset as Dataset
+    from scanpose.formats.poses import PoseTable as PoseTable
+    from scanpose.formats.poses import read_poses as read_poses
+    from scanpose.geometry import Camera as Camera
+    from scanpose.geometry import Pose as Pose
+    from scanpose.localization import Localizer as Localizer
+    from scanpose.localization import Location as Location
+    from scanpose.localization import Prior as Prior
+    from scanpose.localization import Shot as Shot
+    from scanpose.localization import Tracker as Tracker
+    from scanpose.runtime.errors import ScanposeError as ScanposeError
+    from scanpose.samples import sample as sample
+    from scanpose.simulation import simulate as simulate
+    from scanpose.sites import Site as Site
+    from scanpose.workflows.build import build as build
+    from scanpose.workflows.demo import demo as demo
+    from scanpose.workflows.init import info as info
+    from scanpose.workflows.init import init as init
+    from scanpose.workflows.locate import locate as locate
+    from scanpose.workflows.report import write_report as write_report
+
+_EXPORTS = {
+    "evaluation": ("Evaluation", "evaluate"),
+    "formats.datasets": ("Dataset",),
+    "formats.poses": ("PoseTable", "read_poses"),
+    "geometry": ("Camera", "Pose"),
+    "localization": ("Localizer", "Location", "Prior", "Shot", "Tracker"),
+    "runtime.errors": ("ScanposeError",),
+    "samples": ("sample",),
+    "simulation": ("simulate",),
+    "sites": ("Site",),
+    "workflows.build": ("build",),
+    "workflows.demo": ("demo",),
+    "workflows.init": ("info", "init"),
+    "workflows.locate": ("locate",),
+    "workflows.report": ("write_report",),
+}
+_MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'scanpose' has no attribute '{name}'")
+    return getattr(import_module(f"scanpose.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

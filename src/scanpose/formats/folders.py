@@ -19,6 +19,15 @@ def require_empty(folder: Path) -> None:
         raise ScanposeError(f"{folder} already holds something else. Give a new or empty folder.")
 
 
+def require_writable(target: Path) -> None:
+    """Fail before a long job, not after it."""
+    folder = next(parent for parent in target.resolve().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise ScanposeError(
+            f"{target} cannot be written: {folder} is not a writable folder. Give another place."
+        )
+
+
 @contextmanager
 def staged(target: Path) -> Iterator[Path]:
     """Yield an unused path beside `target`, and rename the file or folder written there to `target`.

@@ -39,7 +39,11 @@ class Camera:
         """A centred pinhole camera that sees `fov` degrees across its width."""
         if not 1 <= fov <= 170:
             raise ScanposeError(f"A field of view of {fov:g}° is out of range. Give 1 to 170 degrees.")
-        focal = width / 2 / math.tan(math.radians(fov) / 2)
+        return cls.from_focal(width, height, width / 2 / math.tan(math.radians(fov) / 2))
+
+    @classmethod
+    def from_focal(cls, width: int, height: int, focal: float) -> Camera:
+        """A centred pinhole camera with square pixels."""
         return cls(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
 
     @property
@@ -61,8 +65,9 @@ class Camera:
         )
 
     def project(self, points: Array) -> Array:
-        """(..., 3) points in the camera's frame to (..., 2) undistorted pixels."""
-        return np.asarray(points[..., :2] / points[..., 2:] * (self.fx, self.fy) + (self.cx, self.cy))
+        """(..., 3) points in the camera's frame to (..., 2) undistorted pixels; far outside if behind it."""
+        depth = np.maximum(points[..., 2:], 1e-9)
+        return np.asarray(points[..., :2] / depth * (self.fx, self.fy) + (self.cx, self.cy))
 
     def unproject(self, pixels: Array, depth: Array | float = 1.0) -> Array:
         """(..., 2) undistorted pixels to (..., 3) points at that depth along the optical axis."""

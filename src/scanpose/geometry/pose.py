@@ -69,6 +69,11 @@ class Pose:
         """Transform (..., 3) points."""
         return np.asarray(np.asarray(points) @ self.rotation.T + self.position)
 
+    def nudged(self, change: Array) -> Pose:
+        """Turned on the spot by the rotation vector `change[:3]`, and shifted by `change[3:6]`."""
+        turn = Rotation.from_rotvec(change[:3]).as_matrix()
+        return Pose(turn @ self.rotation, self.position + change[3:6])
+
     def distance_to(self, other: Pose) -> float:
         return math.dist(self.position, other.position)
 

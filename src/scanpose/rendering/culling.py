@@ -15,15 +15,6 @@ MARGIN = 0.01
 
 
 @inlined
-def load_point(array: Array, position: int) -> Point:
-    return (
-        simd.load(array, position),
-        simd.load(array, position + LANES),
-        simd.load(array, position + 2 * LANES),
-    )
-
-
-@inlined
 def project(view: View, point: Point) -> Point:
     """To (x * depth, y * depth, depth)."""
     matrix = view.projection
@@ -72,8 +63,8 @@ def store_rectangles(
 @inlined
 def cull_boxes(view: View, boxes: Array, node: int, rectangles: Array, depths: Array) -> int:
     """The lanes of a node's boxes that are in view. Stores their tiles and their nearest depths."""
-    x, y, z = load_point(boxes, node * 6 * LANES)
-    half_x, half_y, half_z = load_point(boxes, (node * 6 + 3) * LANES)
+    x, y, z = simd.load_three(boxes, node * 6 * LANES)
+    half_x, half_y, half_z = simd.load_three(boxes, (node * 6 + 3) * LANES)
     left = top = nearest = simd.floats(np.inf)
     right = bottom = simd.floats(-np.inf)
     sides = simd.ints(0)

@@ -8,7 +8,7 @@ import numpy as np
 from scanpose.geometry import Array, Cuboid, Mesh
 from scanpose.rendering.textures import Textures, pack_textures
 from scanpose.runtime.kernels import kernel
-from scanpose.runtime.simd import LANES
+from scanpose.runtime.simd import LANES, in_lanes
 
 
 class Tree(NamedTuple):
@@ -48,9 +48,10 @@ class Exhibits(NamedTuple):
 
 def prepare_scene(mesh: Mesh, origin: Array) -> Scene:
     vertices = (mesh.vertices - origin).astype(np.float32)
-    order = _spatial_order(sum(vertices[corner] for corner in mesh.faces.T))
+    first, second, third = mesh.faces.T
+    order = _spatial_order(vertices[first] + vertices[second] + vertices[third])
     faces = mesh.faces[order]
-    corners = _in_lanes(vertices[faces].reshape(-1, 9))
+    corners = in_lanes(vertices[faces].reshape(-1, 9))
 
     textured = bool((mesh.face_textures >= 0).any())
     uvs = mesh.uvs[faces if textured else faces[:0]].astype(np.float32)
@@ -74,16 +75,9 @@ def prepare_exhibits(cuboids: Sequence[Cuboid], origin: Array) -> Exhibits:
     return Exhibits(_boxes(corners.min(1), corners.max(1)), unit_from_scene, np.array(order, np.int64) + 1)
 
 
-def _in_lanes(rows: Array) -> Array:
-    """(N, fields) to (N / 16, fields, 16), padded with NaN, which fails every test of visibility."""
-    padded = np.full((-(-len(rows) // LANES) * LANES, rows.shape[1]), np.nan, np.float32)
-    padded[: len(rows)] = rows
-    return np.ascontiguousarray(padded.reshape(-1, LANES, rows.shape[1]).transpose(0, 2, 1))
-
-
 def _boxes(low: Array, high: Array) -> Array:
     rounding = 1e-4 + 1e-6 * np.maximum(np.abs(low), np.abs(high))
-    return _in_lanes(np.hstack([(low + high) / 2, (high - low) / 2 + rounding]))
+    return in_lanes(np.hstack([(low + high) / 2, (high - low) / 2 + rounding]))
 
 
 def _build_tree(corners: Array) -> Tree:
@@ -91,7 +85,7 @@ def _build_tree(corners: Array) -> Tree:
     high = np.fmax.reduce(np.fmax.reduce(corners, axis=1), axis=2)
     levels = [_boxes(low, high)]
     while len(low) > LANES:
-        low, high = np.fmin.reduce(_in_lanes(low), axis=2), np.fmax.reduce(_in_lanes(high), axis=2)
+        low, high = np.fmin.reduce(in_lanes(low), axis=2), np.fmax.reduce(in_lanes(high), axis=2)
         levels.append(_boxes(low, high))
     return Tree(np.concatenate(levels), np.cumsum([0, *map(len, levels[:-1])], dtype=np.int64))
 

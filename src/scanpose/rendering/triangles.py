@@ -8,7 +8,7 @@ import numpy as np
 
 from scanpose.geometry import Array
 from scanpose.rendering.canvas import NEAR, TILE, Canvas, View, tile_start, tile_xs, tile_ys
-from scanpose.rendering.culling import Point, load_point, project, sides_within, store_rectangles
+from scanpose.rendering.culling import Point, project, sides_within, store_rectangles
 from scanpose.rendering.scene import Scene
 from scanpose.rendering.textures import address_texels
 from scanpose.runtime import simd
@@ -42,9 +42,9 @@ def _store_plane(setup: Array, row: int, plane: Point, scale: Vector, overlap: f
 @inlined
 def _set_up(view: View, corners: Array, group: int, rectangles: Array, setup: Array, overlap: float) -> int:
     """Fill the tables for a group, and return the lanes that may cover a pixel."""
-    p = project(view, load_point(corners, group * 9 * LANES))
-    q = project(view, load_point(corners, (group * 9 + 3) * LANES))
-    r = project(view, load_point(corners, (group * 9 + 6) * LANES))
+    p = project(view, simd.load_three(corners, group * 9 * LANES))
+    q = project(view, simd.load_three(corners, (group * 9 + 3) * LANES))
+    r = project(view, simd.load_three(corners, (group * 9 + 6) * LANES))
     p_nearness, q_nearness, r_nearness = 1.0 / p[2], 1.0 / q[2], 1.0 / r[2]
     px, qx, rx = p[0] * p_nearness, q[0] * q_nearness, r[0] * r_nearness
     py, qy, ry = p[1] * p_nearness, q[1] * q_nearness, r[1] * r_nearness

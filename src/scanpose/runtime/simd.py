@@ -10,14 +10,25 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+from numpy.typing import NDArray
+
+from scanpose.runtime.kernels import inlined
 
 LANES = 16
 
 Vector: TypeAlias = Any
 """What a kernel's annotations call a vector."""
+
+
+def in_lanes(rows: NDArray[Any]) -> NDArray[np.float32]:
+    """(N, fields) to (N / 16, fields, 16), padded with NaN, which fails every comparison."""
+    padded = np.full((-(-len(rows) // LANES) * LANES, rows.shape[1]), np.nan, np.float32)
+    padded[: len(rows)] = rows
+    return np.ascontiguousarray(padded.reshape(-1, LANES, rows.shape[1]).transpose(0, 2, 1))
 
 
 class _VectorType(types.Type):  # type: ignore[misc]
@@ -221,6 +232,12 @@ def load(typing: Any, array: Any, position: Any) -> Any:
     return _VectorType(array.dtype)(array, types.intp), lower
 
 
+@inlined
+def load_three(array: NDArray[Any], position: int) -> tuple[Vector, Vector, Vector]:
+    """Three vectors in a row, such as the x, y and z of sixteen points."""
+    return load(array, position), load(array, position + LANES), load(array, position + 2 * LANES)
+
+
 @_intrinsic
 def store(typing: Any, array: Any, position: Any, vector: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -279,3 +296,17 @@ def gather_pairs(typing: Any, array: Any, positions: Any) -> Any:
         return context.make_tuple(builder, signature.return_type, split)
 
     return types.UniTuple(_INTS, 2)(array, positions), lower
+
+
+def _reduction(combine: Any) -> Callable[..., Any]:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        result = values[0]
+        for step in (8, 4, 2, 1):
+            others = _shuffle(builder, result, [lane ^ step for lane in range(LANES)])
+            result = combine(builder, _is_float(signature.args[0]), result, others)
+        return builder.extract_element(result, _I32(0))
+
+    return _intrinsic(lambda typing, vector: (vector.dtype(vector), lower))
+
+
+total, highest = _reduction(_arithmetic("fadd", "add")), _reduction(_selection(">"))

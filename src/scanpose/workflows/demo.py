@@ -5,12 +5,12 @@ from pathlib import Path
 from scanpose.evaluation import evaluate
 from scanpose.formats.folders import PathLike, require_empty, staged
 from scanpose.geometry import Camera
-from scanpose.localization import locate
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
 from scanpose.samples import sample
 from scanpose.simulation import simulate
 from scanpose.workflows.build import build
+from scanpose.workflows.locate import locate
 from scanpose.workflows.report import is_report, write_report
 from scanpose.workflows.tour import Tour
 

@@ -73,7 +73,7 @@ def _expand(given: Path) -> tuple[Path, list[Path]]:
     elif _WILDCARD.search(str(given)):
         base = Path(*itertools.takewhile(lambda part: not _WILDCARD.search(part), given.parts))
         matches = map(Path, glob.glob(str(given), recursive=True))  # noqa: PTH207 (it skips hidden files)
-        paths = [path for match in _in_order(list(matches)) for path in _walk(match)]
+        paths = [path for match in in_natural_order(list(matches)) for path in _walk(match)]
     else:
         raise ScanposeError(f"{given} does not exist. Check the path.")
     if not paths:
@@ -91,12 +91,12 @@ def _walk(path: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[Path]:
             children = [path / "images"] if (path / "dataset.json").is_file() else list(path.iterdir())
         except OSError as error:
             raise ScanposeError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from error
-        for child in _in_order(children):
+        for child in in_natural_order(children):
             if not child.name.startswith(".") and child.name not in _SYSTEM_FOLDERS:
                 yield from _walk(child, (*ancestors, real))
 
 
-def _in_order(paths: list[Path]) -> list[Path]:
+def in_natural_order(paths: list[Path]) -> list[Path]:
     """Sorted as people count: 2.jpg before 10.jpg."""
 
     def key(path: Path) -> tuple[list[object], Path]:

@@ -1,0 +1,95 @@
+"""Making a rough pose exact by rendering and comparing, and judging how well the two then agree."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from scanpose.geometry import Array
+from scanpose.localization.fitting import PARAMETERS, Estimate, Fit, fit_pose
+from scanpose.localization.query import Query
+from scanpose.localization.reference import Reference, Search
+from scanpose.rendering import Renderer
+
+_ROUGH, _COARSE, _FINE = 3, 2, 1
+"""Pyramid levels. Scans are blurrier than photos, so the full working size adds no precision."""
+_PATCHES = 450
+_TOLERANCES = 4.0, 2.5, 1.5, 1.0, 1.0
+_MOST_RENDERS = 7
+_SETTLED = 1.0
+"""Pixels of drift below which another render would change nothing."""
+_CHANCE = 0.08
+"""The agreement that a wrong pose usually stays under."""
+ERROR_SCALE = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    estimate: Estimate
+    agreement: float
+    """The share of the render's patches that are found where they belong, corners counting most."""
+    corners: float
+    """How many separate corners those are worth."""
+    covariance: Array
+    """(6, 6) of the body's turn and shift"""
+
+    @property
+    def error_m(self) -> float:
+        return error_radius(self.covariance)
+
+
+def error_radius(covariance: Array) -> float:
+    """The radius that holds the true position 95% of the time. Errors lie mostly along one axis."""
+    return 1.96 * math.sqrt(np.trace(covariance[3:6, 3:6]))
+
+
+def align(
+    renderer: Renderer, queries: Sequence[Query], estimate: Estimate, zoom_spread: float, rough: bool
+) -> Alignment:
+    """Go on while the pose still moves and the agreement gives hope.
+
+    A `rough` estimate is first aligned on large patches, which reach far but fall for large changes.
+    """
+    result = Alignment(estimate, 0.0, 0.0, np.eye(6))
+    for attempt in range(_MOST_RENDERS):
+        references = [Reference(renderer, query, estimate, _FINE) for query in queries]
+        if rough and result.agreement < 2 * _CHANCE:
+            estimate = _step(references, estimate, _ROUGH, zoom_spread)[0].estimate
+        coarse_fit, coarse = _step(references, estimate, _COARSE, zoom_spread)
+        estimate = coarse_fit.estimate
+        if attempt == 0 and max(reference.drift(estimate) for reference in references) > 4 * _SETTLED:
+            continue
+        fit, fine = _step(references, estimate, _FINE, zoom_spread)
+        estimate, earlier = fit.estimate, result.agreement
+        (coarse_share, _), (fine_share, corners) = _agreement(coarse_fit, coarse), _agreement(fit, fine)
+        agreement = (coarse_share + fine_share) / 2
+        result = Alignment(estimate, agreement, corners, _covariance(fit, agreement))
+        if max(reference.drift(estimate) for reference in references) < _SETTLED:
+            break
+        if attempt and agreement < 2 * _CHANCE and agreement < max(0.6 * _CHANCE, 1.15 * earlier):
+            break
+    return result
+
+
+def _step(
+    references: Sequence[Reference], estimate: Estimate, level: int, zoom_spread: float
+) -> tuple[Fit, list[Search]]:
+    searches = [reference.match(estimate, level, _PATCHES) for reference in references]
+    return fit_pose(estimate, [search.matches for search in searches], _TOLERANCES, zoom_spread), searches
+
+
+def _agreement(fit: Fit, searches: Sequence[Search]) -> tuple[float, float]:
+    """A straight edge fits many wrong poses too, so each patch counts as much as it is a corner."""
+    found = expected = 0.0
+    for (matches, correlations, independence), errors in zip(searches, fit.errors, strict=True):
+        corners = independence * (matches.shapes[:, 0] + matches.shapes[:, 2] - 1)
+        found += corners[(errors < 1) & (correlations > 0.6)].sum()
+        expected += corners.sum()
+    return found / (expected + 1), found
+
+
+def _covariance(fit: Fit, agreement: float) -> Array:
+    """A scan's faults move many patches together, and the more so the less it looks like the photo."""
+    independent = np.linalg.inv(fit.information + 1e-3 * np.eye(PARAMETERS))[:6, :6]
+    return np.asarray(independent * (ERROR_SCALE / max(agreement, _CHANCE)) ** 2)

@@ -1,0 +1,94 @@
+"""Landmarks: points of the site with learnt descriptors, and the search for the most similar ones."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from scanpose.geometry import Array
+from scanpose.runtime import simd
+from scanpose.runtime.kernels import inlined, kernel
+from scanpose.runtime.simd import LANES, muladd
+
+_CLUSTER_SIZE = 64
+
+
+class Landmarks(NamedTuple):
+    """Clustered by descriptor, so that a search reads few of them however large the site is.
+
+    Each cluster fills whole groups of 16, padded with NaN.
+    """
+
+    positions: Array
+    """(groups * 16, 3)"""
+    descriptors: Array
+    """(groups, length, 16) float32"""
+    cluster_starts: Array
+    """(clusters + 1,) each cluster's first group"""
+    cluster_descriptors: Array
+    """(clusters / 16, length, 16) float32"""
+
+    def search(self, descriptors: Array, count: int, clusters: int) -> tuple[Array, Array]:
+        """The (N, count) most similar landmarks in each descriptor's nearest clusters, and the cosines."""
+        nearest, _ = _search_all(
+            descriptors, self.cluster_descriptors, min(clusters, len(self.cluster_starts) - 1)
+        )
+        return _search(descriptors, self.descriptors, self.cluster_starts, nearest, count)
+
+
+def index_landmarks(positions: Array, descriptors: Array, seed: int) -> Landmarks:
+    """Spherical k-means."""
+    count = -(-len(descriptors) // _CLUSTER_SIZE)
+    centres = np.random.default_rng(seed).choice(descriptors, count, replace=False)
+    for _ in range(8):
+        cluster = _search_all(descriptors, simd.in_lanes(centres), 1)[0][:, 0]
+        sums = np.zeros_like(centres)
+        np.add.at(sums, cluster, descriptors)
+        used = np.unique(cluster)
+        centres = sums[used] / np.linalg.norm(sums[used], axis=1, keepdims=True)
+    members = np.split(np.argsort(cluster, kind="stable"), np.bincount(cluster)[used].cumsum()[:-1])
+    groups = [simd.in_lanes(descriptors[rows]) for rows in members]
+    padded = np.concatenate(
+        [np.resize(rows, LANES * len(group)) for rows, group in zip(members, groups, strict=True)]
+    )
+    starts = np.cumsum([0, *map(len, groups)], dtype=np.int64)
+    return Landmarks(positions[padded], np.concatenate(groups), starts, simd.in_lanes(centres))
+
+
+def _search_all(queries: Array, groups: Array, count: int) -> tuple[Array, Array]:
+    return _search(
+        queries, groups, np.array([0, len(groups)], np.int64), np.zeros((len(queries), 1), np.int64), count
+    )
+
+
+@inlined
+def _cosines(queries: Array, query: int, groups: Array, group: int) -> simd.Vector:
+    length = queries.shape[1]
+    first = second = third = fourth = simd.floats(0)
+    for element in range(0, length, 4):
+        start = (group * length + element) * LANES
+        first = muladd(simd.load(groups, start), queries[query, element], first)
+        second = muladd(simd.load(groups, start + LANES), queries[query, element + 1], second)
+        third = muladd(simd.load(groups, start + 2 * LANES), queries[query, element + 2], third)
+        fourth = muladd(simd.load(groups, start + 3 * LANES), queries[query, element + 3], fourth)
+    return (first + second) + (third + fourth)
+
+
+@kernel
+def _search(queries: Array, groups: Array, starts: Array, clusters: Array, count: int) -> tuple[Array, Array]:
+    found = np.zeros((len(queries), count), np.int64)
+    best, cosines = np.full((len(queries), count), -2, np.float32), np.empty(LANES, np.float32)
+    for query in range(len(queries)):
+        for cluster in clusters[query]:
+            for group in range(starts[cluster], starts[cluster + 1]):
+                simd.store(cosines, 0, _cosines(queries, query, groups, group))
+                better = simd.bits(simd.load(cosines, 0) > best[query, -1])
+                while better:
+                    lane, rank = simd.first_lane(better), count - 1
+                    better &= better - 1
+                    if cosines[lane] <= best[query, rank]:
+                        continue
+                    while rank and best[query, rank - 1] < cosines[lane]:
+                        best[query, rank], found[query, rank] = best[query, rank - 1], found[query, rank - 1]
+                        rank -= 1
+                    best[query, rank], found[query, rank] = cosines[lane], group * LANES + lane
+    return found, best

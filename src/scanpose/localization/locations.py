@@ -1,0 +1,83 @@
+"""What goes into the localizer, and what comes out."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+from scanpose.geometry import Array, Camera, Pose
+from scanpose.runtime.errors import ScanposeError
+from scanpose.sites import Place, Site
+
+Status = Literal["ok", "predicted", "lost", "ambiguous", "unreadable"]
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """One camera's picture."""
+
+    pixels: Array
+    """(H, W, 3) uint8 RGB, upright"""
+    camera: Camera | None = None
+    """None to have the focal length estimated"""
+    vehicle_from_camera: Pose = field(default_factory=Pose.identity)
+    """The camera's mount. Poses are then the vehicle's."""
+    exact_focal: bool = True
+    """False to refine the camera's focal length, as one from EXIF needs"""
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Where the camera is known to be. Poses elsewhere are ruled out."""
+
+    floor: int | None = None
+    room: str | None = None
+    position: tuple[float, float] | None = None
+    """x and y"""
+    radius: float = 3.0
+    """metres around `position`"""
+
+    def check(self, site: Site) -> None:
+        for kind, given, known in (
+            ("floor", self.floor, [floor.id for floor in site.floors]),
+            ("room", self.room, [room.id for room in site.rooms]),
+        ):
+            if given is not None and given not in known:
+                choices = ", ".join(map(str, known))
+                raise ScanposeError(f"{site.path} has no {kind} '{given}'. Choose one of: {choices}.")
+        if not (self.radius > 0 and all(map(math.isfinite, self.position or ()))):
+            raise ScanposeError("A rough position needs a finite x and y and a positive radius, in metres.")
+
+    def allows(self, site: Site, position: Array) -> bool:
+        if self.position is not None and math.dist(position[:2], self.position) > self.radius:
+            return False
+        if self.floor is None and self.room is None:
+            return True
+        floor = site.floor_at(position)
+        room = site.room_at(position[:2], floor)
+        return self.floor in (None, floor) and self.room in (None, room and room.id)
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A pose whose render agrees with the photo."""
+
+    pose: Pose
+    error_m: float
+    agreement: float
+    """from 0 to 1: the share of the render's detail that is found in the photo"""
+    camera: Camera
+    """the first shot's, with the focal length that was found"""
+
+
+@dataclass(frozen=True, eq=False)
+class Location:
+    """`pose`, `error_m` and `place` are given only when `status` is `ok` or `predicted`."""
+
+    status: Status
+    pose: Pose | None = None
+    """`site_from_camera`, or `site_from_vehicle` for mounted cameras"""
+    error_m: float | None = None
+    """the radius that holds the true position 95% of the time"""
+    place: Place | None = None
+    candidates: tuple[Candidate, ...] = ()
+    """the best first: one if `ok`, several if `ambiguous`"""

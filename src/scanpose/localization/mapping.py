@@ -1,0 +1,105 @@
+"""Learning a map from renders of a site."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.spatial import KDTree
+from torch import Tensor, nn
+from torch.nn import functional
+
+from scanpose.geometry import Array
+from scanpose.localization.examples import Examples
+from scanpose.localization.landmarks import index_landmarks
+from scanpose.localization.maps import Map
+from scanpose.localization.network import DESCRIPTOR_LENGTH, SHARPNESS, Head, Network
+from scanpose.localization.viewpoints import choose_viewpoints
+from scanpose.runtime.progress import log, track
+from scanpose.sites import Site
+from scanpose.training.backbone import pretrained_backbone
+from scanpose.training.devices import fast_dtype, for_inference
+from scanpose.training.loop import train
+
+
+@dataclass(frozen=True)
+class Preset:
+    """How many views a map learns from. Its landmarks and training steps follow from that."""
+
+    least_views: int
+    views_a_square_metre: float
+
+
+PRESETS = {"quick": Preset(1_500, 4), "default": Preset(10_000, 8), "thorough": Preset(30_000, 30)}
+
+_LANDMARKS_A_VIEW = 0.7
+_STEPS_A_VIEW = 0.3
+_LEARNING_RATE = 3e-3
+
+
+def learn_map(site: Site, preset: Preset, device: torch.device, seed: int) -> Map:
+    """Spread landmarks over the scan, and train a network to name the one in each cell of a picture."""
+    backbone = for_inference(pretrained_backbone(), device)
+    area = sum(floor.walkable_m2 for floor in site.floors)
+    count = round(preset.least_views + preset.views_a_square_metre * area)
+    log.info(f"Learning {area:,.0f} m² from {count:,} views.")
+    views = choose_viewpoints(site, count, seed)
+    seen = np.concatenate([view.points for view in views])
+    positions = _place_landmarks(seen, round(_LANDMARKS_A_VIEW * count), np.random.default_rng(seed))
+    examples = Examples(site.renderer, views, positions, backbone, seed)
+    for _ in track(examples.load(0, examples.held), "Rendering views", examples.held):
+        pass
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        head, descriptors = _train_head(examples, positions, round(_STEPS_A_VIEW * count), device)
+    return Map(Network(backbone, head), index_landmarks(positions, descriptors, seed))
+
+
+METHODS = {"default": learn_map}
+
+
+def _place_landmarks(seen: Array, count: int, rng: np.random.Generator) -> Array:
+    """Cluster the points that views see, so that landmarks lie closer where cameras come nearer."""
+    positions = seen[rng.choice(len(seen), count, replace=False)]
+    for _ in range(3):
+        nearest = KDTree(positions).query(seen, workers=-1)[1]
+        sums, members = np.zeros_like(positions), np.bincount(nearest, minlength=len(positions))
+        np.add.at(sums, nearest, seen)
+        positions = sums[members > 0] / members[members > 0, None]
+    return positions
+
+
+def _first_descriptors(positions: Array) -> Tensor:
+    """Random waves through space, so that neighbouring landmarks start alike."""
+    frequencies = torch.randn(3, DESCRIPTOR_LENGTH) * torch.tensor([0.5, 2.0]).repeat(DESCRIPTOR_LENGTH // 2)
+    phases = torch.from_numpy(positions - positions.mean(axis=0)).float() @ frequencies
+    waves = torch.cos(phases + 2 * torch.pi * torch.rand(DESCRIPTOR_LENGTH))
+    return 0.03 * waves + 0.006 * torch.randn_like(waves)
+
+
+def _train_head(examples: Examples, positions: Array, steps: int, device: torch.device) -> tuple[Head, Array]:
+    head = Head()
+    spread, head.mean = torch.std_mean(examples.features[:, 0].float(), dim=0)
+    head.spread = spread + 0.1 * spread.mean()
+    head.to(device)
+    # The table stays on the CPU, where sparse gradients work whatever the device.
+    table = nn.Embedding.from_pretrained(_first_descriptors(positions), freeze=False, sparse=True)
+
+    def loss_of(batch: tuple[Tensor, Tensor]) -> Tensor:
+        # Only the batch's landmarks compete, so a step costs the same on a site of any size.
+        features, labels = batch
+        rivals, targets = labels.unique(return_inverse=True)
+        descriptors = head(features.to(device, fast_dtype(device)))
+        logits = (SHARPNESS * descriptors) @ functional.normalize(table(_padded(rivals)), dim=1).to(device).T
+        with torch.autocast(device.type, enabled=False):
+            return functional.cross_entropy(logits, targets.to(device))
+
+    def _padded(rivals: Tensor) -> Tensor:
+        # PyTorch prepares and keeps a kernel for each size of matrix, so sizes are kept few.
+        return torch.cat([rivals, torch.randint(len(positions), (-len(rivals) % 128,))])
+
+    optimisers = [
+        torch.optim.AdamW(head.parameters(), _LEARNING_RATE, weight_decay=0.05, fused=True),
+        torch.optim.SparseAdam(table.parameters(), _LEARNING_RATE),
+    ]
+    train(loss_of, examples.batches(steps), steps, optimisers, device)
+    return head, functional.normalize(table.weight.detach(), dim=1).numpy()

@@ -1,0 +1,89 @@
+"""A render at an estimated pose, whose patches are looked for in the photo."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from scanpose.geometry import Array
+from scanpose.localization.fitting import Estimate, Matches
+from scanpose.localization.patches import RADIUS, find_patches
+from scanpose.localization.query import LEVELS, Query, halve, smooth, to_grey
+from scanpose.rendering import Renderer
+
+_MIN_STEP = 3
+_INDEPENDENT_STEP = 8
+"""Patches closer than this, in pixels, overlap so much that they repeat each other."""
+
+
+class Search(NamedTuple):
+    """The outcome of looking for a render's patches in a photo."""
+
+    matches: Matches
+    correlations: Array
+    """(N,)"""
+    independence: float
+    """the share of a separate observation that each patch is worth"""
+
+
+class Reference:
+    """Serves pyramid levels from `level` up, and stays usable while the estimate moves a little."""
+
+    def __init__(self, renderer: Renderer, query: Query, estimate: Estimate, level: int) -> None:
+        self.query, self.level = query, level
+        self.site_from_camera = estimate.site_from_body @ query.body_from_camera
+        self.camera = estimate.zoomed(query.camera_at(level))
+        frame = renderer.render(self.site_from_camera, self.camera, mask=False, workers=1)
+        self.depth = frame.depth
+        self._pyramid = {level: (to_grey(frame.colour), (frame.depth > 0).astype(np.float32))}
+        for coarser in range(level + 1, LEVELS):
+            grey, coverage = self._pyramid[coarser - 1]
+            self._pyramid[coarser] = halve(grey), halve(coverage)
+
+    def match(self, estimate: Estimate, level: int, budget: int) -> Search:
+        """Search for about `budget` patches where `estimate` expects them."""
+        grey, coverage = (smooth(image) for image in self._pyramid[level])
+        grey = cv2.divide(grey, coverage + 1e-6)
+        # The grid is denser when the scan fills less of the view.
+        step = max(_MIN_STEP, round(math.sqrt(float(coverage.sum()) / budget)))
+        centres, points = self._grid(level, step)
+
+        camera = self.query.camera_at(level)
+        expected = np.rint(self._project(points, estimate, level))
+        inside = ((expected >= RADIUS) & (expected < (camera.width - RADIUS, camera.height - RADIUS))).all(
+            axis=1
+        )
+        pixels, correlations, shapes = find_patches(
+            grey,
+            coverage * coverage,
+            centres[inside],
+            self.query.pyramid[level],
+            expected[inside].astype(np.int64),
+        )
+        searched = ~np.isnan(correlations)
+        correlations = correlations[searched].clip(0, 1)
+        independence = min(1.0, (step / _INDEPENDENT_STEP) ** 2)
+        weights = independence * correlations**2 / (1.1 - correlations**2)
+        found = points[inside][searched], pixels[searched], shapes[searched], weights
+        return Search(Matches(self.query.body_from_camera, camera, *found), correlations, independence)
+
+    def drift(self, estimate: Estimate) -> float:
+        """About how far, in this render's pixels, a render at `estimate` would differ from it."""
+        centres, points = self._grid(self.level, self.camera.width // 8 + 1)
+        moved = self._project(points, estimate, self.level) - centres
+        return float(np.linalg.norm(moved, axis=1).mean()) if len(moved) else 0.0
+
+    def _project(self, points: Array, estimate: Estimate, level: int) -> Array:
+        local = (estimate.site_from_body @ self.query.body_from_camera).inverse().apply(points)
+        return estimate.zoomed(self.query.camera_at(level)).project(local)
+
+    def _grid(self, level: int, step: int) -> tuple[Array, Array]:
+        """Evenly spaced pixels of a level that show the scan, and the points that they show."""
+        margin, scale = RADIUS + 2, 1 << (level - self.level)
+        xs, ys = (np.arange(margin, side - margin, step) for side in self._pyramid[level][0].shape[::-1])
+        depth = self.depth[np.ix_(ys * scale + scale // 2, xs * scale + scale // 2)]
+        rows, columns = np.nonzero(depth)
+        centres = np.column_stack([xs[columns], ys[rows]])
+        local = self.camera.unproject((centres + 0.5) * scale - 0.5, depth[rows, columns])
+        return centres, self.site_from_camera.apply(local)

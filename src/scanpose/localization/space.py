@@ -1,0 +1,45 @@
+"""Where in a site a camera can be."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from scanpose.geometry import Array, Camera, Pose
+from scanpose.sites import Site
+
+EYE_LEVEL = 1.5
+_SPACING = 0.3
+_REACH = 6.0
+"""Metres from eye level over the walkable area, enough for a mast or for leaning over a large table."""
+_RAY = Camera(1, 1, 500.0, 500.0, 0.0, 0.0)
+
+
+def cube_numbers(points: Array, side: Array | float) -> Array:
+    """Numbers that are equal for (N, 3) points in the same cube of a grid."""
+    return np.asarray(((points - points.min(axis=0)) // side).astype(np.int64) @ [1 << 42, 1 << 21, 1])
+
+
+class FreeSpace:
+    def __init__(self, site: Site) -> None:
+        points = site.walkable.points
+        self._eyes = points[np.unique(cube_numbers(points, _SPACING), return_index=True)[1]] + (
+            0,
+            0,
+            EYE_LEVEL,
+        )
+        self._tree = KDTree(self._eyes)
+        self._renderer = site.renderer
+
+    def offsets(self, positions: Array) -> Array:
+        """From the nearest place of a standing person's eyes to each of (N, 3) positions."""
+        return np.asarray(positions - self._eyes[self._tree.query(positions)[1]])
+
+    def holds(self, position: Array) -> bool:
+        """Whether someone standing nearby could see a camera there. In a wall or the floor, nobody can."""
+        distances, nearest = self._tree.query(position, 200, distance_upper_bound=_REACH)
+        for eye in self._eyes[nearest[np.isfinite(distances)][::5]]:
+            if position[2] > eye[2] - EYE_LEVEL:
+                ray = Pose.looking_at(eye, position)
+                depth = self._renderer.render(ray, _RAY, colour=False, mask=False, workers=1).depth[0, 0]
+                if not depth or depth > np.linalg.norm(position - eye):
+                    return True
+        return False

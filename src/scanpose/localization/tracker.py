@@ -1,0 +1,127 @@
+"""Following a camera or a vehicle from frame to frame."""
+
+import math
+import statistics
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from scanpose.geometry import Array, Camera, Pose
+from scanpose.localization.alignment import Alignment
+from scanpose.localization.fitting import Estimate
+from scanpose.localization.localizer import Localizer, as_shots
+from scanpose.localization.locations import Location, Prior, Shot
+from scanpose.localization.motion import Motion
+from scanpose.localization.search import CONVINCING, Search, contenders
+from scanpose.runtime.errors import ScanposeError
+
+MOST_PREDICTED_ERROR_M = 1.5
+_FORGET_ERROR_M = 5.0
+_SUDDEN_DROP = 0.6
+"""Agreement under this share of the recent level may be a slip to a wrong pose."""
+_FOCALS_TO_SETTLE = 5
+
+
+class Tracker:
+    """One for each camera or vehicle. Many trackers can share a localizer.
+
+    Where the start is ambiguous it follows every candidate, until the way rules out all but one.
+    `prior` is where the start is; it no longer applies after the first `ok`.
+    """
+
+    def __init__(self, localizer: Localizer, *, prior: Prior | None = None) -> None:
+        self._localizer, self._prior = localizer, prior
+        self._motions: list[Motion] = []
+        self._agreement = 0.0
+        self._time: float | None = None
+        self._odometry: Pose | None = None
+        self._focals: deque[Camera] = deque(maxlen=30)
+
+    def track(
+        self,
+        photo: Array | Sequence[Shot],
+        camera: Camera | None = None,
+        *,
+        time: float,
+        odometry: Pose | None = None,
+    ) -> Location:
+        """Locate the next frame, taken at `time` seconds.
+
+        `odometry` is the vehicle's pose in its own drifting frame, x forward and z up. A camera with no
+        mount is taken to face forward from the point that the vehicle turns about.
+        """
+        given = as_shots(photo, camera)
+        shots = [self._with_learnt_focal(given[0]), *given[1:]]
+        self._advance(time, odometry, shots[0])
+        alignments = self._find(self._localizer.search(shots, self._prior))
+        if not alignments:
+            return self._bridge(shots[0])
+        self._motions = [self._follow(alignment) for alignment in alignments]
+        self._agreement += (0.3 if self._agreement else 1) * (alignments[0].agreement - self._agreement)
+        if len(alignments) > 1:
+            return self._localizer.answer(shots, alignments)
+        self._prior = None
+        filtered = Estimate(self._motions[0].pose, alignments[0].estimate.zoom)
+        location = self._localizer.answer(shots, [replace(alignments[0], estimate=filtered)])
+        if given[0].camera is None:
+            self._focals.append(location.candidates[0].camera)
+        return location
+
+    def _with_learnt_focal(self, shot: Shot) -> Shot:
+        """One frame says little about an unknown focal length, but the median of many does."""
+        known = [camera for camera in self._focals if (camera.height, camera.width) == shot.pixels.shape[:2]]
+        if shot.camera or len(known) < _FOCALS_TO_SETTLE:
+            return shot
+        focal = statistics.median(camera.fx for camera in known)
+        return replace(shot, camera=replace(known[0], fx=focal, fy=focal), exact_focal=False)
+
+    def _advance(self, time: float, odometry: Pose | None, shot: Shot) -> None:
+        seconds = time - (time if self._time is None else self._time)
+        if not math.isfinite(time) or seconds < 0:
+            raise ScanposeError(
+                f"A frame at {time} s cannot follow one at {self._time} s. Give frames in order."
+            )
+        if odometry and self._odometry:
+            unmounted = np.array_equal(shot.vehicle_from_camera.matrix, np.eye(4))
+            step, forward = self._odometry.inverse() @ odometry, np.eye(3)[2 if unmounted else 0]
+            motions = [motion.drive(step, forward, seconds) for motion in self._motions]
+        else:
+            motions = [motion.coast(seconds) for motion in self._motions]
+        self._motions = motions if all(motion.error_m < _FORGET_ERROR_M for motion in motions) else []
+        self._time, self._odometry = time, odometry
+
+    def _find(self, search: Search) -> list[Alignment]:
+        """Start from the predictions, and search the whole site only when they leave doubt."""
+        attempts = [search.verify(Estimate(motion.pose), rough=True) for motion in self._motions]
+        followed = contenders([attempt for attempt in attempts if attempt and self._origin(attempt)])
+        # A last survivor is checked against the whole site, in case the true place was never among them.
+        survivor = len(followed) == 1 < len(self._motions)
+        if followed and not survivor and followed[0].agreement > _SUDDEN_DROP * self._agreement:
+            return followed
+        found = contenders([*followed, *search.run()])
+        if reachable := [alignment for alignment in found if self._origin(alignment)]:
+            return reachable
+        # A weak match far away is likelier a look-alike than a jump.
+        return (
+            []
+            if self._motions and found and found[0].agreement < min(CONVINCING, self._agreement / 2)
+            else found
+        )
+
+    def _origin(self, alignment: Alignment) -> Motion | None:
+        """The nearest prediction that could have led to a pose."""
+        pose = alignment.estimate.site_from_body
+        origins = [motion for motion in self._motions if motion.could_reach(pose, alignment.covariance)]
+        return min(origins, key=lambda motion: motion.pose.distance_to(pose), default=None)
+
+    def _follow(self, alignment: Alignment) -> Motion:
+        origin, measured = self._origin(alignment), (alignment.estimate.site_from_body, alignment.covariance)
+        return origin.corrected(*measured) if origin else Motion.starting_at(*measured)
+
+    def _bridge(self, shot: Shot) -> Location:
+        if len(self._motions) != 1 or self._motions[0].error_m > MOST_PREDICTED_ERROR_M:
+            return Location("lost")
+        motion = self._motions[0]
+        return Location("predicted", motion.pose, motion.error_m, self._localizer.place(motion.pose, shot))

@@ -1,0 +1,44 @@
+"""Where networks run, and at what precision."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import torch
+
+from scanpose.runtime.errors import ScanposeError, choose
+
+Network = TypeVar("Network", bound=torch.nn.Module)
+
+
+def pick_device(name: str = "auto") -> torch.device:
+    """`auto` takes CUDA or MPS when present."""
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if not choose("device", name, {"auto": True, **present}):
+        raise ScanposeError(f"PyTorch finds no {name} device on this machine. Use --device cpu.")
+    return torch.device(next(filter(present.get, present)) if name == "auto" else name)
+
+
+def fast_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware computes in it, which is twice as fast. Emulated, it is far slower."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.bfloat16 if native else torch.float32
+
+
+def for_inference(network: Network, device: torch.device) -> Network:
+    """On the device, in the precision and memory layout that run fastest there."""
+    return network.to(device, fast_dtype(device)).to(memory_format=torch.channels_last)
+
+
+@contextmanager
+def one_core_a_thread() -> Iterator[None]:
+    """For threads started inside, each running a network on its own pictures."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
