@@ -1,6 +1,12 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+import twins
+
+import scanpose
+from scanpose.sites import create_site
 
 
 @pytest.fixture(scope="session")
@@ -10,3 +16,35 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("../shared/data is absent")
     return folder
+
+
+@pytest.fixture(scope="session")
+def built_site(tmp_path_factory):
+    site = create_site(tmp_path_factory.mktemp("twins") / "site", twins.building(), twins.LABELS)
+    scanpose.build(site, preset="quick")
+    return site
+
+
+@pytest.fixture(scope="session")
+def localizer(built_site):
+    return scanpose.Localizer(built_site)
+
+
+@pytest.fixture(scope="session")
+def photo(built_site):
+    """Takes a photo in the built site."""
+    return lambda *view: twins.photograph(built_site.renderer, *view)
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Runs the installed command in a scratch folder."""
+
+    def run(*arguments, fails=False):
+        program = Path(sys.executable).with_name("scanpose")
+        result = subprocess.run([program, *map(str, arguments)], cwd=tmp_path, capture_output=True, text=True)
+        assert bool(result.returncode) == fails, result.stderr
+        assert "Traceback" not in result.stderr
+        return result
+
+    return run

@@ -49,7 +49,7 @@ class Camera:
     @property
     def matrix(self) -> Array:
         """(3, 3)"""
-        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], float)
 
     def resized(self, width: int, height: int) -> Camera:
         """The same view at another resolution."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scanpose.geometry import Array
+from scanpose.localization.network import DESCRIPTOR_LENGTH
 from scanpose.runtime import simd
 from scanpose.runtime.kernels import inlined, kernel
 from scanpose.runtime.simd import LANES, muladd
@@ -26,6 +27,17 @@ class Landmarks(NamedTuple):
     """(clusters + 1,) each cluster's first group"""
     cluster_descriptors: Array
     """(clusters / 16, length, 16) float32"""
+
+    def is_consistent(self) -> bool:
+        """Whether a search stays inside the arrays. Kernels do not check."""
+        groups, clusters, starts = len(self.descriptors), len(self.cluster_starts) - 1, self.cluster_starts
+        padded = np.isnan(self.cluster_descriptors[:, 0]).ravel()
+        return bool(
+            self.positions.shape == (groups * LANES, 3)
+            and self.descriptors.shape[1:] == self.cluster_descriptors.shape[1:] == (DESCRIPTOR_LENGTH, LANES)
+            and np.array_equal(np.flatnonzero(~padded), np.arange(clusters))
+            and 0 <= starts.min() < starts.max() <= groups
+        )
 
     def search(self, descriptors: Array, count: int, clusters: int) -> tuple[Array, Array]:
         """The (N, count) most similar landmarks in each descriptor's nearest clusters, and the cosines."""
@@ -76,7 +88,7 @@ def _cosines(queries: Array, query: int, groups: Array, group: int) -> simd.Vect
 @kernel
 def _search(queries: Array, groups: Array, starts: Array, clusters: Array, count: int) -> tuple[Array, Array]:
     found = np.zeros((len(queries), count), np.int64)
-    best, cosines = np.full((len(queries), count), -2, np.float32), np.empty(LANES, np.float32)
+    best, cosines = np.full((len(queries), count), -np.inf, np.float32), np.empty(LANES, np.float32)
     for query in range(len(queries)):
         for cluster in clusters[query]:
             for group in range(starts[cluster], starts[cluster + 1]):

@@ -28,6 +28,10 @@ class Preset:
     least_views: int
     views_a_square_metre: float
 
+    def views(self, site: Site) -> int:
+        area = sum(floor.walkable_m2 for floor in site.floors)
+        return round(self.least_views + self.views_a_square_metre * area)
+
 
 PRESETS = {"quick": Preset(1_500, 4), "default": Preset(10_000, 8), "thorough": Preset(30_000, 30)}
 
@@ -39,9 +43,8 @@ _LEARNING_RATE = 3e-3
 def learn_map(site: Site, preset: Preset, device: torch.device, seed: int) -> Map:
     """Spread landmarks over the scan, and train a network to name the one in each cell of a picture."""
     backbone = for_inference(pretrained_backbone(), device)
-    area = sum(floor.walkable_m2 for floor in site.floors)
-    count = round(preset.least_views + preset.views_a_square_metre * area)
-    log.info(f"Learning {area:,.0f} m² from {count:,} views.")
+    count = preset.views(site)
+    log.info(f"Learning the site from {count:,} views")
     views = choose_viewpoints(site, count, seed)
     seen = np.concatenate([view.points for view in views])
     positions = _place_landmarks(seen, round(_LANDMARKS_A_VIEW * count), np.random.default_rng(seed))

@@ -51,6 +51,8 @@ def read_map(site: Site, device: torch.device) -> Map:
             if header["scan_digest"] != site.scan_digest:
                 raise ScanposeError(f"{path} was built from another scan than the site now holds. {remedy}")
             landmarks = Landmarks(*(stored.get_tensor(name).numpy().copy() for name in Landmarks._fields))
+            if not landmarks.is_consistent():
+                raise ValueError("its landmarks do not fit their index")
             network = Network(Backbone(), Head())
             network.load_state_dict({name: stored.get_tensor(name) for name in network.state_dict()})
     except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:

@@ -53,14 +53,22 @@ def _load_template(grey: Array, coverage: Array, x: int, y: int, template: Array
 
 
 @inlined
-def _gradient_moments(grey: Array, weights: Array, x: int, y: int) -> tuple[float, float, float]:
+def _slope(grey: Array, coverage: Array, start: int, step: int) -> simd.Vector:
+    """Twice the gradient. The rim of a hole is no edge."""
+    covered = min(simd.load(coverage, start + step), simd.load(coverage, start - step))
+    return (simd.load(grey, start + step) - simd.load(grey, start - step)) * covered
+
+
+@inlined
+def _gradient_moments(
+    grey: Array, coverage: Array, weights: Array, x: int, y: int
+) -> tuple[float, float, float]:
     xx = xy = yy = simd.floats(0)
     width, inside = grey.shape[1], simd.lane_numbers() < SIDE
     for row in range(SIDE):
         start = (y + row - RADIUS) * width + x - RADIUS
         weight = simd.where(inside, simd.load(weights, row * LANES), 0.0)
-        across = simd.load(grey, start + 1) - simd.load(grey, start - 1)
-        down = simd.load(grey, start + width) - simd.load(grey, start - width)
+        across, down = _slope(grey, coverage, start, 1), _slope(grey, coverage, start, width)
         xx, xy, yy = xx + weight * across * across, xy + weight * across * down, yy + weight * down * down
     return simd.total(xx) / 4, simd.total(xy) / 4, simd.total(yy) / 4
 
@@ -113,7 +121,7 @@ def find_patches(
     for patch in range(len(centres)):
         if not _load_template(grey, coverage, centres[patch, 0], centres[patch, 1], template, weights):
             continue
-        xx, xy, yy = _gradient_moments(grey, weights, centres[patch, 0], centres[patch, 1])
+        xx, xy, yy = _gradient_moments(grey, coverage, weights, centres[patch, 0], centres[patch, 1])
         strongest = (xx + yy) / 2 + math.hypot((xx - yy) / 2, xy)
         if strongest < _MIN_GRADIENT**2:
             continue

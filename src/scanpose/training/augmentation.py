@@ -5,6 +5,8 @@ import numpy as np
 
 from scanpose.geometry import Array
 
+_LUMA = np.array([0.3, 0.59, 0.11])
+
 
 def disguise(colour: Array, known: Array, clutter: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     """Fill the scan's holes, add occluders, and change the light, the focus and the noise.
@@ -25,7 +27,7 @@ def spread_into_holes(colour: Array, known: Array) -> Array:
     """Continue the colours around each hole smoothly across it. Holes must be black."""
     weighted = cv2.cvtColor(colour, cv2.COLOR_RGB2RGBA)
     weighted[..., 3] = known * np.uint8(255)
-    levels: list[Array] = [cv2.pyrDown(weighted).astype(np.float32)]
+    levels: list[Array] = [cv2.pyrDown(weighted.astype(np.float32))]
     while min(levels[-1].shape[:2]) > 2:
         levels.append(cv2.pyrDown(levels[-1]))
     # Each level outweighs the coarser ones wherever it has any colour of its own.
@@ -85,12 +87,13 @@ def _photograph(colour: Array, clutter: Array, rng: np.random.Generator) -> Arra
         strength = rng.uniform(0.3, 1.5)
         colour = cv2.addWeighted(colour, 1 + strength, cv2.blur(colour, (5, 5)), -strength, 0)
 
-    saturation = rng.uniform(0.7, 1.4)
-    balance = np.exp(rng.normal(0, 0.08, (3, 1)))
-    colour = cv2.transform(colour, balance * (saturation * np.eye(3) + (1 - saturation) / 3) * 0.8)
+    monochrome = rng.random() < 0.1
+    saturation = 0 if monochrome else rng.uniform(0.6, 1.4)
+    balance = 1 if monochrome else np.exp(rng.normal(0, 0.09, (3, 1)))
+    colour = cv2.transform(colour, balance * (saturation * np.eye(3) + (1 - saturation) * _LUMA) * 0.8)
     light = 80 * np.exp(rng.normal(0, 0.12, (3, 4)) + rng.uniform(-0.4, 0.25))
     field = cv2.cvtColor(cv2.resize(light.clip(0, 255).astype(np.uint8), size), cv2.COLOR_GRAY2RGB)
     colour = cv2.multiply(colour, field, scale=1 / 64)
     tones = 255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0.05, 0.2))
-    noise = rng.integers(0, rng.integers(1, 8), colour.shape, np.uint8)
+    noise = cv2.cvtColor(rng.integers(0, rng.integers(1, 8), size[::-1], np.uint8), cv2.COLOR_GRAY2RGB)
     return cv2.add(cv2.LUT(colour, tones.astype(np.uint8)), noise)

@@ -1,0 +1,85 @@
+"""MeshLoc's recipe (Panek et al. 2022) on our map's views: retrieve, match SIFT, lift by depth, PoseLib."""
+
+import cv2
+import numpy as np
+import poselib
+import timm
+import torch
+
+from scanpose import Pose
+from scanpose.localization.mapping import PRESETS
+from scanpose.localization.viewpoints import choose_viewpoints
+from scanpose.runtime.progress import track
+from scanpose.runtime.threads import map_ordered
+from scanpose.training.backbone import MODEL
+from scanpose.training.devices import for_inference, one_core_a_thread
+
+RETRIEVED = 10
+
+
+class MeshLoc:
+    """Its network runs in the same precision as ours. It verifies nothing."""
+
+    def __init__(self, site):
+        self.renderer = site.renderer
+        self.network = for_inference(
+            timm.create_model(MODEL, pretrained=True, num_classes=0).eval(), torch.device("cpu")
+        )
+        views = choose_viewpoints(site, PRESETS["default"].views(site), seed=0)
+        self.views = list({id(view): view for view in views}.values())
+
+        def describe(view):
+            return self.embed(self.renderer.render(view.site_from_camera, view.camera, workers=1).colour)
+
+        with one_core_a_thread():
+            described = track(map_ordered(describe, self.views), "MeshLoc's map", len(self.views))
+            self.embeddings = torch.stack(list(described))
+        self.features = {}
+
+    @torch.inference_mode()
+    def embed(self, pixels):
+        small = cv2.resize(pixels, (320, 240), interpolation=cv2.INTER_AREA)
+        standard = (torch.from_numpy(small) / 255 - torch.tensor([0.485, 0.456, 0.406])) / 0.226
+        embedding = self.network(standard[None].permute(0, 3, 1, 2).to(self.network.conv1.weight.dtype))
+        return torch.nn.functional.normalize(embedding.float())[0]
+
+    def view_features(self, number):
+        """Computed on first use, so that an untimed first pass stands in for building all of them."""
+        if number not in self.features:
+            pose, camera = self.views[number].site_from_camera, self.views[number].camera.resized(640, 480)
+            frame = self.renderer.render(pose, camera)
+            pixels, descriptors = root_sift(frame.colour)
+            depths = frame.depth[tuple(np.rint(pixels).astype(int).T[::-1])]
+            self.features[number] = (
+                pose.apply(camera.unproject(pixels, depths))[depths > 0],
+                descriptors[depths > 0],
+            )
+        return self.features[number]
+
+    def locate(self, photo, camera):
+        nearest = (self.embeddings @ self.embed(photo)).topk(RETRIEVED).indices.tolist()
+        pixels, descriptors = root_sift(photo)
+        seen, lifted = [np.empty((0, 2))], [np.empty((0, 3))]
+        for points, stored in map(self.view_features, nearest):
+            if len(stored) > 1 and len(descriptors):
+                cosines, best = (descriptors @ stored.T).topk(2)
+                distinct = (1 - cosines[:, 0] < 0.85**2 * (1 - cosines[:, 1])).numpy()
+                seen.append(pixels[distinct])
+                lifted.append(points[best[:, 0].numpy()[distinct]])
+        if sum(map(len, seen)) < 4:
+            return None
+        lens = {"model": "PINHOLE", "width": camera.width, "height": camera.height}
+        lens["params"] = [camera.fx, camera.fy, camera.cx, camera.cy]
+        options = {"max_reproj_error": 6, "min_iterations": 100, "max_iterations": 10_000}
+        found, _ = poselib.estimate_absolute_pose(np.vstack(seen), np.vstack(lifted), lens, options, {})
+        return Pose(found.R, found.t).inverse()
+
+
+def root_sift(pixels):
+    sift = cv2.SIFT.create(2000, contrastThreshold=0.02)
+    points, descriptors = sift.detectAndCompute(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), None)
+    if not points:
+        return np.empty((0, 2)), torch.empty((0, 128))
+    return cv2.KeyPoint.convert(points).astype(float), torch.from_numpy(
+        np.sqrt(descriptors / descriptors.sum(1)[:, None])
+    )
