@@ -65,7 +65,7 @@ def test_a_video_is_tracked_on_its_own_clock(built_site, photo, tmp_path):
 def test_one_folders_history_does_not_leak_into_the_next(built_site, photo, tmp_path):
     for step, y in enumerate(np.arange(-2.5, 1.1, 0.25)):
         save(tmp_path / f"first/{step}.jpg", photo(Pose.from_angles((2, y, 1.5), yaw=90)))
-    save(tmp_path / "second/0.jpg", photo(Pose.from_angles((2 + APART, 1.2, 1.5), yaw=90)))
+    save(tmp_path / "second/99.jpg", photo(Pose.from_angles((2 + APART, 1.2, 1.5), yaw=90)))
     table = scanpose.locate(built_site, tmp_path, fov=65, sequence=True)
     assert table.columns["status"][-2:] == ["ok", "ambiguous"]
     separately = scanpose.locate(built_site, [tmp_path / "first", tmp_path / "second"], fov=65, sequence=True)

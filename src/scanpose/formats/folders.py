@@ -12,10 +12,13 @@ from scanpose.runtime.errors import ScanposeError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+_UNFINISHED = ".unfinished-"
+
 
 def require_empty(folder: Path) -> None:
-    """Refuse an output folder that holds anything."""
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    """Refuse an output folder that holds anything but what a killed run left."""
+    entries = folder.iterdir() if folder.is_dir() else [folder] if folder.exists() else []
+    if any(not entry.name.startswith(_UNFINISHED) for entry in entries):
         raise ScanposeError(f"{folder} already holds something else. Give a new or empty folder.")
 
 
@@ -30,18 +33,23 @@ def require_writable(target: Path) -> None:
 
 @contextmanager
 def staged(target: Path) -> Iterator[Path]:
-    """Yield an unused path beside `target`, and rename the file or folder written there to `target`.
+    """Yield an unused path, and move the file or folder written there to `target`.
 
-    A file replaces a file. A folder replaces only an empty folder.
+    A file replaces a file. An empty folder is filled, not replaced, since a shell or a mount may be on it.
     """
     target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".unfinished-{uuid.uuid4().hex[:8]}-{target.name}")
+    home = target if target.is_dir() else target.parent
+    draft = home / f"{_UNFINISHED}{uuid.uuid4().hex[:8]}-{target.name}"
     try:
         yield draft
         if draft.is_dir() and target.exists():
-            target.rmdir()
-        draft.replace(target)
+            require_empty(target)
+            # A manifest marks its folder as finished, so it moves last.
+            for entry in sorted(draft.iterdir(), key=lambda entry: entry.suffix == ".json"):
+                entry.rename(target / entry.name)
+        else:
+            draft.replace(target)
     finally:
         if draft.is_dir():
             shutil.rmtree(draft)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,24 +15,33 @@ from scanpose.rendering import Renderer
 _ROUGH, _COARSE, _FINE = 3, 2, 1
 """Pyramid levels. Scans are blurrier than photos, so the full working size adds no precision."""
 _PATCHES = 450
-_TOLERANCES = 4.0, 2.5, 1.5, 1.0, 1.0
-_MOST_RENDERS = 7
+_TOLERANCES = {_ROUGH: (8, 5, 3, 2, 1.5), _COARSE: (6, 4, 2.5, 1.5, 1), _FINE: (4, 2.5, 1.5, 1, 1)}
+_MOST_RENDERS = 8
 _SETTLED = 1.0
 """Pixels of drift below which another render would change nothing."""
 _CHANCE = 0.08
 """The agreement that a wrong pose usually stays under."""
-ERROR_SCALE = 1.0
+_ERROR_SCALE = 3.2
+"""Calibrated on the development photos, so that `error_m` holds 95% of their errors."""
 
 
 @dataclass(frozen=True, eq=False)
 class Alignment:
     estimate: Estimate
     agreement: float
-    """The share of the render's patches that are found where they belong, corners counting most."""
+    """The share of the render's patches that are found where they belong, corners counting most.
+
+    It is lowered where the photo has detail and the render has none.
+    """
     corners: float
     """How many separate corners those are worth."""
     covariance: Array
     """(6, 6) of the body's turn and shift"""
+
+    @property
+    def evidence(self) -> float:
+        """A few corners prove a pose only if nearly all of them agree."""
+        return self.agreement * self.corners
 
     @property
     def error_m(self) -> float:
@@ -54,7 +63,7 @@ def align(
     result = Alignment(estimate, 0.0, 0.0, np.eye(6))
     for attempt in range(_MOST_RENDERS):
         references = [Reference(renderer, query, estimate, _FINE) for query in queries]
-        if rough and result.agreement < 2 * _CHANCE:
+        if rough and result.agreement < 0.5:
             estimate = _step(references, estimate, _ROUGH, zoom_spread)[0].estimate
         coarse_fit, coarse = _step(references, estimate, _COARSE, zoom_spread)
         estimate = coarse_fit.estimate
@@ -69,14 +78,19 @@ def align(
             break
         if attempt and agreement < 2 * _CHANCE and agreement < max(0.6 * _CHANCE, 1.15 * earlier):
             break
-    return result
+    if result.agreement < _CHANCE:
+        return result
+    unexplained = np.mean([reference.unexplained(_COARSE) for reference in references])
+    return replace(result, agreement=float(result.agreement * (1 - unexplained) ** 3))
 
 
 def _step(
     references: Sequence[Reference], estimate: Estimate, level: int, zoom_spread: float
 ) -> tuple[Fit, list[Search]]:
     searches = [reference.match(estimate, level, _PATCHES) for reference in references]
-    return fit_pose(estimate, [search.matches for search in searches], _TOLERANCES, zoom_spread), searches
+    return fit_pose(
+        estimate, [search.matches for search in searches], _TOLERANCES[level], zoom_spread
+    ), searches
 
 
 def _agreement(fit: Fit, searches: Sequence[Search]) -> tuple[float, float]:
@@ -92,4 +106,4 @@ def _agreement(fit: Fit, searches: Sequence[Search]) -> tuple[float, float]:
 def _covariance(fit: Fit, agreement: float) -> Array:
     """A scan's faults move many patches together, and the more so the less it looks like the photo."""
     independent = np.linalg.inv(fit.information + 1e-3 * np.eye(PARAMETERS))[:6, :6]
-    return np.asarray(independent * (ERROR_SCALE / max(agreement, _CHANCE)) ** 2)
+    return np.asarray(independent * (_ERROR_SCALE / max(agreement, _CHANCE)) ** 2)

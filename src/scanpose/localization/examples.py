@@ -9,8 +9,9 @@ from scipy.spatial import KDTree
 from torch import Tensor
 
 from scanpose.geometry import Array
+from scanpose.localization.detail import cell_detail
 from scanpose.localization.network import cell_centres
-from scanpose.localization.viewpoints import Viewpoint
+from scanpose.localization.viewpoints import Viewpoint, draw_evenly
 from scanpose.rendering import Renderer
 from scanpose.runtime.threads import map_ordered
 from scanpose.training.augmentation import disguise, spread_into_holes
@@ -18,12 +19,13 @@ from scanpose.training.backbone import CHANNELS, Backbone
 from scanpose.training.devices import one_core_a_thread
 
 CELLS_A_VIEW = 144
+_BLANK_WORTH = 0.05
 _HELD_VIEWS = 12_000
 """About 1.3 GB of features. A larger site's views pass through, so memory stays the same."""
 _REFILL_VIEWS = 1_000
 _VIEWS_A_TASK = 4
 _CLUTTER_PICTURES = 200
-_BATCH_VIEWS, _BATCH_CELLS = 512, 4
+_BATCH_VIEWS, _BATCH_CELLS = 256, 4
 """Cells of one view show neighbouring landmarks, which are the hardest to tell apart."""
 
 
@@ -81,10 +83,12 @@ class Examples:
         pixels = (centres + rng.integers(-3, 4, centres.shape)).clip(0, (camera.width - 1, camera.height - 1))
         clutter = self._clutter[rng.integers(len(self._clutter))]
         picture, known = disguise(frame.colour, frame.depth > 0, clutter, rng)
-        cells = np.flatnonzero(known[pixels[:, 1], pixels[:, 0]])
-        if not len(cells):
+        worth = known[pixels[:, 1], pixels[:, 0]] * (
+            cell_detail(frame.colour, frame.depth > 0) + _BLANK_WORTH
+        )
+        if not worth.any():
             return self._photograph((number + 1) % len(self._views))
-        cells = np.resize(rng.permutation(cells), CELLS_A_VIEW)
+        cells = draw_evenly(worth, CELLS_A_VIEW, rng)
         depths = frame.depth[pixels[cells, 1], pixels[cells, 0]]
         return picture, cells, pose.apply(camera.unproject(pixels[cells], depths))
 

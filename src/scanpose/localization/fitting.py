@@ -61,7 +61,7 @@ def fit_pose(
     tolerances: Sequence[float] | Array,
     zoom_spread: float,
     prior: Callable[[Estimate], tuple[Array, Array]] | None = None,
-    damping: float = 10.0,
+    damping: float = 2.0,
 ) -> Fit:
     """Take one reweighted step for each tolerance, the error in pixels at which a match starts to fade.
 

@@ -1,49 +1,24 @@
-"""Rough poses from the landmarks that a photo's cells resemble."""
-
-from typing import NamedTuple
+"""Rough poses from guesses at what a photo's cells show."""
 
 import numpy as np
 import poselib
 
 from scanpose.geometry import Array, Pose
+from scanpose.localization.consensus import count_support, pick_triples
 from scanpose.localization.fitting import PARAMETERS, Estimate, Matches, fit_pose
-from scanpose.localization.maps import Map
-from scanpose.localization.network import SHARPNESS, cell_centres
+from scanpose.localization.guesses import Guesses
 from scanpose.localization.query import Query
-from scanpose.localization.space import FreeSpace
+from scanpose.localization.space import FreeSpace, cube_numbers
 from scanpose.runtime import simd
-from scanpose.runtime.kernels import kernel
-from scanpose.runtime.simd import LANES, muladd
 
-GUESSES = 8
-"""Landmarks kept for each cell."""
-CLUSTERS = 24
-UNKNOWN_COSINE = 0.6
-"""A cell that is no more like any landmark than this probably shows something that was not scanned."""
-SOFTNESS = 0.7
-GAIN = 6.0
-PRIOR = 1.0
-POLISHED = 3
-
-
-class Guesses(NamedTuple):
-    """What each cell of a photo may show."""
-
-    pixels: Array
-    """(cells, 2)"""
-    points: Array
-    """(cells, GUESSES, 3)"""
-    chances: Array
-    """(cells, GUESSES)"""
-
-
-def guess_landmarks(site_map: Map, query: Query, side: int) -> Guesses:
-    """Look at the photo with its longer side scaled to `side` pixels."""
-    picture, camera = query.scaled(side)
-    found, cosines = site_map.landmarks.search(site_map.network.describe(picture), GUESSES, CLUSTERS)
-    odds = np.exp(SOFTNESS * SHARPNESS * (cosines - UNKNOWN_COSINE))
-    pixels = query.camera.project(camera.unproject(cell_centres(camera.width, camera.height)))
-    return Guesses(pixels, site_map.landmarks.positions[found], odds / (1 + odds.sum(axis=1, keepdims=True)))
+_GAIN = 6.0
+"""A cell counts half once the guesses that agree have a chance of one in this many."""
+_PAIRS = 4
+_REACHES = 1.0, 2.0, 4.0, 8.0
+"""Metres. The points of a triple lie about this close, for rooms of every size."""
+_POOL = 100
+_SAMPLES_A_POLISH = 150
+_LEAST_CHANCE = 0.02
 
 
 class Hypotheses:
@@ -63,43 +38,23 @@ class Hypotheses:
         self._local_pixels = simd.in_lanes(guesses.pixels - (self._camera.cx, self._camera.cy))
         self._pool = np.empty((0, 13))
         """rows of camera_from_local as a 3x4 matrix, then the zoom"""
-        self._priors = np.empty(0)
 
-    def draw(self, samples: int) -> None:
-        """Add the poses that fit random triples of guesses."""
-        if not self._chances.any():
-            return
-        cells, guesses = _pick_triples(
-            self._pixels, self._points, self._chances, self._rng.random((samples, 12, 2)), 2 * self._tolerance
-        )
-        zooms = np.exp(self._rng.normal(0, self._zoom_spread, len(cells)))
-        rays = self._camera.unproject(self._pixels[cells])
-        rays[..., 2] = zooms[:, None]
-        rays /= np.linalg.norm(rays, axis=-1, keepdims=True)
-        solutions = [
-            poselib.p3p(*triple)
-            for triple in zip(rays, self._points[cells, guesses] - self._origin, strict=True)
-        ]
-        matrices = np.array([pose.Rt for poses in solutions for pose in poses]).reshape(-1, 12)
-        rows = np.column_stack([matrices, np.repeat(zooms, list(map(len, solutions)))])
-        rows = rows[np.isfinite(rows).all(axis=1)]
-        priors = self._prior(rows)
-        self._pool = np.vstack([self._pool, rows[priors > 0.01]])
-        self._priors = np.concatenate([self._priors, priors[priors > 0.01]])
-
-    def take(self, at_least: float) -> Estimate | None:
-        """The best supported pose left, polished on all guesses."""
-        supports = self._supports(self._pool) * self._priors
+    def take(self, samples: int, at_least: float) -> Estimate | None:
+        """The best supported pose of new samples and the best earlier ones, polished on all guesses."""
+        rows = np.vstack([self._pool, self._sample(samples)])
+        supports = self._supports(rows) * _uprightness(rows)
+        best = np.argsort(-supports)[: 2 * _POOL]
+        supports = supports[best] * self._nearness(rows[best])
         # Polishing seldom doubles a sample's support.
-        best = [row for row in np.argsort(-supports)[:POLISHED] if supports[row] > at_least / 2]
-        if not best:
+        rows = rows[best[np.argsort(-supports)[: min(_POOL, (supports > at_least / 2).sum())]]]
+        count = 2 + samples // _SAMPLES_A_POLISH
+        polished, self._pool = [self._polish(self._to_estimate(row)) for row in rows[:count]], rows[count:]
+        if not polished:
             return None
-        polished = [self._polish(self._to_estimate(self._pool[row])) for row in best]
         rows = np.array([self._to_row(estimate) for estimate in polished])
-        supports = self._supports(rows) * self._prior(rows)
-        winner = int(supports.argmax())
-        self._priors[best[winner]] = 0
-        return polished[winner] if supports[winner] > at_least else None
+        supports = self._supports(rows) * _uprightness(rows) * self._nearness(rows)
+        self._pool = np.vstack([self._pool, np.delete(rows, supports.argmax(), axis=0)])
+        return polished[supports.argmax()] if supports.max() > at_least else None
 
     def support(self, estimate: Estimate) -> float:
         return float(self._supports(self._to_row(estimate)[None])[0])
@@ -112,21 +67,43 @@ class Hypotheses:
 
     def _supports(self, rows: Array) -> Array:
         focals = self._camera.fx / self._tolerance, self._camera.fy / self._tolerance
-        chances = simd.in_lanes(GAIN * self._chances)
-        return _count_support(
+        chances = simd.in_lanes(_GAIN * self._chances)
+        return count_support(
             rows, focals, self._local_pixels / np.float32(self._tolerance), self._local_points, chances
         )
 
-    def _prior(self, rows: Array) -> Array:
-        """Cameras are mostly upright, and near where someone can stand."""
+    def _sample(self, count: int) -> Array:
+        """The poses that fit random triples of guesses."""
+        cells, guesses = np.nonzero(self._chances > _LEAST_CHANCE)
+        if len(cells) < 3:
+            return self._pool[:0]
+        pixels, points = self._pixels[cells], self._points[cells, guesses] - self._origin
+        chances = self._chances[cells, guesses].astype(float)
+        # Right guesses crowd together in the site, while wrong ones scatter.
+        cubes = np.unique(cube_numbers(points, 1.5), return_inverse=True)[1]
+        weights = chances**2 * np.bincount(cubes, chances)[cubes]
+        dice = self._rng.random((count // _PAIRS, _PAIRS, 3))
+        triples = pick_triples(
+            pixels, points, weights, np.resize(_REACHES, len(dice)), dice, 2 * self._tolerance
+        )
+
+        zooms = np.exp(self._rng.normal(0, self._zoom_spread, len(triples)))
+        rays = self._camera.unproject(pixels[triples])
+        rays[..., 2] = zooms[:, None]
+        rays /= np.linalg.norm(rays, axis=-1, keepdims=True)
+        solutions = list(map(poselib.p3p, rays, points[triples]))
+        matrices = np.array([pose.Rt for poses in solutions for pose in poses]).reshape(-1, 12)
+        rows = np.column_stack([matrices, np.repeat(zooms, list(map(len, solutions)))])
+        return np.asarray(rows[np.isfinite(rows).all(axis=1) & (_uprightness(rows) > 0.1)])
+
+    def _nearness(self, rows: Array) -> Array:
+        """From 0 to 1: cameras are mostly near where someone can stand."""
         matrices = rows[:, :12].reshape(-1, 3, 4)
         positions = self._origin - np.einsum("nji,nj->ni", matrices[..., :3], matrices[..., 3])
-        tilts = np.maximum(np.abs(matrices[:, 0, 2]), 2 * matrices[:, 1, 2])
-        away = np.linalg.norm(self._space.offsets(positions), axis=1)
-        return np.asarray(1 / (1 + (tilts / 0.4) ** 4) / (1 + (away / 2) ** 2))
+        return np.asarray(1 / (1 + (self._space.offsets(positions) ** 2).sum(axis=1) / 2.0**2))
 
     def _polish(self, estimate: Estimate) -> Estimate:
-        cells, guesses = np.nonzero(self._chances > 0.02)
+        cells, guesses = np.nonzero(self._chances > _LEAST_CHANCE)
         # Neighbouring cells err together, so each counts for less than its precision suggests.
         weights = self._chances[cells, guesses] / (0.5 * self._tolerance) ** 2
         observed = (
@@ -144,7 +121,7 @@ class Hypotheses:
             right, height = estimate.site_from_body.rotation[:, 0], estimate.site_from_body.position[2]
             jacobian = np.zeros((2, PARAMETERS))
             jacobian[0, :2], jacobian[1, 5] = (right[1], -right[0]), 1
-            scales = PRIOR / np.array([0.08, 0.35])
+            scales = 1 / np.array([0.08, 0.35])
             return jacobian * scales[:, None], np.array([-right[2], eye_level - height]) * scales
 
         tolerances = self._tolerance * np.array([1, 0.8, 0.6, 0.6])
@@ -164,57 +141,7 @@ class Hypotheses:
         )
 
 
-@kernel
-def _pick_triples(
-    pixels: Array, points: Array, chances: Array, dice: Array, apart: float
-) -> tuple[Array, Array]:
-    """Triples of likely guesses that lie apart in the photo but, mostly, close together in the site."""
-    totals = np.cumsum(chances.astype(np.float64))
-    cells, guesses = np.empty((len(dice), 3), np.int64), np.empty((len(dice), 3), np.int64)
-    triple = 0
-    for throws in dice:
-        picked = 0
-        for throw in range(len(throws)):
-            cell, guess = divmod(np.searchsorted(totals, throws[throw, 0] * totals[-1]), chances.shape[1])
-            accept = 1.0
-            for earlier in range(picked):
-                other, squared = cells[triple, earlier], 0.0
-                for axis in range(3):
-                    squared += (
-                        points[cell, guess, axis] - points[other, guesses[triple, earlier], axis]
-                    ) ** 2
-                spread = np.hypot(pixels[cell, 0] - pixels[other, 0], pixels[cell, 1] - pixels[other, 1])
-                accept *= (spread > apart) * (squared > 0) / (1 + squared / 6.0**2)
-            if throws[throw, 1] < accept:
-                cells[triple, picked], guesses[triple, picked] = cell, guess
-                picked += 1
-                if picked == 3:
-                    triple += 1
-                    break
-    return cells[:triple], guesses[:triple]
-
-
-@kernel
-def _count_support(
-    rows: Array, focals: tuple[float, float], pixels: Array, points: Array, chances: Array
-) -> Array:
-    """Pixels and focal lengths are in tolerances. A cell counts for at most 1, however many guesses agree."""
-    supports, guesses = np.empty(len(rows)), chances.shape[1]
-    for row in range(len(rows)):
-        m, total = rows[row], simd.floats(0)
-        for group in range(len(pixels)):
-            us, vs = simd.load(pixels, 2 * group * LANES), simd.load(pixels, (2 * group + 1) * LANES)
-            agreement = simd.floats(0)
-            for guess in range(group * guesses, (group + 1) * guesses):
-                x, y, z = simd.load_three(points, 3 * guess * LANES)
-                depth = muladd(x, m[8], muladd(y, m[9], muladd(z, m[10], m[11])))
-                scale = m[12] / depth
-                across = muladd(x, m[0], muladd(y, m[1], muladd(z, m[2], m[3]))) * scale * focals[0] - us
-                down = muladd(x, m[4], muladd(y, m[5], muladd(z, m[6], m[7]))) * scale * focals[1] - vs
-                closeness = max(1.0 - across * across - down * down, 0.0)
-                agreement += simd.where(
-                    depth > 0.2, closeness * closeness * simd.load(chances, guess * LANES), 0.0
-                )
-            total += agreement / (1.0 + agreement)
-        supports[row] = simd.total(total)
-    return supports
+def _uprightness(rows: Array) -> Array:
+    """From 0 to 1: a camera's x axis is mostly level, and its y axis seldom points up."""
+    tilts = np.maximum(np.abs(rows[:, 2]), 2 * rows[:, 6])
+    return np.asarray(1 / (1 + (tilts / 0.4) ** 4))

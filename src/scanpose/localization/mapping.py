@@ -33,11 +33,11 @@ class Preset:
         return round(self.least_views + self.views_a_square_metre * area)
 
 
-PRESETS = {"quick": Preset(1_500, 4), "default": Preset(10_000, 8), "thorough": Preset(30_000, 30)}
+PRESETS = {"quick": Preset(1_500, 4), "default": Preset(11_000, 8), "thorough": Preset(30_000, 30)}
 
-_LANDMARKS_A_VIEW = 0.7
-_STEPS_A_VIEW = 0.3
-_LEARNING_RATE = 3e-3
+_LANDMARKS_A_VIEW = 1.6
+_STEPS_A_VIEW = 0.6
+_LEARNING_RATE = 5e-3
 
 
 def learn_map(site: Site, preset: Preset, device: torch.device, seed: int) -> Map:
@@ -101,8 +101,8 @@ def _train_head(examples: Examples, positions: Array, steps: int, device: torch.
         return torch.cat([rivals, torch.randint(len(positions), (-len(rivals) % 128,))])
 
     optimisers = [
-        torch.optim.AdamW(head.parameters(), _LEARNING_RATE, weight_decay=0.05, fused=True),
+        torch.optim.AdamW(head.parameters(), _LEARNING_RATE, weight_decay=0.15, fused=True),
         torch.optim.SparseAdam(table.parameters(), _LEARNING_RATE),
     ]
     train(loss_of, examples.batches(steps), steps, optimisers, device)
-    return head, functional.normalize(table.weight.detach(), dim=1).numpy()
+    return head.eval(), functional.normalize(table.weight.detach(), dim=1).numpy()

@@ -11,9 +11,10 @@ from scanpose.training.backbone import CHANNELS, STRIDE, Backbone
 PICTURE_SIDE = 320
 """The longer side of the pictures that it is trained on."""
 DESCRIPTOR_LENGTH = 128
-SHARPNESS = 20.0
+SHARPNESS = 28.0
 """Turns the cosine between a descriptor and a landmark into a log likelihood."""
 _WIDTH = 512
+_DROPOUT, _DROPOUT_MASKS = 0.1, 32
 
 
 class Head(nn.Module):
@@ -32,6 +33,10 @@ class Head(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         standard = (features - self.mean.to(features.dtype)) / self.spread.to(features.dtype)
+        if self.training:
+            # Dropout, with one mask for many rows, since drawing a number for each costs more than the layers.
+            masks = functional.dropout(standard.new_ones(_DROPOUT_MASKS, CHANNELS), _DROPOUT)
+            standard = (standard.unflatten(0, (-1, _DROPOUT_MASKS)) * masks).flatten(0, 1)
         hidden = self.widen(standard).relu()
         return functional.normalize(self.narrow(hidden + self.mix(hidden)), dim=-1)
 

@@ -12,13 +12,14 @@ from torch.nn import functional
 
 from scanpose.geometry import Array
 from scanpose.localization.fitting import Estimate
-from scanpose.localization.hypotheses import Guesses
-from scanpose.localization.network import PICTURE_SIDE, SHARPNESS, cell_centres
+from scanpose.localization.guesses import Guesses
+from scanpose.localization.network import PICTURE_SIDE, cell_centres
 from scanpose.localization.query import Query
 from scanpose.rendering import Renderer
 from scanpose.training.augmentation import spread_into_holes
 from scanpose.training.backbone import FINE_STRIDE, Backbone
 
+_SHARPNESS = 20.0
 _MARGIN = 48
 """Pixels rendered around the photo's view."""
 
@@ -45,7 +46,7 @@ class Rematcher:
         if len(drawn) < 20:
             return None
         features = self._describe(spread_into_holes(frame.colour, frame.depth > 0))[drawn]
-        logits = SHARPNESS * self._features @ features.T
+        logits = _SHARPNESS * self._features @ features.T
         # A pair counts when each cell prefers the other.
         chances, best = (logits.softmax(0) * logits.softmax(1)).topk(2)
         points = estimate.site_from_body.apply(camera.unproject(centres[drawn], depths[drawn]))

@@ -9,7 +9,8 @@ import numpy as np
 from scanpose.geometry import Array
 from scanpose.localization.alignment import Alignment, align
 from scanpose.localization.fitting import Estimate
-from scanpose.localization.hypotheses import Guesses, Hypotheses, guess_landmarks
+from scanpose.localization.guesses import Guesses, guess_landmarks
+from scanpose.localization.hypotheses import Hypotheses
 from scanpose.localization.maps import Map
 from scanpose.localization.network import PICTURE_SIDE
 from scanpose.localization.query import Query
@@ -18,10 +19,10 @@ from scanpose.localization.space import FreeSpace
 from scanpose.rendering import Renderer
 
 MIN_AGREEMENT = 0.14
-MIN_CORNERS = 4.0
-MAX_ERROR_M = 0.8
-CONVINCING = 0.35
-"""Less agreement may be one poster that hangs in two places, so the search goes on."""
+MIN_EVIDENCE = 1.5
+MAX_ERROR_M = 0.75
+CONVINCING, CONVINCING_EVIDENCE = 0.4, 6.0
+"""Less may be one poster or one kind of door that is in several places, so the search goes on."""
 CLEAR_LEAD = 1.5
 """How many times better than another pose's the best one's odds of agreeing must be."""
 RIVAL_SUPPORT = 0.3
@@ -42,9 +43,9 @@ class Effort(NamedTuple):
 
 
 EFFORTS = (
-    Effort((PICTURE_SIDE,), 150, 3, rematch=False),
-    Effort((144, 224), 500, 6, rematch=False),
-    Effort((448,), 800, 6, rematch=True),
+    Effort((PICTURE_SIDE,), 300, 3, rematch=False),
+    Effort((144, 224), 1000, 6, rematch=False),
+    Effort((448,), 1000, 6, rematch=True),
 )
 
 
@@ -62,7 +63,7 @@ class Search:
         """The pose near `estimate` whose render agrees with the photos, if there is one."""
         result = align(self.renderer, self.queries, estimate, self.zoom_spread, rough)
         body = result.estimate.site_from_body
-        if result.agreement < MIN_AGREEMENT or result.corners < MIN_CORNERS or result.error_m > MAX_ERROR_M:
+        if result.agreement < MIN_AGREEMENT or result.evidence < MIN_EVIDENCE or result.error_m > MAX_ERROR_M:
             return None
         in_the_open = all(
             self.space.holds((body @ query.body_from_camera).position) for query in self.queries
@@ -78,7 +79,7 @@ class Search:
                 looks += [guess_landmarks(self.site_map, query, side) for side in effort.sides]
                 pooled = Guesses(*map(np.concatenate, zip(*looks, strict=True)))
                 found = self._try_camera(query, pooled, effort, found)
-                if found and found[0].agreement > CONVINCING:
+                if found and found[0].agreement > CONVINCING and found[0].evidence > CONVINCING_EVIDENCE:
                     return contenders(found)
         return contenders(found)
 
@@ -88,7 +89,6 @@ class Search:
         """Add what one camera's guesses lead to. All cameras verify it."""
         mount = query.body_from_camera
         hypotheses = Hypotheses(query, guesses, self.space, self.zoom_spread, LANDMARK_TOLERANCE)
-        hypotheses.draw(effort.samples)
         rematcher = (
             Rematcher(self.site_map.network.backbone, self.renderer, query) if effort.rematch else None
         )
@@ -98,15 +98,13 @@ class Search:
             estimate = alignment.estimate.carrying(mount)
             support = hypotheses.support(estimate)
             hypotheses.discount(estimate, 0)
-            # A twin's guesses may have been too few to be drawn while this pose's competed.
-            hypotheses.draw(effort.samples // 2)
             return RIVAL_SUPPORT * support * min(1, alignment.agreement / CONVINCING)
 
         needed, failures = max([MIN_SUPPORT * len(guesses.pixels), *map(rule_out, found)]), 0
         for _ in range(_MOST_HYPOTHESES):
             if failures == effort.failures or len(found) == MOST_CANDIDATES:
                 break
-            if not (hypothesis := hypotheses.take(needed)):
+            if not (hypothesis := hypotheses.take(effort.samples, needed)):
                 break
             if not any(map(self.allows, hypothesis.site_from_body.position + _NEARBY)):
                 hypotheses.discount(hypothesis, 0)
@@ -123,8 +121,7 @@ class Search:
         if not (guesses := rematcher.guess(estimate)):
             return None
         hypotheses = Hypotheses(query, guesses, self.space, self.zoom_spread, REMATCH_TOLERANCE)
-        hypotheses.draw(200)
-        return hypotheses.take(0)
+        return hypotheses.take(300, 0)
 
 
 _MOST_HYPOTHESES = 30

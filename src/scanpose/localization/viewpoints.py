@@ -57,10 +57,16 @@ def choose_viewpoints(site: Site, count: int, seed: int) -> list[Viewpoint]:
     candidates = [view for chunk in drawn for view in chunk]
     if not candidates:
         raise ScanposeError(f"{site.path} shows almost nothing from its walkable area. Check its plan.")
-    # Drawing by running total takes a rare view several times, each to be disguised in another way.
-    totals = np.cumsum(_rarity(candidates))
-    chosen = np.searchsorted(totals, (np.arange(count) + 0.5) / count * totals[-1])
-    return [candidates[position] for position in np.random.default_rng(seed).permutation(chosen)]
+    # A rare view is taken several times, each to be disguised in another way.
+    return [candidates[row] for row in draw_evenly(_rarity(candidates), count, np.random.default_rng(seed))]
+
+
+def draw_evenly(weights: Array, count: int, rng: np.random.Generator) -> Array:
+    """Positions in random order, each within one of as often as its weight says."""
+    totals = np.cumsum(weights, dtype=float)
+    return rng.permutation(
+        np.searchsorted(totals, (np.arange(count) + rng.uniform(0.01, 0.99)) / count * totals[-1])
+    )
 
 
 def _random_view(ground: Array, rng: np.random.Generator) -> tuple[Pose, Camera]:

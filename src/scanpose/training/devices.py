@@ -30,7 +30,7 @@ def fast_dtype(device: torch.device) -> torch.dtype:
 
 def for_inference(network: Network, device: torch.device) -> Network:
     """On the device, in the precision and memory layout that run fastest there."""
-    return network.to(device, fast_dtype(device)).to(memory_format=torch.channels_last)
+    return network.eval().to(device, fast_dtype(device)).to(memory_format=torch.channels_last)
 
 
 @contextmanager

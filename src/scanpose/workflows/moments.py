@@ -25,11 +25,8 @@ class Moment:
     time: float | None
     shots: list[Shot]
     """empty if nothing could be read"""
-
-    @property
-    def recording(self) -> str:
-        """The video or folder that it is part of."""
-        return video_of(self.name) or posixpath.dirname(self.name)
+    recording: str
+    """the video or folder that it is part of"""
 
 
 class Moments:
@@ -59,10 +56,13 @@ class Moments:
 
     def __iter__(self) -> Iterator[Moment]:
         for group in self._groups:
+            [(name, path)] = group[0].files.items()
+            folder = posixpath.dirname(self._moment_name(name)) if self._rig else str(path.parent)
             for padded in itertools.zip_longest(*group):
                 photos = [photo for photo in padded if photo]
                 shots = [shot for shot in map(self._shot, photos) if shot]
-                yield Moment(self._moment_name(photos[0].name), photos[0].time, shots)
+                name = self._moment_name(photos[0].name)
+                yield Moment(name, photos[0].time, shots, video_of(name) or folder)
 
     def _moment_name(self, name: str) -> str:
         return self._rig.split(name)[1] if self._rig else name
