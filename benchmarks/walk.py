@@ -44,11 +44,9 @@ def main():
     site = localizer.site
     if arguments.singly:
         ground = rng.choice(site.walkable.points[site.walkable.clearance >= 0.4], arguments.frames)
+        ground[:, 2] += 1.6
         angles = rng.uniform((0, -20, -5), (360, 15, 5), (arguments.frames, 3))
-        poses = [
-            scanpose.Pose.from_angles(at + (0, 0, 1.6), *view)
-            for at, view in zip(ground, angles, strict=True)
-        ]
+        poses = [scanpose.Pose.from_angles(at, *view) for at, view in zip(ground, angles, strict=True)]
         steps = [(pose, pose.nudged(rng.normal(0, 0.01, 6))) for pose in poses]
     else:
         walk = next(Visitor(fps=FPS).walks(site, arguments.seed, endless=False))

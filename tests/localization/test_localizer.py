@@ -86,7 +86,7 @@ def test_a_prior_settles_identical_rooms(localizer, photo, prior):
 
 def test_a_prior_rules_out_other_places(localizer, photo):
     assert localizer.locate(photo(in_hall()), CAMERA, prior=Prior(room="east")).status == "lost"
-    with pytest.raises(ScanposeError, match="no room 'attic'. Choose one of: hall, west, east"):
+    with pytest.raises(ScanposeError, match=r"no room 'attic'\. Choose one of: hall, west, east"):
         localizer.locate(photo(in_hall()), CAMERA, prior=Prior(room="attic"))
 
 

@@ -21,6 +21,7 @@ _SETTLED = 1.0
 """Pixels of drift below which another render would change nothing."""
 _CHANCE = 0.08
 """The agreement that a wrong pose usually stays under."""
+_USUAL_AGREEMENT = 0.6
 _ERROR_SCALE = 3.2
 """Calibrated on the development photos, so that `error_m` holds 95% of their errors."""
 
@@ -60,6 +61,8 @@ def align(
 
     A `rough` estimate is first aligned on large patches, which reach far but fall for large changes.
     """
+    # Fits overrate patches by about this much, which would drown what is known of the focal length.
+    zoom_spread *= _USUAL_AGREEMENT / _ERROR_SCALE
     result = Alignment(estimate, 0.0, 0.0, np.eye(6))
     for attempt in range(_MOST_RENDERS):
         references = [Reference(renderer, query, estimate, _FINE) for query in queries]

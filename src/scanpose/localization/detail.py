@@ -17,7 +17,7 @@ def measure_detail(grey: Array, coverage: Array, window: int) -> Array:
     energy = cv2.blur(
         (across * across + down * down) * cv2.erode(coverage, np.ones((3, 3))), (window, window)
     )
-    energy *= energy
+    energy = np.square(energy)
     return np.asarray(coverage * energy / (energy + _FAINT**4))
 
 

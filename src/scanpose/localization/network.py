@@ -34,7 +34,7 @@ class Head(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         standard = (features - self.mean.to(features.dtype)) / self.spread.to(features.dtype)
         if self.training:
-            # Dropout, with one mask for many rows, since drawing a number for each costs more than the layers.
+            # Rows share dropout masks, since drawing a number for each feature costs more than the layers.
             masks = functional.dropout(standard.new_ones(_DROPOUT_MASKS, CHANNELS), _DROPOUT)
             standard = (standard.unflatten(0, (-1, _DROPOUT_MASKS)) * masks).flatten(0, 1)
         hidden = self.widen(standard).relu()

@@ -70,11 +70,11 @@ class Search:
         )
         return result if in_the_open and self.allows(body.position) else None
 
-    def run(self) -> list[Alignment]:
+    def run(self, efforts: Sequence[Effort] = EFFORTS) -> list[Alignment]:
         """The poses that fit about equally well, the best first. Only hard photos get the greater efforts."""
         found: list[Alignment] = []
         guesses: list[list[Guesses]] = [[] for _ in self.queries]
-        for effort in EFFORTS:
+        for effort in efforts:
             for query, looks in zip(self.queries, guesses, strict=True):
                 looks += [guess_landmarks(self.site_map, query, side) for side in effort.sides]
                 pooled = Guesses(*map(np.concatenate, zip(*looks, strict=True)))

@@ -14,7 +14,7 @@ from scanpose.localization.fitting import Estimate
 from scanpose.localization.localizer import Localizer, as_shots
 from scanpose.localization.locations import Location, Prior, Shot
 from scanpose.localization.motion import Motion
-from scanpose.localization.search import CONVINCING, Search, contenders
+from scanpose.localization.search import CONVINCING, EFFORTS, Search, contenders
 from scanpose.runtime.errors import ScanposeError
 
 MOST_PREDICTED_ERROR_M = 1.5
@@ -22,6 +22,8 @@ _FORGET_ERROR_M = 5.0
 _SUDDEN_DROP = 0.6
 """Agreement under this share of the recent level may be a slip to a wrong pose."""
 _FOCALS_TO_SETTLE = 5
+_REST_SECONDS = 0.5
+"""After the greatest effort fails, the next frames get only the least, since they look much the same."""
 
 
 class Tracker:
@@ -36,6 +38,7 @@ class Tracker:
         self._motions: list[Motion] = []
         self._agreement = 0.0
         self._time: float | None = None
+        self._gave_up_at = -math.inf
         self._odometry: Pose | None = None
         self._focals: deque[Camera] = deque(maxlen=30)
 
@@ -55,7 +58,7 @@ class Tracker:
         given = as_shots(photo, camera)
         shots = [self._with_learnt_focal(given[0]), *given[1:]]
         self._advance(time, odometry, shots[0])
-        alignments = self._find(self._localizer.search(shots, self._prior))
+        alignments = self._find(self._localizer.search(shots, self._prior), time)
         if not alignments:
             return self._bridge(shots[0])
         self._motions = [self._follow(alignment) for alignment in alignments]
@@ -92,7 +95,7 @@ class Tracker:
         self._motions = motions if all(motion.error_m < _FORGET_ERROR_M for motion in motions) else []
         self._time, self._odometry = time, odometry
 
-    def _find(self, search: Search) -> list[Alignment]:
+    def _find(self, search: Search, time: float) -> list[Alignment]:
         """Start from the predictions, and search the whole site only when they leave doubt."""
         attempts = [search.verify(Estimate(motion.pose), rough=True) for motion in self._motions]
         followed = contenders([attempt for attempt in attempts if attempt and self._origin(attempt)])
@@ -100,7 +103,10 @@ class Tracker:
         survivor = len(followed) == 1 < len(self._motions)
         if followed and not survivor and followed[0].agreement > _SUDDEN_DROP * self._agreement:
             return followed
-        found = contenders([*followed, *search.run()])
+        resting = time < self._gave_up_at + _REST_SECONDS
+        found = contenders([*followed, *search.run(EFFORTS[:1] if resting else EFFORTS)])
+        if not found and not resting:
+            self._gave_up_at = time
         if reachable := [alignment for alignment in found if self._origin(alignment)]:
             return reachable
         # A weak match far away is likelier a look-alike than a jump.
