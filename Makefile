@@ -3,10 +3,10 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
 .PHONY: demo test lint
 
-demo: .venv/.installed
+demo: .venv/.installed .venv/.kernels
 	$(BIN)/scanpose demo
 
-test: .venv/.installed-dev
+test: .venv/.installed-dev .venv/.kernels
 	$(BIN)/python -m pytest
 
 lint: .venv/.installed-dev
@@ -25,3 +25,8 @@ lint: .venv/.installed-dev
 .venv/.installed-dev: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install -e ".[dev]"
 	touch $@ .venv/.installed
+
+# Numba's cache misses edits to the helpers that a kernel inlines.
+.venv/.kernels: $(wildcard src/scanpose/*/*.py) | .venv/pyvenv.cfg
+	find src -name '*.nbi' -delete
+	touch $@

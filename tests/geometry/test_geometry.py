@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from scanpose.geometry import Camera, Cuboid, Mesh, Pose
+from scanpose.geometry.mesh import texture_header
 from scanpose.runtime.errors import ScanposeError
 
 numbers = st.floats(-180, 180)
@@ -51,6 +52,18 @@ def test_projection_agrees_with_opencv_and_survives_resizing():
 def test_an_impossible_field_of_view_is_refused(fov):
     with pytest.raises(ScanposeError, match="field of view"):
         Camera.from_fov(fov=fov)
+
+
+def test_distortion_must_fit_the_lens():
+    from_opencv = Camera(640, 480, 500, 500, 320, 240, "radial", np.array([[0.1, 0, 0, 0, 0]]))
+    assert from_opencv.distortion == (0.1, 0, 0, 0, 0)
+    with pytest.raises(ScanposeError, match="pinhole lens"):
+        Camera(640, 480, 500, 500, 320, 240, distortion=(0.1, 0, 0, 0))
+
+
+def test_the_header_of_the_largest_texture_is_read():
+    atlas = cv2.imencode(".jpg", np.zeros((16_384, 16_384), np.uint8))[1].tobytes()
+    assert texture_header(atlas).size == (16_384, 16_384)
 
 
 def test_a_cuboid_turns_counter_clockwise():

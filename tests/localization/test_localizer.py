@@ -79,7 +79,10 @@ def test_identical_rooms_are_ambiguous(localizer, photo):
         assert (west + x, east - west) == pytest.approx((pose.position[0], APART), abs=0.03)
 
 
-@pytest.mark.parametrize("prior", [Prior(room="east"), Prior(floor=0, position=(6, 2), radius=1.5)])
+@pytest.mark.parametrize(
+    "prior",
+    [Prior(room="east"), Prior(floor=0, position=(6, 2), radius=1.5), Prior(position=(5.7, 1.2), radius=0.1)],
+)
 def test_a_prior_settles_identical_rooms(localizer, photo, prior):
     assert_at(localizer.locate(photo(IN_EAST), CAMERA, prior=prior), IN_EAST)
 
@@ -123,6 +126,18 @@ def test_a_rig_gives_the_vehicles_pose_and_one_camera_settles_the_other(localize
     assert_at(localizer.locate(shots), vehicle)
     covered = replace(shots[0], pixels=np.zeros_like(shots[0].pixels))
     assert_at(localizer.locate([covered, shots[1]]), vehicle)
+
+
+@pytest.mark.parametrize("roll", [90, 180, -90])
+def test_a_low_camera_mounted_on_its_side(localizer, photo, roll):
+    vehicle, mount = Pose(np.eye(3), np.array([3, -1.5, 0])), Pose.from_angles((0.2, 0, 0.5), -70, 5, roll)
+    camera = Camera(640, 480, 500, 520, 300, 250)
+    assert_at(localizer.locate([Shot(photo(vehicle @ mount, camera), camera, mount)]), vehicle)
+
+
+def test_a_rig_needs_its_focal_lengths(localizer, photo):
+    with pytest.raises(ScanposeError, match="focal length"):
+        localizer.locate([Shot(photo(in_hall()), None, Pose.identity())] * 2)
 
 
 def test_threads_share_a_localizer(localizer, photo):

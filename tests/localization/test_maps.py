@@ -67,7 +67,7 @@ def test_a_map_whose_index_points_outside_itself_is_refused(moved):
         Localizer(moved)
 
 
-@pytest.mark.parametrize("option", ["preset", "method", "device"])
+@pytest.mark.parametrize("option", ["preset", "device"])
 def test_unknown_choices_list_the_valid_ones(built_site, option):
     with pytest.raises(ScanposeError, match=f"Unknown {option} 'best'. Choose one of"):
         scanpose.build(built_site, **{option: "best"})

@@ -65,10 +65,25 @@ def test_odometry_carries_a_turn_in_the_dark(localizer, photo, mounted):
     tracker, vehicle, odometry_from_site = Tracker(localizer), planar(2, -2, -20), planar(70, -3, 115)
     for step in range(9):
         pixels = DARK if step > 1 else photo(vehicle @ mount)
-        shot = Shot(pixels, CAMERA, mount if mounted else Pose.identity())
+        shot = Shot(pixels, CAMERA, mount if mounted else None)
         location = tracker.track([shot], time=step, odometry=odometry_from_site @ vehicle)
         assert_at(location, vehicle if mounted else vehicle @ mount, 0.04, "predicted" if step > 1 else "ok")
         vehicle = vehicle @ planar(0.4, 0, 15 * (-1) ** (step // 3))
+
+
+def test_slipping_wheels_do_not_move_a_verified_pose(localizer, photo):
+    tracker = Tracker(localizer)
+    for step in range(6):
+        location = tracker.track(
+            photo(in_hall()), CAMERA, time=step / 30, odometry=planar(0.25 * (step > 3), 0, 0)
+        )
+        assert_at(location, in_hall(), 0.01)
+
+
+def test_a_prior_that_was_never_confirmed_lapses(localizer, photo):
+    tracker = Tracker(localizer, prior=Prior(room="east"))
+    assert tracker.track(DARK, CAMERA, time=0).status == "lost"
+    assert_at(tracker.track(photo(in_hall()), CAMERA, time=10), in_hall())
 
 
 def test_an_unknown_focal_length_is_learnt(localizer, photo):

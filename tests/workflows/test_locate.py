@@ -16,6 +16,15 @@ def save(path, pixels, **options):
     Image.fromarray(pixels).save(path, **options)
 
 
+def film(path, frames, rate):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(path, "w") as video:
+        stream = video.add_stream("mpeg4", rate=rate, width=640, height=480, bit_rate=8_000_000)
+        for pixels in frames:
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(pixels)))
+        video.mux(stream.encode())
+
+
 def errors(table, poses):
     return np.linalg.norm(table.positions - [pose.position for pose in poses], axis=1)
 
@@ -51,11 +60,7 @@ def test_a_sideways_phone_photo_uses_its_exif(built_site, photo, tmp_path):
 
 def test_a_video_is_tracked_on_its_own_clock(built_site, photo, tmp_path):
     poses = [in_hall(step) for step in range(10)]
-    with av.open(tmp_path / "walk.mp4", "w") as video:
-        stream = video.add_stream("mpeg4", rate=10, width=640, height=480, bit_rate=8_000_000)
-        for step, pose in enumerate(poses):
-            video.mux(stream.encode(av.VideoFrame.from_ndarray(DARK if step == 6 else photo(pose))))
-        video.mux(stream.encode())
+    film(tmp_path / "walk.mp4", [DARK if step == 6 else photo(pose) for step, pose in enumerate(poses)], 10)
     table = scanpose.locate(built_site, tmp_path / "walk.mp4", fov=65, sequence=True)
     assert table.columns["status"] == ["ok"] * 6 + ["predicted"] + ["ok"] * 3
     np.testing.assert_allclose(table.times, np.arange(10) / 10)
@@ -95,6 +100,36 @@ def test_a_rig_with_odometry_from_files(built_site, photo, tmp_path):
     assert table.images == ["0.jpg", "1.jpg", "2.jpg", "3.jpg"]
     assert table.columns["status"] == ["ok", "ok", "predicted", "ok"]
     assert errors(table, vehicles).max() < 0.03
+
+
+def test_a_rigs_videos_are_paired_by_time(built_site, photo, tmp_path):
+    mount = Pose.from_angles((0, 0, 1.5), -90)
+    row = ",".join(map(str, (*mount.position, *mount.wxyz)))
+    (tmp_path / "rig.csv").write_text(f"camera,x,y,z,qw,qx,qy,qz\ncovered,{row}\nfast,{row}")
+    vehicles = [Pose(np.eye(3), np.array([2 + 0.1 * step, -1.5, 0])) for step in range(8)]
+    film(tmp_path / "in/covered/drive.mp4", [DARK] * 4, 5)
+    film(tmp_path / "in/fast/drive.mp4", [photo(vehicle @ mount) for vehicle in vehicles], 10)
+    table = scanpose.locate(built_site, tmp_path / "in", rig=tmp_path / "rig.csv", fov=65)
+    assert errors(table, vehicles[::2]).max() < 0.03
+
+
+def test_one_photo_of_another_shape_does_not_stop_the_rest(built_site, photo, tmp_path):
+    for name, width in (("1.jpg", 640), ("2.jpg", 300), ("3.jpg", 640)):
+        save(tmp_path / name, photo(in_hall())[:, :width])
+    (tmp_path / "camera.csv").write_text(
+        f"width,height,fx,fy,cx,cy\n640,480,{CAMERA.fx},{CAMERA.fy},319.5,239.5"
+    )
+    table = scanpose.locate(built_site, tmp_path, camera=tmp_path / "camera.csv")
+    assert table.columns["status"] == ["ok", "unreadable", "ok"]
+    with pytest.raises(ScanposeError, match="another aspect"):
+        scanpose.locate(built_site, tmp_path / "2.jpg", camera=tmp_path / "camera.csv")
+
+
+def test_odometry_on_another_clock_is_refused(built_site, tmp_path):
+    save(tmp_path / "1.jpg", DARK)
+    (tmp_path / "wheels.csv").write_text("time,x,y,yaw\n1700000000,0,0,0\n1700000001,1,0,0")
+    with pytest.raises(ScanposeError, match="no reading"):
+        scanpose.locate(built_site, tmp_path, sequence=True, odometry=tmp_path / "wheels.csv")
 
 
 def test_only_an_earlier_result_is_overwritten(built_site, photo, tmp_path):

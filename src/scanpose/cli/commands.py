@@ -17,7 +17,6 @@ app = typer.Typer(
 SitePath = Annotated[Path, Argument(metavar="SITE", help="The site's folder.")]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
-Method = Annotated[str, Option(metavar="NAME", help="The positioning method.")]
 Device = Annotated[str, Option(metavar="NAME", help="Where networks run: auto, cpu, cuda or mps.")]
 
 
@@ -98,13 +97,12 @@ def simulate(
 @app.command()
 def build(
     site: SitePath,
-    method: Method = "default",
     preset: Annotated[str, Option(metavar="NAME", help="quick, default or thorough.")] = "default",
     device: Device = "auto",
     seed: Seed = 0,
 ) -> None:
     """Learn the map that locate needs, from renders of the scan."""
-    print(scanpose.build(site, method=method, preset=preset, device=device, seed=seed))
+    print(scanpose.build(site, preset=preset, device=device, seed=seed))
 
 
 @app.command()
@@ -126,7 +124,6 @@ def locate(
     room: Annotated[str | None, Option(metavar="ID", help="The room, if known.")] = None,
     near: Annotated[tuple[float, float] | None, Option(metavar="X Y", help="The rough position.")] = None,
     radius: Annotated[float, Option(metavar="M", help="Metres around --near.")] = 3.0,
-    method: Method = "default",
     device: Device = "auto",
 ) -> None:
     """Find where photos and video frames were taken."""
@@ -142,7 +139,6 @@ def locate(
         odometry=odometry,
         rig=rig,
         prior=prior,
-        method=method,
         device=device,
     )
     print(out)

@@ -29,6 +29,11 @@ class Odometry:
         self._series = np.array([states[:, 0], states[:, 1], np.unwrap(states[:, 2], period=360)])
         self._index = NameIndex(images or [], "the odometry")
 
+    def time_of(self, name: str) -> float | None:
+        """The time in this image's row, if it has one."""
+        row = self._index.find(name)
+        return None if row is None or self.times is None else float(self.times[row])
+
     def pose(self, name: str | None = None, time: float | None = None) -> Pose | None:
         """The reading for this image, or else interpolated at this time. None where there is none."""
         row = None if name is None else self._index.find(name)

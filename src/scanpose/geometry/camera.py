@@ -9,7 +9,9 @@ from typing import Literal
 import numpy as np
 
 from scanpose.geometry.arrays import Array
-from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.errors import ScanposeError, choose
+
+_COEFFICIENTS = {"pinhole": (0,), "radial": (4, 5, 8), "fisheye": (4,)}
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,12 @@ class Camera:
     distortion: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "distortion", tuple(np.ravel(self.distortion).astype(float).tolist()))
+        if len(self.distortion) not in choose("lens", self.lens, _COEFFICIENTS):
+            raise ScanposeError(
+                f"A {self.lens} lens has no {len(self.distortion)} distortion coefficients. "
+                "Give 4, 5 or 8 with lens='radial', or 4 with lens='fisheye'."
+            )
         finite = all(map(math.isfinite, (self.fx, self.fy, self.cx, self.cy, *self.distortion)))
         if not finite or min(self.width, self.height, self.fx, self.fy) <= 0:
             raise ScanposeError(f"{self} is no camera. Give a positive size and focal length, in pixels.")
@@ -74,3 +82,12 @@ class Camera:
         rays = np.ones((*pixels.shape[:-1], 3))
         rays[..., :2] = (pixels - (self.cx, self.cy)) / (self.fx, self.fy)
         return np.asarray(rays * np.asarray(depth)[..., None])
+
+
+ONE_RAY = Camera(1, 1, 500.0, 500.0, 0.0, 0.0)
+"""Rendering through this casts a ray along the optical axis."""
+
+
+def same_aspect(size: tuple[int, int], other: tuple[int, int]) -> bool:
+    """Whether one (width, height) is the other at another resolution, to within a pixel's rounding."""
+    return abs(size[0] * other[1] - size[1] * other[0]) <= max(*size, *other)

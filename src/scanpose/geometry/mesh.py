@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from PIL import Image, JpegImagePlugin
 
 from scanpose.geometry.arrays import Array
 
@@ -70,3 +72,9 @@ class Mesh:
     def triangles(self) -> Array:
         """(F, 3, 3) corner positions."""
         return np.asarray(self.vertices[self.faces])
+
+
+def texture_header(texture: bytes) -> Image.Image:
+    """For its `format` and `size`. `Image.open` alone would refuse the usual 16,384² JPEG atlas."""
+    opener = JpegImagePlugin.JpegImageFile if texture.startswith(b"\xff\xd8") else Image.open
+    return opener(io.BytesIO(texture))

@@ -9,7 +9,7 @@ import numpy as np
 from scanpose.geometry import Array
 from scanpose.localization.fitting import PARAMETERS, Estimate, Fit, fit_pose
 from scanpose.localization.query import Query
-from scanpose.localization.reference import Reference, Search
+from scanpose.localization.reference import FoundPatches, Reference
 from scanpose.rendering import Renderer
 
 _ROUGH, _COARSE, _FINE = 3, 2, 1
@@ -19,10 +19,10 @@ _TOLERANCES = {_ROUGH: (8, 5, 3, 2, 1.5), _COARSE: (6, 4, 2.5, 1.5, 1), _FINE: (
 _MOST_RENDERS = 8
 _SETTLED = 1.0
 """Pixels of drift below which another render would change nothing."""
-_CHANCE = 0.08
-"""The agreement that a wrong pose usually stays under."""
+_HOPELESS, _HOPEFUL, _PROGRESS = 0.05, 0.16, 1.15
+"""Between these agreements, aligning goes on only while each render raises it by this factor."""
 _USUAL_AGREEMENT = 0.6
-_ERROR_SCALE = 3.2
+_ERROR_SCALE = 3.5
 """Calibrated on the development photos, so that `error_m` holds 95% of their errors."""
 
 
@@ -66,7 +66,7 @@ def align(
     result = Alignment(estimate, 0.0, 0.0, np.eye(6))
     for attempt in range(_MOST_RENDERS):
         references = [Reference(renderer, query, estimate, _FINE) for query in queries]
-        if rough and result.agreement < 0.5:
+        if rough and result.agreement < _USUAL_AGREEMENT:
             estimate = _step(references, estimate, _ROUGH, zoom_spread)[0].estimate
         coarse_fit, coarse = _step(references, estimate, _COARSE, zoom_spread)
         estimate = coarse_fit.estimate
@@ -79,9 +79,9 @@ def align(
         result = Alignment(estimate, agreement, corners, _covariance(fit, agreement))
         if max(reference.drift(estimate) for reference in references) < _SETTLED:
             break
-        if attempt and agreement < 2 * _CHANCE and agreement < max(0.6 * _CHANCE, 1.15 * earlier):
+        if attempt and agreement < _HOPEFUL and agreement < max(_HOPELESS, _PROGRESS * earlier):
             break
-    if result.agreement < _CHANCE:
+    if result.agreement < _HOPELESS:
         return result
     unexplained = np.mean([reference.unexplained(_COARSE) for reference in references])
     return replace(result, agreement=float(result.agreement * (1 - unexplained) ** 3))
@@ -89,14 +89,14 @@ def align(
 
 def _step(
     references: Sequence[Reference], estimate: Estimate, level: int, zoom_spread: float
-) -> tuple[Fit, list[Search]]:
+) -> tuple[Fit, list[FoundPatches]]:
     searches = [reference.match(estimate, level, _PATCHES) for reference in references]
     return fit_pose(
         estimate, [search.matches for search in searches], _TOLERANCES[level], zoom_spread
     ), searches
 
 
-def _agreement(fit: Fit, searches: Sequence[Search]) -> tuple[float, float]:
+def _agreement(fit: Fit, searches: Sequence[FoundPatches]) -> tuple[float, float]:
     """A straight edge fits many wrong poses too, so each patch counts as much as it is a corner."""
     found = expected = 0.0
     for (matches, correlations, independence), errors in zip(searches, fit.errors, strict=True):
@@ -109,4 +109,4 @@ def _agreement(fit: Fit, searches: Sequence[Search]) -> tuple[float, float]:
 def _covariance(fit: Fit, agreement: float) -> Array:
     """A scan's faults move many patches together, and the more so the less it looks like the photo."""
     independent = np.linalg.inv(fit.information + 1e-3 * np.eye(PARAMETERS))[:6, :6]
-    return np.asarray(independent * (_ERROR_SCALE / max(agreement, _CHANCE)) ** 2)
+    return np.asarray(independent * (_ERROR_SCALE / max(agreement, _HOPELESS)) ** 2)

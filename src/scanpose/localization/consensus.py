@@ -49,7 +49,7 @@ def _squared_distance(rows: Array, first: int, second: int) -> float:
 def count_support(
     rows: Array, focals: tuple[float, float], pixels: Array, points: Array, chances: Array
 ) -> Array:
-    """Pixels and focal lengths are in tolerances. A cell counts for at most 1, however many guesses agree."""
+    """For rows of a 3x4 matrix and a zoom, about how many cells agree. A pixel is one tolerance."""
     supports, guesses = np.empty(len(rows)), chances.shape[1]
     for row in range(len(rows)):
         m, total = rows[row], simd.floats(0)

@@ -8,7 +8,7 @@ from scanpose.localization.consensus import count_support, pick_triples
 from scanpose.localization.fitting import PARAMETERS, Estimate, Matches, fit_pose
 from scanpose.localization.guesses import Guesses
 from scanpose.localization.query import Query
-from scanpose.localization.space import FreeSpace, cube_numbers
+from scanpose.localization.space import EYE_LEVEL, FreeSpace, cube_numbers
 from scanpose.runtime import simd
 
 _GAIN = 6.0
@@ -31,6 +31,7 @@ class Hypotheses:
         self._camera, self._space, self._zoom_spread = query.camera, space, zoom_spread
         self._pixels, self._points, self._chances = guesses.pixels, guesses.points, guesses.chances.copy()
         self._tolerance = tolerance * max(self._camera.width, self._camera.height)
+        self._above_eye_level = query.height - EYE_LEVEL
         self._rng = np.random.default_rng(0)
         # Relative to a point of the site, so that float32 is enough.
         self._origin = guesses.points[0, 0]
@@ -59,11 +60,19 @@ class Hypotheses:
     def support(self, estimate: Estimate) -> float:
         return float(self._supports(self._to_row(estimate)[None])[0])
 
-    def discount(self, estimate: Estimate, keep: float) -> None:
-        """Scale the chances of the guesses that a pose explains."""
-        local = estimate.site_from_body.inverse().apply(self._points)
-        errors = np.linalg.norm(estimate.zoomed(self._camera).project(local) - self._pixels[:, None], axis=-1)
-        self._chances[errors < (1.5 if keep == 0 else 0.7) * self._tolerance] *= keep
+    def exclude(self, estimate: Estimate) -> None:
+        """Drop every guess that a pose could explain."""
+        self._chances[self._errors(estimate) < 1.5 * self._tolerance] = 0
+
+    def discount(self, estimate: Estimate) -> None:
+        """Halve the guesses that a pose explains well, which leaves a chance to others near it."""
+        self._chances[self._errors(estimate) < 0.7 * self._tolerance] /= 2
+
+    def _errors(self, estimate: Estimate) -> Array:
+        projected = estimate.zoomed(self._camera).project(
+            estimate.site_from_body.inverse().apply(self._points)
+        )
+        return np.asarray(np.linalg.norm(projected - self._pixels[:, None], axis=-1))
 
     def _supports(self, rows: Array) -> Array:
         focals = self._camera.fx / self._tolerance, self._camera.fy / self._tolerance
@@ -98,9 +107,12 @@ class Hypotheses:
 
     def _nearness(self, rows: Array) -> Array:
         """From 0 to 1: cameras are mostly near where someone can stand."""
-        matrices = rows[:, :12].reshape(-1, 3, 4)
+        matrices = _matrices(rows)
         positions = self._origin - np.einsum("nji,nj->ni", matrices[..., :3], matrices[..., 3])
-        return np.asarray(1 / (1 + (self._space.offsets(positions) ** 2).sum(axis=1) / 2.0**2))
+        return np.asarray(
+            1
+            / (1 + (self._space.offsets(positions - (0, 0, self._above_eye_level)) ** 2).sum(axis=1) / 2.0**2)
+        )
 
     def _polish(self, estimate: Estimate) -> Estimate:
         cells, guesses = np.nonzero(self._chances > _LEAST_CHANCE)
@@ -113,16 +125,15 @@ class Hypotheses:
             weights,
         )
         matches = Matches(Pose.identity(), self._camera, *observed)
-        eye_level = (
-            estimate.site_from_body.position[2] - self._space.offsets(estimate.site_from_body.position)[2]
-        )
+        position = estimate.site_from_body.position
+        usual_height = position[2] - self._space.offsets(position - (0, 0, self._above_eye_level))[2]
 
         def upright(estimate: Estimate) -> tuple[Array, Array]:
             right, height = estimate.site_from_body.rotation[:, 0], estimate.site_from_body.position[2]
             jacobian = np.zeros((2, PARAMETERS))
             jacobian[0, :2], jacobian[1, 5] = (right[1], -right[0]), 1
             scales = 1 / np.array([0.08, 0.35])
-            return jacobian * scales[:, None], np.array([-right[2], eye_level - height]) * scales
+            return jacobian * scales[:, None], np.array([-right[2], usual_height - height]) * scales
 
         tolerances = self._tolerance * np.array([1, 0.8, 0.6, 0.6])
         return fit_pose(estimate, [matches], tolerances, self._zoom_spread, upright, damping=0.1).estimate
@@ -134,14 +145,19 @@ class Hypotheses:
         )
 
     def _to_estimate(self, row: Array) -> Estimate:
-        matrix = row[:12].reshape(3, 4)
+        matrix = _matrices(row)[0]
         pose = Pose(matrix[:, :3], matrix[:, 3]).inverse()
         return Estimate(
-            Pose(np.ascontiguousarray(pose.rotation), pose.position + self._origin), float(row[12])
+            Pose(np.ascontiguousarray(pose.rotation), pose.position + self._origin), float(row[-1])
         )
+
+
+def _matrices(rows: Array) -> Array:
+    return rows[..., :12].reshape(-1, 3, 4)
 
 
 def _uprightness(rows: Array) -> Array:
     """From 0 to 1: a camera's x axis is mostly level, and its y axis seldom points up."""
-    tilts = np.maximum(np.abs(rows[:, 2]), 2 * rows[:, 6])
+    up = _matrices(rows)[:, :, 2]
+    tilts = np.maximum(np.abs(up[:, 0]), 2 * up[:, 1])
     return np.asarray(1 / (1 + (tilts / 0.4) ** 4))

@@ -1,13 +1,13 @@
 """From one moment's photos to a pose."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from scanpose.formats.folders import PathLike
 from scanpose.geometry import Array, Camera, Pose
+from scanpose.geometry.camera import same_aspect
 from scanpose.localization.alignment import Alignment
 from scanpose.localization.locations import Candidate, Location, Prior, Shot
 from scanpose.localization.maps import read_map
@@ -45,9 +45,7 @@ class Localizer:
         queries = [
             Query.from_photo(shot.pixels, _camera_of(shot), shot.vehicle_from_camera) for shot in shots
         ]
-        spread = max(
-            _UNKNOWN_FOCAL if not shot.camera else _ROUGH_FOCAL * (not shot.exact_focal) for shot in shots
-        )
+        spread = max(map(_focal_spread, shots))
         return Search(
             self._map, self.site.renderer, self._space, queries, spread, partial(prior.allows, self.site)
         )
@@ -65,10 +63,8 @@ class Localizer:
         return Location("ok", best.pose, best.error_m, self.place(best.pose, shots[0]), candidates)
 
     def place(self, pose: Pose, shot: Shot) -> Place:
-        """The floor and room at a pose, and the exhibit at the centre of the shot."""
-        place = self.site.describe(pose @ shot.vehicle_from_camera, shot.camera)
-        room = None if place.floor is None else self.site.room_at(pose.position[:2], place.floor)
-        return replace(place, room=room.id if room else None)
+        """Where the shot's camera is, and what it looks at."""
+        return self.site.describe(pose @ (shot.vehicle_from_camera or Pose.identity()), shot.camera)
 
 
 def as_shots(photo: Array | Sequence[Shot], camera: Camera | None) -> Sequence[Shot]:
@@ -84,14 +80,23 @@ def as_shots(photo: Array | Sequence[Shot], camera: Camera | None) -> Sequence[S
                 f"A photo is a (height, width, 3) uint8 RGB array, not {pixels.shape} {pixels.dtype}."
             )
         height, width = pixels.shape[:2]
-        if shot.camera and abs(shot.camera.height * width - shot.camera.width * height) > 2 * max(
-            width, height, shot.camera.width, shot.camera.height
-        ):
+        if shot.camera and not same_aspect((width, height), (shot.camera.width, shot.camera.height)):
             raise ScanposeError(
                 f"The photo is {width}x{height}, but its camera is {shot.camera.width}x{shot.camera.height}, "
                 "another aspect. Give the camera of this crop and orientation."
             )
+    if len(shots) > 1 and not all(shot.camera and shot.vehicle_from_camera for shot in shots):
+        raise ScanposeError(
+            "Each camera of a rig needs its mount and its focal length. "
+            "Add fx,fy,cx,cy to the rig table, or give --camera or --fov."
+        )
     return shots
+
+
+def _focal_spread(shot: Shot) -> float:
+    if not shot.camera:
+        return _UNKNOWN_FOCAL
+    return 0.0 if shot.exact_focal else _ROUGH_FOCAL
 
 
 def _camera_of(shot: Shot) -> Camera:

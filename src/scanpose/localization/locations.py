@@ -1,8 +1,10 @@
 """What goes into the localizer, and what comes out."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
+
+import shapely
 
 from scanpose.geometry import Array, Camera, Pose
 from scanpose.runtime.errors import ScanposeError
@@ -19,8 +21,8 @@ class Shot:
     """(H, W, 3) uint8 RGB, upright"""
     camera: Camera | None = None
     """None to have the focal length estimated"""
-    vehicle_from_camera: Pose = field(default_factory=Pose.identity)
-    """The camera's mount. Poses are then the vehicle's."""
+    vehicle_from_camera: Pose | None = None
+    """The camera's mount on a vehicle whose origin is on the floor. Poses are then the vehicle's."""
     exact_focal: bool = True
     """False to refine the camera's focal length, as one from EXIF needs"""
 
@@ -47,14 +49,16 @@ class Prior:
         if not (self.radius > 0 and all(map(math.isfinite, self.position or ()))):
             raise ScanposeError("A rough position needs a finite x and y and a positive radius, in metres.")
 
-    def allows(self, site: Site, position: Array) -> bool:
-        if self.position is not None and math.dist(position[:2], self.position) > self.radius:
+    def allows(self, site: Site, position: Array, slack: float) -> bool:
+        """Whether a camera may be within `slack` metres of a position."""
+        if self.position is not None and math.dist(position[:2], self.position) > self.radius + slack:
             return False
         if self.floor is None and self.room is None:
             return True
-        floor = site.floor_at(position)
-        room = site.room_at(position[:2], floor)
-        return self.floor in (None, floor) and self.room in (None, room and room.id)
+        floor, spot = site.floor_at(position), shapely.Point(position[:2])
+        rooms = (room for room in site.rooms if (room.id, room.floor) == (self.room, floor))
+        in_room = self.room is None or any(room.shape.distance(spot) <= slack for room in rooms)
+        return in_room and self.floor in (None, floor)
 
 
 @dataclass(frozen=True, eq=False)

@@ -57,9 +57,6 @@ def learn_map(site: Site, preset: Preset, device: torch.device, seed: int) -> Ma
     return Map(Network(backbone, head), index_landmarks(positions, descriptors, seed))
 
 
-METHODS = {"default": learn_map}
-
-
 def _place_landmarks(seen: Array, count: int, rng: np.random.Generator) -> Array:
     """Cluster the points that views see, so that landmarks lie closer where cameras come nearer."""
     positions = seen[rng.choice(len(seen), count, replace=False)]

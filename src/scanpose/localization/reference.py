@@ -19,7 +19,7 @@ _INDEPENDENT_STEP = 8
 """Patches closer than this, in pixels, overlap so much that they repeat each other."""
 
 
-class Search(NamedTuple):
+class FoundPatches(NamedTuple):
     """The outcome of looking for a render's patches in a photo."""
 
     matches: Matches
@@ -43,7 +43,7 @@ class Reference:
             grey, coverage = self._pyramid[coarser - 1]
             self._pyramid[coarser] = halve(grey), halve(coverage)
 
-    def match(self, estimate: Estimate, level: int, budget: int) -> Search:
+    def match(self, estimate: Estimate, level: int, budget: int) -> FoundPatches:
         """Search for about `budget` patches where `estimate` expects them."""
         grey, coverage = self._smoothed(level)
         # Patches go where the detail is, and lie closer together when there is little of it.
@@ -68,7 +68,7 @@ class Reference:
         independence = min(1.0, (step / _INDEPENDENT_STEP) ** 2)
         weights = independence * correlations**2 / (1.1 - correlations**2)
         found = points[inside][searched], pixels[searched], shapes[searched], weights
-        return Search(Matches(self.query.body_from_camera, camera, *found), correlations, independence)
+        return FoundPatches(Matches(self.query.body_from_camera, camera, *found), correlations, independence)
 
     def unexplained(self, level: int) -> float:
         """The share of the photo's clear detail that lies where the render shows a blank surface.

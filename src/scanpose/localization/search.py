@@ -29,7 +29,8 @@ RIVAL_SUPPORT = 0.3
 """Poses with less of a verified one's support are not tried."""
 MIN_SUPPORT = 0.025
 """Of the photo's cells."""
-MOST_CANDIDATES = 8
+MOST_CANDIDATES, MOST_HYPOTHESES = 8, 30
+ROUGH_ERROR_M = 1.0
 LANDMARK_TOLERANCE, REMATCH_TOLERANCE = 0.07, 0.03
 
 
@@ -56,8 +57,8 @@ class Search:
     space: FreeSpace
     queries: Sequence[Query]
     zoom_spread: float
-    allows: Callable[[Array], bool]
-    """whether the body may be at a position"""
+    allows: Callable[[Array, float], bool]
+    """whether a camera may be within so many metres of a position"""
 
     def verify(self, estimate: Estimate, *, rough: bool) -> Alignment | None:
         """The pose near `estimate` whose render agrees with the photos, if there is one."""
@@ -65,10 +66,8 @@ class Search:
         body = result.estimate.site_from_body
         if result.agreement < MIN_AGREEMENT or result.evidence < MIN_EVIDENCE or result.error_m > MAX_ERROR_M:
             return None
-        in_the_open = all(
-            self.space.holds((body @ query.body_from_camera).position) for query in self.queries
-        )
-        return result if in_the_open and self.allows(body.position) else None
+        cameras = [body.apply(query.body_from_camera.position) for query in self.queries]
+        return result if self.allows(cameras[0], 0) and all(map(self.space.holds, cameras)) else None
 
     def run(self, efforts: Sequence[Effort] = EFFORTS) -> list[Alignment]:
         """The poses that fit about equally well, the best first. Only hard photos get the greater efforts."""
@@ -97,24 +96,24 @@ class Search:
             """Leave only the guesses for rivals of a verified pose, and give the support that they need."""
             estimate = alignment.estimate.carrying(mount)
             support = hypotheses.support(estimate)
-            hypotheses.discount(estimate, 0)
+            hypotheses.exclude(estimate)
             return RIVAL_SUPPORT * support * min(1, alignment.agreement / CONVINCING)
 
         needed, failures = max([MIN_SUPPORT * len(guesses.pixels), *map(rule_out, found)]), 0
-        for _ in range(_MOST_HYPOTHESES):
+        for _ in range(MOST_HYPOTHESES):
             if failures == effort.failures or len(found) == MOST_CANDIDATES:
                 break
             if not (hypothesis := hypotheses.take(effort.samples, needed)):
                 break
-            if not any(map(self.allows, hypothesis.site_from_body.position + _NEARBY)):
-                hypotheses.discount(hypothesis, 0)
+            if not self.allows(hypothesis.site_from_body.position, ROUGH_ERROR_M):
+                hypotheses.exclude(hypothesis)
                 continue
             start = self._rematched(rematcher, query, hypothesis) if rematcher else hypothesis
             if start and (verified := self.verify(start.carrying(mount.inverse()), rough=not rematcher)):
                 needed, found = max(needed, rule_out(verified)), distinct([*found, verified])
             else:
                 failures += 1
-            hypotheses.discount(hypothesis, 0.5)
+            hypotheses.discount(hypothesis)
         return found
 
     def _rematched(self, rematcher: Rematcher, query: Query, estimate: Estimate) -> Estimate | None:
@@ -124,18 +123,14 @@ class Search:
         return hypotheses.take(300, 0)
 
 
-_MOST_HYPOTHESES = 30
-_NEARBY = np.array([[0, 0, 0], [1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]])
-"""A rough pose may lie just outside the place that its exact one is in."""
-
-
 def distinct(alignments: Sequence[Alignment]) -> list[Alignment]:
     """The best of each group that settled in one place, the best first."""
     kept: list[Alignment] = []
     for alignment in sorted(alignments, key=lambda alignment: -alignment.agreement):
         pose = alignment.estimate.site_from_body
         if not any(
-            pose.distance_to(other.estimate.site_from_body) < max(0.2, other.error_m + alignment.error_m)
+            pose.distance_to(other.estimate.site_from_body)
+            < np.clip(other.error_m + alignment.error_m, 0.2, 0.5)
             and pose.angle_to(other.estimate.site_from_body) < 10
             for other in kept
         ):

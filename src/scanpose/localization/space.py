@@ -3,14 +3,14 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from scanpose.geometry import Array, Camera, Pose
+from scanpose.geometry import Array, Pose
+from scanpose.geometry.camera import ONE_RAY
 from scanpose.sites import Site
 
 EYE_LEVEL = 1.5
 _SPACING = 0.3
 _REACH = 6.0
 """Metres from eye level over the walkable area, enough for a mast or for leaning over a large table."""
-_RAY = Camera(1, 1, 500.0, 500.0, 0.0, 0.0)
 
 
 def cube_numbers(points: Array, side: Array | float) -> Array:
@@ -39,7 +39,7 @@ class FreeSpace:
         for eye in self._eyes[nearest[np.isfinite(distances)][::5]]:
             if position[2] > eye[2] - EYE_LEVEL:
                 ray = Pose.looking_at(eye, position)
-                depth = self._renderer.render(ray, _RAY, colour=False, mask=False, workers=1).depth[0, 0]
+                depth = self._renderer.render(ray, ONE_RAY, colour=False, mask=False, workers=1).depth[0, 0]
                 if not depth or depth > np.linalg.norm(position - eye):
                     return True
         return False

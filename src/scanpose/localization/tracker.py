@@ -22,6 +22,7 @@ _FORGET_ERROR_M = 5.0
 _SUDDEN_DROP = 0.6
 """Agreement under this share of the recent level may be a slip to a wrong pose."""
 _FOCALS_TO_SETTLE = 5
+_PRIOR_SECONDS, _WALKING_SPEED = 5.0, 1.5
 _REST_SECONDS = 0.5
 """After the greatest effort fails, the next frames get only the least, since they look much the same."""
 
@@ -30,7 +31,7 @@ class Tracker:
     """One for each camera or vehicle. Many trackers can share a localizer.
 
     Where the start is ambiguous it follows every candidate, until the way rules out all but one.
-    `prior` is where the start is; it no longer applies after the first `ok`.
+    `prior` is where the start is; it lapses once a pose is found, or after five seconds.
     """
 
     def __init__(self, localizer: Localizer, *, prior: Prior | None = None) -> None:
@@ -38,6 +39,7 @@ class Tracker:
         self._motions: list[Motion] = []
         self._agreement = 0.0
         self._time: float | None = None
+        self._elapsed = 0.0
         self._gave_up_at = -math.inf
         self._odometry: Pose | None = None
         self._focals: deque[Camera] = deque(maxlen=30)
@@ -58,19 +60,24 @@ class Tracker:
         given = as_shots(photo, camera)
         shots = [self._with_learnt_focal(given[0]), *given[1:]]
         self._advance(time, odometry, shots[0])
-        alignments = self._find(self._localizer.search(shots, self._prior), time)
+        alignments = self._find(self._localizer.search(shots, self._present_prior()), time)
         if not alignments:
             return self._bridge(shots[0])
         self._motions = [self._follow(alignment) for alignment in alignments]
         self._agreement += (0.3 if self._agreement else 1) * (alignments[0].agreement - self._agreement)
+        self._prior = None
         if len(alignments) > 1:
             return self._localizer.answer(shots, alignments)
-        self._prior = None
         filtered = Estimate(self._motions[0].pose, alignments[0].estimate.zoom)
         location = self._localizer.answer(shots, [replace(alignments[0], estimate=filtered)])
         if given[0].camera is None:
             self._focals.append(location.candidates[0].camera)
         return location
+
+    def _present_prior(self) -> Prior | None:
+        if self._prior is None or self._elapsed > _PRIOR_SECONDS:
+            return None
+        return replace(self._prior, radius=self._prior.radius + _WALKING_SPEED * self._elapsed)
 
     def _with_learnt_focal(self, shot: Shot) -> Shot:
         """One frame says little about an unknown focal length, but the median of many does."""
@@ -87,13 +94,15 @@ class Tracker:
                 f"A frame at {time} s cannot follow one at {self._time} s. Give frames in order."
             )
         if odometry and self._odometry:
-            unmounted = np.array_equal(shot.vehicle_from_camera.matrix, np.eye(4))
-            step, forward = self._odometry.inverse() @ odometry, np.eye(3)[2 if unmounted else 0]
+            step, forward = (
+                self._odometry.inverse() @ odometry,
+                np.eye(3)[0 if shot.vehicle_from_camera else 2],
+            )
             motions = [motion.drive(step, forward, seconds) for motion in self._motions]
         else:
             motions = [motion.coast(seconds) for motion in self._motions]
         self._motions = motions if all(motion.error_m < _FORGET_ERROR_M for motion in motions) else []
-        self._time, self._odometry = time, odometry
+        self._time, self._odometry, self._elapsed = time, odometry, self._elapsed + seconds
 
     def _find(self, search: Search, time: float) -> list[Alignment]:
         """Start from the predictions, and search the whole site only when they leave doubt."""
@@ -107,6 +116,8 @@ class Tracker:
         found = contenders([*followed, *search.run(EFFORTS[:1] if resting else EFFORTS)])
         if not found and not resting:
             self._gave_up_at = time
+        if survivor:
+            return found
         if reachable := [alignment for alignment in found if self._origin(alignment)]:
             return reachable
         # A weak match far away is likelier a look-alike than a jump.
@@ -124,7 +135,15 @@ class Tracker:
 
     def _follow(self, alignment: Alignment) -> Motion:
         origin, measured = self._origin(alignment), (alignment.estimate.site_from_body, alignment.covariance)
-        return origin.corrected(*measured) if origin else Motion.starting_at(*measured)
+        filtered = origin.corrected(*measured) if origin else None
+        # A filter that would pull a verified pose away has been misled, as by a slipping wheel.
+        if (
+            filtered
+            and filtered.pose.distance_to(measured[0]) < alignment.error_m / 2
+            and filtered.pose.angle_to(measured[0]) < 0.5
+        ):
+            return filtered
+        return Motion.starting_at(*measured)
 
     def _bridge(self, shot: Shot) -> Location:
         if len(self._motions) != 1 or self._motions[0].error_m > MOST_PREDICTED_ERROR_M:

@@ -1,14 +1,13 @@
 """Mipmapped textures: packing them, and reading them inside kernels."""
 
-import io
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from scanpose.geometry import Array
+from scanpose.geometry.mesh import texture_header
 from scanpose.runtime import simd
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.kernels import inlined
@@ -34,7 +33,7 @@ class Textures(NamedTuple):
 
 
 def pack_textures(files: Sequence[bytes]) -> Textures:
-    sizes = np.array([(1, 1), *(Image.open(io.BytesIO(file)).size for file in files)], np.int32)
+    sizes = np.array([(1, 1), *(texture_header(file).size for file in files)], np.int32)
     level_sizes = np.maximum(sizes[:, None] >> np.arange(LANES)[:, None], 1)
     lengths = (level_sizes + 2).prod(axis=2)
     if sizes.max() > MAX_SIDE or lengths.sum() > MAX_TEXELS:

@@ -13,12 +13,11 @@ from scipy.spatial import KDTree
 
 from scanpose.formats.folders import PathLike
 from scanpose.geometry import Array, Camera, Mesh, Pose
+from scanpose.geometry.camera import ONE_RAY
 from scanpose.rendering import Renderer
 from scanpose.sites import storage
 from scanpose.sites.labels import Exhibit, Labels, Room, read_labels
 from scanpose.sites.walkable import Floor, Walkable
-
-_OPTICAL_AXIS = Camera(1, 1, 500.0, 500.0, 0.0, 0.0)
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,7 @@ class Site:
     def _exhibit_in_view(self, pose: Pose, camera: Camera | None) -> tuple[str | None, float | None]:
         if not self.exhibits:
             return None, None
-        ray = _OPTICAL_AXIS
+        ray = ONE_RAY
         if camera is not None:
             cx, cy = camera.cx - (camera.width - 1) / 2, camera.cy - (camera.height - 1) / 2
             ray = Camera(1, 1, camera.fx, camera.fy, cx, cy)

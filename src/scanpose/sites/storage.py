@@ -1,7 +1,6 @@
 """The files of a site folder."""
 
 import hashlib
-import io
 import json
 import zipfile
 from collections.abc import Iterator
@@ -9,10 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 from pydantic import BaseModel
 
 from scanpose.geometry import Mesh
+from scanpose.geometry.mesh import texture_header
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites.surface import Surface
 from scanpose.sites.walkable import Floor, Walkable
@@ -60,7 +59,7 @@ def write_model(folder: Path, mesh: Mesh, walkable: Walkable) -> None:
     folder.mkdir(parents=True)
     names = []
     for index, texture in enumerate(mesh.textures):
-        names.append(f"texture-{index}.{str(Image.open(io.BytesIO(texture)).format).lower()}")
+        names.append(f"texture-{index}.{str(texture_header(texture).format).lower()}")
         (folder / names[-1]).write_bytes(texture)
     arrays = {name: getattr(mesh, name) for name in _MESH_ARRAYS}
     np.savez(folder / "mesh.npz", textures=np.array(names, str), **arrays)

@@ -1,5 +1,6 @@
 """Where networks run, and at what precision."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -33,12 +34,19 @@ def for_inference(network: Network, device: torch.device) -> Network:
     return network.eval().to(device, fast_dtype(device)).to(memory_format=torch.channels_last)
 
 
+_SHARERS: list[int] = []
+"""An entry for each open `one_core_a_thread`. The first is the setting to restore."""
+_SHARERS_LOCK = threading.Lock()
+
+
 @contextmanager
 def one_core_a_thread() -> Iterator[None]:
     """For threads started inside, each running a network on its own pictures."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
+    with _SHARERS_LOCK:
+        _SHARERS.append(torch.get_num_threads())
+        torch.set_num_threads(1)
     try:
         yield
     finally:
-        torch.set_num_threads(before)
+        with _SHARERS_LOCK:
+            torch.set_num_threads(_SHARERS.pop())

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from scanpose.formats.folders import PathLike, require_writable
-from scanpose.localization.mapping import METHODS, PRESETS
+from scanpose.localization.mapping import PRESETS, learn_map
 from scanpose.localization.maps import map_path, write_map
 from scanpose.runtime.errors import ScanposeError, choose
 from scanpose.sites import Site, open_site
@@ -13,7 +13,6 @@ from scanpose.training.devices import pick_device
 def build(
     site: Site | PathLike,
     *,
-    method: str = "default",
     preset: str = "default",
     device: str = "auto",
     seed: int = 0,
@@ -23,7 +22,6 @@ def build(
     An earlier map stays in place until the new one is complete.
     """
     site, settings = open_site(site), choose("preset", preset, PRESETS)
-    learn_map = choose("method", method, METHODS)
     if seed < 0:
         raise ScanposeError(f"--seed cannot be {seed}. Give a whole number from 0 up.")
     require_writable(map_path(site))

@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from scanpose.formats.folders import PathLike, require_writable
-from scanpose.formats.names import video_of
 from scanpose.formats.odometry import Odometry, read_odometry
 from scanpose.formats.poses import PoseTable, write_poses
 from scanpose.localization import Localizer, Location, Prior, Tracker
-from scanpose.localization.mapping import METHODS
-from scanpose.runtime.errors import ScanposeError, choose
+from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log, track
 from scanpose.runtime.threads import map_ordered
 from scanpose.sites import Place, Site
@@ -36,7 +34,6 @@ def locate(
     odometry: PathLike | None = None,
     rig: PathLike | None = None,
     prior: Prior | None = None,
-    method: str = "default",
     device: str = "auto",
 ) -> PoseTable:
     """Locate photos, folders, globs and videos: one row for each photo, frame, or moment of a `rig`.
@@ -45,7 +42,6 @@ def locate(
     width) or EXIF, and is otherwise estimated. With `sequence`, each video or folder is tracked in
     order, and stills are taken to be 1 / `fps` seconds apart.
     """
-    choose("method", method, METHODS)
     if odometry and not sequence:
         raise ScanposeError("Odometry links one frame to the next. Add --sequence.")
     if not 0 < fps < math.inf:
@@ -76,7 +72,7 @@ def _require_replaceable(out: Path) -> None:
         raise ScanposeError(f"{out} is a folder. Give --out a file name, such as {out / 'poses.csv'}.")
     if out.is_file() and out.stat().st_size:
         with out.open("rb") as file:
-            if b"error_m" not in file.readline(4096):
+            if not file.readline(4096).rstrip().endswith(b",status,error_m"):
                 raise ScanposeError(
                     f"{out} already holds something else than located poses. Give a new file."
                 )
@@ -99,15 +95,27 @@ def _in_sequence(
     odometry: Odometry | None,
 ) -> Iterator[_Row]:
     for _, recording in itertools.groupby(moments, lambda moment: moment.recording):
-        tracker, clock = Tracker(localizer, prior=prior), 0.0
+        tracker, clock = Tracker(localizer, prior=prior), -math.inf
         for number, moment in enumerate(recording):
+            stamps = (
+                moment.time,
+                odometry.time_of(moment.name) if odometry else None,
+                clock + 1 / fps if number else 0,
+            )
             # A damaged video's timestamps can step back.
-            clock = max(clock, moment.time or 0) if video_of(moment.name) else number / fps
+            clock = max(clock, next(stamp for stamp in stamps if stamp is not None))
+            if (
+                odometry
+                and not number
+                and not (odometry.pose(moment.name, clock) or odometry.pose(time=clock + 1))
+            ):
+                raise ScanposeError(
+                    f"The odometry has no reading for {moment.name}, at {clock:g} s. "
+                    "Count its times from the first frame, or name each row's image."
+                )
             location = Location("unreadable")
             if moment.shots:
                 reading = odometry.pose(moment.name, clock) if odometry else None
-                if odometry and not reading and not number:
-                    log.warning(f"The odometry has no reading for {moment.name}, at {clock:g} s.")
                 location = tracker.track(moment.shots, time=clock, odometry=reading)
             yield moment.name, moment.time, location
 

@@ -1,6 +1,5 @@
 """Photo files with their cameras, grouped into what a camera or a rig saw at one moment."""
 
-import itertools
 import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,13 +9,15 @@ from scanpose.formats.cameras import read_cameras
 from scanpose.formats.folders import PathLike
 from scanpose.formats.names import video_of
 from scanpose.formats.photos import Photo, Photos, read_photos
-from scanpose.formats.photos.inputs import in_natural_order
+from scanpose.formats.photos.inputs import in_natural_order, is_video
 from scanpose.formats.rigs import read_rig
-from scanpose.geometry import Camera, Pose
+from scanpose.geometry import Camera
 from scanpose.localization import Shot
 from scanpose.localization.query import WORKING_SIDE
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
+
+_SIMULTANEOUS_SECONDS = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,11 @@ class Moments:
         self._cameras = None if camera is None else read_cameras(camera)
         self._rig = None if rig is None else read_rig(rig)
         files = read_photos(inputs).files
+        if self._cameras and not (self._rig and self._rig.cameras):
+            for name, path in files.items():
+                if not is_video(path):
+                    self._cameras.calibration(name)
+        self._any_read = False
         together: dict[str, list[Photos]] = {}
         for name, path in files.items():
             together.setdefault(self._moment_name(name), []).append(Photos({name: path}, WORKING_SIDE))
@@ -52,14 +58,13 @@ class Moments:
         self._groups = [together[name] for name in order]
 
     def __len__(self) -> int:
-        return sum(max(map(len, group)) for group in self._groups)
+        return sum(len(group[0]) for group in self._groups)
 
     def __iter__(self) -> Iterator[Moment]:
         for group in self._groups:
             [(name, path)] = group[0].files.items()
             folder = posixpath.dirname(self._moment_name(name)) if self._rig else str(path.parent)
-            for padded in itertools.zip_longest(*group):
-                photos = [photo for photo in padded if photo]
+            for photos in _simultaneous(group):
                 shots = [shot for shot in map(self._shot, photos) if shot]
                 name = self._moment_name(photos[0].name)
                 yield Moment(name, photos[0].time, shots, video_of(name) or folder)
@@ -71,8 +76,17 @@ class Moments:
         if photo.pixels is None:
             log.warning(photo.problem)
             return None
-        mount = self._rig.mounts[self._rig.split(photo.name)[0]] if self._rig else Pose.identity()
-        if camera := self._given_camera(photo):
+        mount = self._rig.mounts[self._rig.split(photo.name)[0]] if self._rig else None
+        try:
+            camera = self._given_camera(photo)
+        except ScanposeError as error:
+            # One photo of another shape should not cost the results of all those before it.
+            if not self._any_read:
+                raise
+            log.warning(error)
+            return None
+        self._any_read = True
+        if camera:
             return Shot(photo.pixels, camera, mount)
         from_exif = Camera.from_focal(*photo.size, photo.focal) if photo.focal else None
         return Shot(photo.pixels, from_exif, mount, exact_focal=False)
@@ -83,3 +97,18 @@ class Moments:
         if self._cameras:
             return self._cameras.for_photo(photo.name, photo.size)
         return None if self._fov is None else Camera.from_fov(*photo.size, self._fov)
+
+
+def _simultaneous(cameras: Sequence[Photos]) -> Iterator[list[Photo]]:
+    """Each frame of the first camera, with those that the others took at the same time."""
+    leader, *others = map(iter, cameras)
+    upcoming = [next(other, None) for other in others]
+    for photo in leader:
+        moment, time = [photo], photo.time or 0
+        for position, other in enumerate(others):
+            while (frame := upcoming[position]) and (frame.time or 0) <= time + _SIMULTANEOUS_SECONDS:
+                upcoming[position] = next(other, None)
+                if frame.time is None or frame.time >= time - _SIMULTANEOUS_SECONDS:
+                    moment.append(frame)
+                    break
+        yield moment

@@ -10,6 +10,7 @@ from typing import Literal
 
 from scanpose.formats.names import NameIndex, video_of
 from scanpose.geometry import Camera
+from scanpose.geometry.camera import same_aspect
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
 
@@ -57,11 +58,8 @@ class Calibration:
         return cls(tuple(intrinsics), pixels, "pinhole", ())
 
     def fits(self, size: tuple[int, int]) -> bool:
-        """Whether a photo of this size has the same aspect, to within a pixel's rounding."""
-        if self.size is None:
-            return True
-        (width, height), (own_width, own_height) = size, self.size
-        return abs(width * own_height - height * own_width) <= max(*size, *self.size)
+        """Whether a photo of this size has the same aspect."""
+        return self.size is None or same_aspect(size, self.size)
 
     def camera(self, size: tuple[int, int]) -> Camera:
         fx, fy, cx, cy = self.intrinsics
@@ -85,14 +83,18 @@ class Cameras:
         self._shared = shared
         self._warned = False
 
-    def for_photo(self, name: str, size: tuple[int, int]) -> Camera:
-        """The camera in the pixels of an upright photo of this (width, height)."""
+    def calibration(self, name: str) -> Calibration:
         row = self._index.find(name)
         if row is None and (video := video_of(name)):
             row = self._index.find(video)
         calibration = self._shared if row is None else self._calibrations[row]
         if calibration is None:
             raise ScanposeError(f"{self.path} has no camera for '{name}'. Add one, or leave out that photo.")
+        return calibration
+
+    def for_photo(self, name: str, size: tuple[int, int]) -> Camera:
+        """The camera in the pixels of an upright photo of this (width, height)."""
+        calibration = self.calibration(name)
         photo = f"'{name}' is {size[0]}x{size[1]}"
         if calibration.size is None:
             self._check_centre(calibration, size, photo)

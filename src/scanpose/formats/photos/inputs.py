@@ -31,14 +31,14 @@ class Photos:
 
     def __iter__(self) -> Iterator[Photo]:
         for name, path in self.files.items():
-            if _is_video(path):
+            if is_video(path):
                 yield from videos.read_video(path, name, self.longest_side)
             else:
                 yield stills.read_still(path, name, self.longest_side)
 
     @cached_property
     def _length(self) -> int:
-        return sum(videos.count_frames(path) if _is_video(path) else 1 for path in self.files.values())
+        return sum(videos.count_frames(path) if is_video(path) else 1 for path in self.files.values())
 
 
 def read_photos(inputs: Sequence[PathLike] | PathLike, longest_side: int | None = None) -> Photos:
@@ -83,7 +83,7 @@ def _expand(given: Path) -> tuple[Path, list[Path]]:
 
 def _walk(path: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[Path]:
     if not path.is_dir():
-        if path.suffix.lower() in stills.SUFFIXES or _is_video(path):
+        if path.suffix.lower() in stills.SUFFIXES or is_video(path):
             yield path
     elif (real := path.resolve()) not in ancestors:  # A link may lead back up.
         try:
@@ -107,5 +107,5 @@ def in_natural_order(paths: list[Path]) -> list[Path]:
     return sorted(paths, key=key)
 
 
-def _is_video(path: Path) -> bool:
+def is_video(path: Path) -> bool:
     return path.suffix.lower() in videos.SUFFIXES
