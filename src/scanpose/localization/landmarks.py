@@ -85,22 +85,29 @@ def _cosines(queries: Array, query: int, groups: Array, group: int) -> simd.Vect
     return (first + second) + (third + fourth)
 
 
-@kernel
 def _search(queries: Array, groups: Array, starts: Array, clusters: Array, count: int) -> tuple[Array, Array]:
+    # Going cluster by cluster reads each from memory once, for all the queries that want it.
+    return _visit(queries, groups, starts, clusters, np.argsort(clusters, axis=None), count)
+
+
+@kernel
+def _visit(
+    queries: Array, groups: Array, starts: Array, clusters: Array, visits: Array, count: int
+) -> tuple[Array, Array]:
     found = np.zeros((len(queries), count), np.int64)
     best, cosines = np.full((len(queries), count), -np.inf, np.float32), np.empty(LANES, np.float32)
-    for query in range(len(queries)):
-        for cluster in clusters[query]:
-            for group in range(starts[cluster], starts[cluster + 1]):
-                simd.store(cosines, 0, _cosines(queries, query, groups, group))
-                better = simd.bits(simd.load(cosines, 0) > best[query, -1])
-                while better:
-                    lane, rank = simd.first_lane(better), count - 1
-                    better &= better - 1
-                    if cosines[lane] <= best[query, rank]:
-                        continue
-                    while rank and best[query, rank - 1] < cosines[lane]:
-                        best[query, rank], found[query, rank] = best[query, rank - 1], found[query, rank - 1]
-                        rank -= 1
-                    best[query, rank], found[query, rank] = cosines[lane], group * LANES + lane
+    for visit in visits:
+        query, cluster = visit // clusters.shape[1], clusters.flat[visit]
+        for group in range(starts[cluster], starts[cluster + 1]):
+            simd.store(cosines, 0, _cosines(queries, query, groups, group))
+            better = simd.bits(simd.load(cosines, 0) > best[query, -1])
+            while better:
+                lane, rank = simd.first_lane(better), count - 1
+                better &= better - 1
+                if cosines[lane] <= best[query, rank]:
+                    continue
+                while rank and best[query, rank - 1] < cosines[lane]:
+                    best[query, rank], found[query, rank] = best[query, rank - 1], found[query, rank - 1]
+                    rank -= 1
+                best[query, rank], found[query, rank] = cosines[lane], group * LANES + lane
     return found, best

@@ -25,7 +25,7 @@ CONVINCING, CONVINCING_EVIDENCE = 0.4, 6.0
 """Less may be one poster or one kind of door that is in several places, so the search goes on."""
 CLEAR_LEAD = 1.5
 """How many times better than another pose's the best one's odds of agreeing must be."""
-RIVAL_SUPPORT = 0.3
+RIVAL_SUPPORT = 0.4
 """Poses with less of a verified one's support are not tried."""
 MIN_SUPPORT = 0.025
 """Of the photo's cells."""
