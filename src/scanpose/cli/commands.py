@@ -108,14 +108,14 @@ def build(
 @app.command()
 def locate(
     site: SitePath,
-    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Photos, videos, folders or globs.")],
+    inputs: Annotated[list[Path], Argument(metavar="INPUT", help="Photos, videos, folders or globs.")],
     out: Annotated[Path, Option(metavar="TABLE", help="The pose table to write.")],
     camera: Annotated[
         Path | None, Option(metavar="FILE", help="A CSV, OpenCV, ROS or COLMAP calibration.")
     ] = None,
     fov: Annotated[float | None, Option(metavar="DEG", help="The view across the photo's width.")] = None,
     sequence: Annotated[bool, Option("--sequence", help="Track from each frame to the next.")] = False,
-    fps: Annotated[float, Option(help="Stills a second, for --sequence.")] = 5.0,
+    fps: Annotated[float, Option(metavar="N", help="Stills a second, for --sequence.")] = 5.0,
     odometry: Annotated[Path | None, Option(metavar="TABLE", help="Wheel odometry, for --sequence.")] = None,
     rig: Annotated[
         Path | None, Option(metavar="TABLE", help="Camera mounts. Poses are the vehicle's.")

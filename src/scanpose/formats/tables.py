@@ -242,5 +242,6 @@ def _find_header(
     words = next((line.split() for line in head if line.strip() and not line.startswith("#")), [])
     if headerless and len(words) == len(headerless) and all(map(numerals.PLAIN.fullmatch, words)):
         return 0, " ", list(headerless)
-    cause = "no header" if len(fewest_missing) == len(required) else f"no column {', '.join(fewest_missing)}"
+    kind = "header with" if len(fewest_missing) == len(required) else "column"
+    cause = f"no {kind} {', '.join(fewest_missing)}"
     raise ScanposeError(f"{path} has {cause}. Give a CSV table whose header names {','.join(required)}.")

@@ -16,6 +16,8 @@ _ROUGH, _COARSE, _FINE = 3, 2, 1
 """Pyramid levels. Scans are blurrier than photos, so the full working size adds no precision."""
 _PATCHES = 450
 _TOLERANCES = {_ROUGH: (8, 5, 3, 2, 1.5), _COARSE: (6, 4, 2.5, 1.5, 1), _FINE: (4, 2.5, 1.5, 1, 1)}
+_ZOOM_SCALES = {_ROUGH: 0.5, _COARSE: 0.35, _FINE: 0.25}
+"""Patches err together, so fits overrate them, which would drown what is known of the focal length."""
 _MOST_RENDERS = 8
 _SETTLED = 1.0
 """Pixels of drift below which another render would change nothing."""
@@ -61,8 +63,6 @@ def align(
 
     A `rough` estimate is first aligned on large patches, which reach far but fall for large changes.
     """
-    # Fits overrate patches by about this much, which would drown what is known of the focal length.
-    zoom_spread *= _USUAL_AGREEMENT / _ERROR_SCALE
     result = Alignment(estimate, 0.0, 0.0, np.eye(6))
     for attempt in range(_MOST_RENDERS):
         references = [Reference(renderer, query, estimate, _FINE) for query in queries]
@@ -91,9 +91,8 @@ def _step(
     references: Sequence[Reference], estimate: Estimate, level: int, zoom_spread: float
 ) -> tuple[Fit, list[FoundPatches]]:
     searches = [reference.match(estimate, level, _PATCHES) for reference in references]
-    return fit_pose(
-        estimate, [search.matches for search in searches], _TOLERANCES[level], zoom_spread
-    ), searches
+    matches = [search.matches for search in searches]
+    return fit_pose(estimate, matches, _TOLERANCES[level], zoom_spread * _ZOOM_SCALES[level]), searches
 
 
 def _agreement(fit: Fit, searches: Sequence[FoundPatches]) -> tuple[float, float]:

@@ -20,7 +20,7 @@ from scanpose.rendering import Renderer
 
 MIN_AGREEMENT = 0.14
 MIN_EVIDENCE = 1.5
-MAX_ERROR_M = 0.75
+MAX_ERROR_M = 1.0
 CONVINCING, CONVINCING_EVIDENCE = 0.4, 6.0
 """Less may be one poster or one kind of door that is in several places, so the search goes on."""
 CLEAR_LEAD = 1.5

@@ -23,7 +23,7 @@ _SUDDEN_DROP = 0.6
 """Agreement under this share of the recent level may be a slip to a wrong pose."""
 _FOCALS_TO_SETTLE = 5
 _PRIOR_SECONDS, _WALKING_SPEED = 5.0, 1.5
-_REST_SECONDS = 0.5
+_REST_SECONDS = 0.15
 """After the greatest effort fails, the next frames get only the least, since they look much the same."""
 
 
@@ -94,10 +94,8 @@ class Tracker:
                 f"A frame at {time} s cannot follow one at {self._time} s. Give frames in order."
             )
         if odometry and self._odometry:
-            step, forward = (
-                self._odometry.inverse() @ odometry,
-                np.eye(3)[0 if shot.vehicle_from_camera else 2],
-            )
+            step = self._odometry.inverse() @ odometry
+            forward = np.array((1, 0, 0) if shot.vehicle_from_camera else (0, 0, 1))
             motions = [motion.drive(step, forward, seconds) for motion in self._motions]
         else:
             motions = [motion.coast(seconds) for motion in self._motions]
@@ -121,11 +119,8 @@ class Tracker:
         if reachable := [alignment for alignment in found if self._origin(alignment)]:
             return reachable
         # A weak match far away is likelier a look-alike than a jump.
-        return (
-            []
-            if self._motions and found and found[0].agreement < min(CONVINCING, self._agreement / 2)
-            else found
-        )
+        needed = min(CONVINCING, self._agreement / 2) if self._motions else 0
+        return found if found and found[0].agreement >= needed else []
 
     def _origin(self, alignment: Alignment) -> Motion | None:
         """The nearest prediction that could have led to a pose."""

@@ -62,6 +62,11 @@ def locate(
     log.info(
         ", ".join(f"{count:,} {status}" for status, count in Counter(table.columns["status"]).most_common())
     )
+    if set(table.columns["status"]) == {"lost"}:
+        log.warning(
+            "Nothing was located. Check that the photos are upright and of this site, that --camera is in "
+            "pixels and --fov in degrees across the width, and that --floor, --room and --near are right."
+        )
     return table
 
 

@@ -87,7 +87,8 @@ class Moments:
             return None
         self._any_read = True
         if camera:
-            return Shot(photo.pixels, camera, mount)
+            # A field of view is typed from memory or a data sheet, so it is refined as EXIF is.
+            return Shot(photo.pixels, camera, mount, exact_focal=self._fov is None)
         from_exif = Camera.from_focal(*photo.size, photo.focal) if photo.focal else None
         return Shot(photo.pixels, from_exif, mount, exact_focal=False)
 

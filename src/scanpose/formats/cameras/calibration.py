@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -79,7 +80,8 @@ class Cameras:
     ) -> None:
         self.path = path
         self._calibrations = list(named.values())
-        self._index = NameIndex(list(named), path)
+        self._names = list(named)
+        self._index = NameIndex(self._names, path)
         self._shared = shared
         self._warned = False
 
@@ -89,7 +91,11 @@ class Cameras:
             row = self._index.find(video)
         calibration = self._shared if row is None else self._calibrations[row]
         if calibration is None:
-            raise ScanposeError(f"{self.path} has no camera for '{name}'. Add one, or leave out that photo.")
+            similar = difflib.get_close_matches(name, self._names, 1, cutoff=0)
+            like = f" (the most similar is '{similar[0]}')" if similar else ""
+            raise ScanposeError(
+                f"{self.path} has no camera for '{name}'{like}. Add one, or leave out that photo."
+            )
         return calibration
 
     def for_photo(self, name: str, size: tuple[int, int]) -> Camera:
