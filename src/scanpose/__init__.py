@@ -23,11 +23,15 @@ if TYPE_CHECKING:
     from scanpose.samples import sample as sample
     from scanpose.simulation import simulate as simulate
     from scanpose.sites import Site as Site
+    from scanpose.web import label as label
     from scanpose.workflows.build import build as build
     from scanpose.workflows.demo import demo as demo
     from scanpose.workflows.init import info as info
     from scanpose.workflows.init import init as init
     from scanpose.workflows.locate import locate as locate
+    from scanpose.workflows.match import match as match
+    from scanpose.workflows.posed import add as add
+    from scanpose.workflows.posed import extract as extract
     from scanpose.workflows.report import write_report as write_report
 
 _EXPORTS = {
@@ -40,10 +44,13 @@ _EXPORTS = {
     "samples": ("sample",),
     "simulation": ("simulate",),
     "sites": ("Site",),
+    "web": ("label",),
     "workflows.build": ("build",),
     "workflows.demo": ("demo",),
     "workflows.init": ("info", "init"),
     "workflows.locate": ("locate",),
+    "workflows.match": ("match",),
+    "workflows.posed": ("add", "extract"),
     "workflows.report": ("write_report",),
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}

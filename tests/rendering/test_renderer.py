@@ -134,7 +134,7 @@ def test_colour_matches_opengl():
 
 @pytest.mark.parametrize("scan", ["expo/scan/scan.obj", "office/scan/scan.ply"])
 def test_real_scans_match_opengl(real_data, scan):
-    mesh, camera = read_scan(real_data / scan), Camera.from_fov()
+    mesh, camera = read_scan(real_data / scan).mesh, Camera.from_fov()
     truth = read_poses((real_data / scan).parents[1] / "truth.csv")
     poses = [truth.pose(row) for row in range(0, len(truth), 25)]
     renderer = Renderer(mesh)

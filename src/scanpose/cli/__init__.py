@@ -3,7 +3,7 @@
 import logging
 import sys
 
-from scanpose.cli.commands import app
+from scanpose.cli.app import app
 from scanpose.runtime.errors import ScanposeError
 
 

@@ -16,6 +16,7 @@ from scanpose.geometry import Cuboid
 from scanpose.runtime.errors import ScanposeError
 
 MOST_EXHIBITS = 65_535  # a mask's pixels have 16 bits
+KINDS = ("rooms", "exhibits", "keep_out", "movables")
 _Length = Annotated[float, Field(gt=0)]
 
 
@@ -45,7 +46,7 @@ class _Label(BaseModel):
         return self.name or self.id
 
 
-class Room(_Label):
+class _Outline(_Label):
     """An outline on the plan of one floor, in metres."""
 
     floor: int = 0
@@ -65,9 +66,15 @@ class Room(_Label):
         return shapely.Polygon(self.polygon)
 
 
-class Exhibit(_Label):
-    """A cuboid around an object. Any further fields are its catalogue entry."""
+class Room(_Outline):
+    """A named part of a floor."""
 
+
+class KeepOut(_Outline):
+    """A part of a floor where simulated agents do not go."""
+
+
+class _Box(_Label):
     center: tuple[float, float, float]
     size: tuple[_Length, _Length, _Length]
     yaw: float = 0.0
@@ -77,12 +84,22 @@ class Exhibit(_Label):
         return Cuboid(self.center, self.size, self.yaw)
 
 
+class Exhibit(_Box):
+    """A cuboid around an object. Any further fields are its catalogue entry."""
+
+
+class Movable(_Box):
+    """A cuboid around something that may have been moved or taken away since the scan."""
+
+
 class Labels(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     version: int = 1
     rooms: list[Room] = []
     exhibits: list[Exhibit] = Field(default=[], max_length=MOST_EXHIBITS)
+    keep_out: list[KeepOut] = []
+    movables: list[Movable] = []
 
     @field_validator("version")
     @classmethod
@@ -93,8 +110,8 @@ class Labels(BaseModel):
 
     @model_validator(mode="after")
     def _ids_are_unique(self) -> Self:
-        for kind, labels in (("rooms", self.rooms), ("exhibits", self.exhibits)):
-            for repeated, count in Counter(label.id for label in labels).items():
+        for kind in KINDS:
+            for repeated, count in Counter(label.id for label in getattr(self, kind)).items():
                 if count > 1:
                     raise ValueError(f"{count} {kind} have the duplicate id '{repeated}'")
         return self
@@ -110,7 +127,9 @@ class Labels(BaseModel):
     def to_json(self) -> str:
         """One label a line, for editing by hand."""
         lists = []
-        for kind, labels in (("rooms", self.rooms), ("exhibits", self.exhibits)):
+        for kind in KINDS:
+            if not (labels := getattr(self, kind)) and kind not in ("rooms", "exhibits"):
+                continue
             lines = [f"\n    {json.dumps(one.model_dump(mode='json'), ensure_ascii=False)}" for one in labels]
             lists.append(f'  "{kind}": [{",".join(lines)}\n  ]')
         return "{\n" + ",\n".join(lists) + "\n}\n"
@@ -135,7 +154,7 @@ def _explain(error: ValidationError, given: Any) -> str:
     where = list(problem["loc"])
     cause = problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "extra_forbidden":
-        cause = "only 'rooms' and 'exhibits' belong here"
+        cause = f"only {', '.join(KINDS)} belong here"
     elif problem["type"] == "model_type":
         cause = "it should be an object in braces"
     elif problem["type"] == "missing":

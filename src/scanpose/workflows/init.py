@@ -8,6 +8,7 @@ from scanpose.formats.scans import read_scan
 from scanpose.runtime.progress import log
 from scanpose.sites import Site, create_site, open_site
 from scanpose.sites.create import check_destination
+from scanpose.sites.framing import in_site_frame
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def init(scan: PathLike, site: PathLike, *, up: str | None = None, units: str | 
     """
     check_destination(Path(site))
     log.info("Reading %s", scan)
-    mesh = read_scan(scan, up=up, units=units)
+    mesh = in_site_frame(read_scan(scan), up, units)
     log.info("Finding the floors among %s triangles", f"{len(mesh.faces):,}")
     created = create_site(site, mesh, source=str(scan))
     for floor in created.floors:

@@ -1,5 +1,6 @@
 """Scans as scanners and modelling programs export them."""
 
-from scanpose.formats.scans.reader import UNITS, UP_AXES, read_scan
+from scanpose.formats.scans.reader import read_scan
+from scanpose.formats.scans.scan import Scan
 
-__all__ = ["UNITS", "UP_AXES", "read_scan"]
+__all__ = ["Scan", "read_scan"]

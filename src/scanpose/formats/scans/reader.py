@@ -1,6 +1,5 @@
-"""A scan file of any format, as a mesh in the site frame."""
+"""A scan file of any format, in its own coordinates."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,24 +10,14 @@ from scanpose.formats.scans.assets import MAX_BYTES, Assets
 from scanpose.formats.scans.gltf import read_gltf
 from scanpose.formats.scans.obj import read_obj
 from scanpose.formats.scans.ply import read_ply
+from scanpose.formats.scans.scan import Scan
 from scanpose.geometry import Mesh
-from scanpose.runtime.errors import ScanposeError, choose
+from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
 
-UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
-UP_AXES = {
-    "x": ((0, 0, -1), (0, 1, 0), (1, 0, 0)),
-    "y": ((1, 0, 0), (0, 0, -1), (0, 1, 0)),
-    "z": ((1, 0, 0), (0, 1, 0), (0, 0, 1)),
-    "-x": ((0, 0, 1), (0, 1, 0), (-1, 0, 0)),
-    "-y": ((1, 0, 0), (0, 0, 1), (0, -1, 0)),
-    "-z": ((1, 0, 0), (0, -1, 0), (0, 0, -1)),
-}
-"""The rotation `site_from_scan` for each axis that can point up."""
-
 _READERS = {
-    ".obj": (read_obj, "z"),
-    ".ply": (read_ply, "z"),
+    ".obj": (read_obj, None),
+    ".ply": (read_ply, None),
     ".gltf": (read_gltf, "y"),
     ".glb": (read_gltf, "y"),
 }
@@ -43,18 +32,13 @@ _UNREAD = {
 }
 
 
-def read_scan(path: PathLike, up: str | None = None, units: str | None = None) -> Mesh:
-    """Read an OBJ, glTF, GLB or PLY mesh.
-
-    `up` is the file's axis that points up: by default y for glTF and z for the rest. `units` defaults to m.
-    """
+def read_scan(path: PathLike) -> Scan:
+    """Read an OBJ, glTF, GLB or PLY mesh."""
     path = Path(path)
     suffix = path.suffix.lower()
     if suffix not in _READERS:
         raise _unread(path)
     read, usual_up = _READERS[suffix]
-    rotation = np.array(choose("up axis", (up or usual_up).lower().removeprefix("+"), UP_AXES))
-    scale = choose("unit", (units or "m").lower(), UNITS)
     assets = Assets(path)
     # Coordinates that are not finite pass through the readers, and are dropped here.
     with np.errstate(invalid="ignore", over="ignore"):
@@ -62,7 +46,7 @@ def read_scan(path: PathLike, up: str | None = None, units: str | None = None) -
     assets.check_textures()
     if not mesh.textures and (mesh.colours == mesh.colours[0]).all():
         log.warning(f"{path} has no texture or colours. Locating photos needs a scan that has them.")
-    return replace(mesh, vertices=mesh.vertices @ (scale * rotation.T))
+    return Scan(path, mesh, usual_up)
 
 
 def _unread(path: Path) -> ScanposeError:

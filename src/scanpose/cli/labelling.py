@@ -1,0 +1,5 @@
+"""Commands that label a site."""
+
+from typer import Typer
+
+commands = Typer()

@@ -1,0 +1,31 @@
+"""Commands that generate sites."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+import scanpose
+from scanpose.cli.arguments import Seed, SitePath
+
+commands = Typer()
+
+
+@commands.command()
+def demo(
+    folder: Annotated[Path, Argument(metavar="[DIR]", help="A new folder.")] = Path("scanpose-demo"),
+) -> None:
+    """Run the main job on a generated museum, and write a report."""
+    print(scanpose.demo(folder))
+
+
+@commands.command()
+def sample(
+    kind: Annotated[str, Argument(metavar="KIND", help="museum")],
+    site: SitePath,
+    art: Annotated[Path | None, Option(metavar="FOLDER", help="Hang these pictures.")] = None,
+    rooms: Annotated[int | None, Option(help="How many rooms.")] = None,
+    seed: Seed = 0,
+) -> None:
+    """Generate a labelled site."""
+    print(scanpose.sample(kind, site, art=art, rooms=rooms, seed=seed).path)
