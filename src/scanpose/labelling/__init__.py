@@ -1,0 +1,7 @@
+"""Proposed labels: rooms from walls, a cuboid from a click, and exhibits from a catalogue."""
+
+from scanpose.labelling.catalogue import Matching, match_catalogue
+from scanpose.labelling.cuboids import fit_cuboid
+from scanpose.labelling.rooms import GroupHints, propose_rooms
+
+__all__ = ["GroupHints", "Matching", "fit_cuboid", "match_catalogue", "propose_rooms"]
