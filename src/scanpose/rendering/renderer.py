@@ -1,5 +1,8 @@
 """The renderer's Python side: outputs, working memory and threads."""
 
+from __future__ import annotations
+
+import copy
 import itertools
 import threading
 from collections.abc import Sequence
@@ -16,7 +19,6 @@ from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.threads import CORES
 
 MAX_IMAGE_SIDE = 16_384
-MAX_EXHIBITS = 65_535
 _MIN_BAND_TILES = 2_000
 """A smaller band takes less time to draw than to hand to a thread."""
 
@@ -37,13 +39,17 @@ class Renderer:
     """Draws a mesh from any pose. Threads can share one."""
 
     def __init__(self, mesh: Mesh, exhibits: Sequence[Cuboid] = ()) -> None:
-        if len(exhibits) > MAX_EXHIBITS:
-            raise ScanposeError(f"A mask holds at most {MAX_EXHIBITS:,} exhibits. Split the site.")
         self._origin = np.median(mesh.vertices[::16], axis=0) if len(mesh.vertices) else np.zeros(3)
         self._scene = prepare_scene(mesh, self._origin)
         self._exhibits = prepare_exhibits(exhibits, self._origin)
         self._per_thread = threading.local()
         self._pool = ThreadPoolExecutor(CORES)
+
+    def with_exhibits(self, exhibits: Sequence[Cuboid]) -> Renderer:
+        """A renderer of the same mesh with other exhibits. The two share everything that is costly."""
+        other = copy.copy(self)
+        other._exhibits = prepare_exhibits(exhibits, self._origin)
+        return other
 
     def render(
         self,

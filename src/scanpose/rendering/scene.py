@@ -7,8 +7,11 @@ import numpy as np
 
 from scanpose.geometry import Array, Cuboid, Mesh
 from scanpose.rendering.textures import Textures, pack_textures
+from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.kernels import kernel
 from scanpose.runtime.simd import LANES, in_lanes
+
+MAX_EXHIBITS = 65_535
 
 
 class Tree(NamedTuple):
@@ -64,6 +67,8 @@ def prepare_scene(mesh: Mesh, origin: Array) -> Scene:
 
 
 def prepare_exhibits(cuboids: Sequence[Cuboid], origin: Array) -> Exhibits:
+    if len(cuboids) > MAX_EXHIBITS:
+        raise ScanposeError(f"A mask holds at most {MAX_EXHIBITS:,} exhibits. Split the site.")
     order = sorted(range(len(cuboids)), key=lambda position: -np.prod(cuboids[position].size))
     unit_from_scene = np.empty((len(order), 3, 4))
     corners = np.empty((len(order), 8, 3))
