@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import difflib
 import json
+import os
+import shutil
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
@@ -12,6 +14,7 @@ from typing import Annotated, Any, Self
 import shapely
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from scanpose.formats.folders import staged
 from scanpose.geometry import Cuboid
 from scanpose.runtime.errors import ScanposeError
 
@@ -140,12 +143,39 @@ def read_labels(path: Path) -> Labels:
     if not path.exists():
         return Labels()
     try:
-        given = json.loads(path.read_bytes())
+        return parse_labels(path.read_bytes(), path)
+    except OSError as error:
+        raise ScanposeError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from None
+
+
+def parse_labels(text: bytes, source: Path | str) -> Labels:
+    """`source` names the text in messages."""
+    try:
+        given = json.loads(text)
         return Labels.model_validate(given)
     except ValidationError as error:
-        raise ScanposeError(f"{path}: {_explain(error, given)}. Correct it and run again.") from None
-    except (ValueError, OSError) as error:
-        raise ScanposeError(f"{path} cannot be read as JSON: {error}. Correct it and run again.") from None
+        raise ScanposeError(f"{source}: {_explain(error, given)}. Correct it and run again.") from None
+    except (ValueError, RecursionError) as error:
+        raise ScanposeError(f"{source} cannot be read as JSON: {error}. Correct it and run again.") from None
+
+
+def write_labels(path: Path, labels: Labels) -> None:
+    """Replace the file in one step, so that a crash or a full disk leaves the old one whole."""
+    # Renaming over a file needs no permission on the file itself.
+    if path.exists() and not os.access(path, os.W_OK):
+        raise ScanposeError(f"{path} is read-only. Make it writable, or work on a copy of the site.")
+    try:
+        with staged(path) as draft:
+            with draft.open("wb") as file:
+                file.write(labels.to_json().encode())
+                file.flush()
+                os.fsync(file.fileno())
+            if path.exists():
+                shutil.copymode(path, draft)
+    except OSError as error:
+        raise ScanposeError(
+            f"{path} cannot be written: {error.strerror}. Check its permissions and the free disk space."
+        ) from error
 
 
 def _explain(error: ValidationError, given: Any) -> str:
