@@ -9,6 +9,7 @@ import numpy as np
 
 from scanpose.geometry import Pose
 from scanpose.runtime.errors import ScanposeError
+from scanpose.simulation.keep_out import fence_off
 from scanpose.simulation.motion import Walker
 from scanpose.simulation.observation import Stop
 from scanpose.simulation.routes import Router
@@ -45,6 +46,7 @@ class Visitor:
                 )
 
     def walks(self, site: Site, seed: int, endless: bool) -> Iterator[Iterator[Pose]]:
+        site = fence_off(site)
         wings = survey_venue(site, self.height, seed)
         router = Router(site.walkable)
         for number, wing in enumerate(itertools.cycle(wings) if endless else wings):

@@ -52,17 +52,18 @@ def survey_venue(site: Site, eye_height: float = 1.7, seed: int = 0) -> list[Win
         if observed := _observe(site, index, parts, eye_height, seed):
             room, points = observed
             stops_at(points[0].cell, room).observation_points[site.exhibits[index].id] = points
+    outlines = "polygon and the keep-out zones" if site.labels.keep_out else "polygon"
     visited = {room_id for wing in wings.values() for room_id in wing}
     for room in site.rooms:
         if room.id not in roomiest:
-            log.warning("Room '%s' holds no walkable floor and is left out. Check its polygon.", room.id)
+            log.warning("Room '%s' holds no walkable floor and is left out. Check its %s.", room.id, outlines)
         elif room.id not in visited:
             log.warning("Room '%s' holds no point of the %g m grid, so it gets one target.", room.id, GRID)
             stops_at(roomiest[room.id], room).targets.append(_target(site, roomiest[room.id]))
     if not wings:
         raise ScanposeError(
             f"{site.path / 'labels.json'}: no room holds any walkable floor. "
-            f"Compare the polygons with {site.plan_path(site.floors[0].id)}."
+            f"Compare the rooms and keep-out zones with {site.plan_path(site.floors[0].id)}."
         )
     ordered = [list(wings[part].values()) for part in sorted(wings, key=lambda part: (-areas[part], part))]
     for wing in ordered[1:]:
@@ -87,7 +88,7 @@ def _roomiest_cell(site: Site, room: Room, areas: Array) -> int | None:
     """The most open place of a room, within the largest connected part that it touches."""
     walkable = site.walkable
     cells = walkable.within(*room.shape.bounds)
-    cells = cells[walkable.floor[cells] == room.floor]
+    cells = cells[(walkable.floor[cells] == room.floor) & (walkable.clearance[cells] > 0)]
     cells = cells[shapely.contains_xy(room.shape, walkable.points[cells, :2])]
     if not len(cells):
         return None
