@@ -14,6 +14,10 @@ SQUARE = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nvt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\n"
 TRIANGLE = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0]], "<f4")
 
 
+def read(path):
+    return read_scan(path).mesh
+
+
 def picture(kind="JPEG"):
     pixels = np.random.default_rng(0).integers(0, 255, (64, 64, 3), np.uint8)
     Image.fromarray(pixels).save(file := io.BytesIO(), kind)
@@ -79,19 +83,19 @@ def glb(path, attributes=None, material=None, **document):
     ],
 )
 def test_obj_textures_arrive_unchanged(tmp_path, material, texture):
-    mesh = read_scan(textured_obj(tmp_path, material, texture))
+    mesh = read(textured_obj(tmp_path, material, texture))
     assert mesh.textures == (picture(),)
     assert (mesh.colours == 255).all() and (mesh.face_textures == 0).all()
     np.testing.assert_array_equal(mesh.uvs, mesh.vertices[:, :2] * (1, -1) + (0, 1))
 
 
 def test_obj_with_one_material_needs_no_usemtl_and_takes_map_options(tmp_path):
-    mesh = read_scan(textured_obj(tmp_path, "map_Kd -s 2 4 -o 0.5 wall.jpg", use=""))
+    mesh = read(textured_obj(tmp_path, "map_Kd -s 2 4 -o 0.5 wall.jpg", use=""))
     np.testing.assert_array_equal(mesh.uvs, mesh.vertices[:, :2] * (2, -4) + (0.5, 1))
 
 
 def test_other_picture_formats_are_converted_without_loss(tmp_path):
-    mesh = read_scan(textured_obj(tmp_path, "map_Kd wall.tga", "wall.tga", data=picture("TGA")))
+    mesh = read(textured_obj(tmp_path, "map_Kd wall.tga", "wall.tga", data=picture("TGA")))
     np.testing.assert_array_equal(
         *(Image.open(io.BytesIO(data)) for data in (*mesh.textures, picture("PNG")))
     )
@@ -104,7 +108,7 @@ def test_obj_mixes_face_forms_materials_and_vertex_colours(tmp_path):
         "usemtl green\nf -3 -2 \\\n-1\n"
         "usemtl red\nf 1//1 3//1 2//1\nv 0 0 1 0 0 1\nv 1 0 1 0 0 1\nv 0 1 1 0 0 1\nf -3/1/1 -2/1/1 -1/1/1"
     )
-    mesh = read_scan(write(tmp_path / "a.OBJ", text))
+    mesh = read(write(tmp_path / "a.OBJ", text))
     assert mesh.colours[mesh.faces[:, 0]].tolist() == [[0, 255, 0], [255, 0, 0], [0, 0, 255]]
     np.testing.assert_array_equal(
         mesh.triangles, [TRIANGLE, TRIANGLE[[0, 2, 1]], np.add(TRIANGLE, (0, 0, 1))]
@@ -113,23 +117,14 @@ def test_obj_mixes_face_forms_materials_and_vertex_colours(tmp_path):
 
 def test_concave_polygons_keep_their_outline(tmp_path):
     text = "v 2 0 1\nv 1 0 1\nv 1 0 2\nv 0 0 2\nv 0 0 0\nv 2 0 0\nf 1 2 3 4 5 6\n"
-    assert area(read_scan(write(tmp_path / "a.obj", text))) == pytest.approx(3)
+    assert area(read(write(tmp_path / "a.obj", text))) == pytest.approx(3)
 
 
 def test_survey_coordinates_survive_and_nan_triangles_go(tmp_path):
     text = "v 4512345.678 0 0\nv 4512345.679 0 0\nv 4512345.678 1 0\nv nan 0 0\nf 1 2 3\nf 1 2 4\n"
-    mesh = read_scan(write(tmp_path / "a.obj", text))
+    mesh = read(write(tmp_path / "a.obj", text))
     assert mesh.vertices[:, 0].tolist() == [4512345.678, 4512345.679, 4512345.678]
     assert len(mesh.faces) == 1
-
-
-@pytest.mark.parametrize(
-    ("up", "height"), [("x", 1), ("Y", 2), ("+z", 3), ("-x", -1), ("-y", -2), ("-z", -3)]
-)
-def test_up_axis_and_units(tmp_path, up, height):
-    mesh = read_scan(write(tmp_path / "a.obj", "v 1 2 3\nv 0 1 0\nv 0 0 1\nf 1 2 3\n"), up, "cm")
-    assert mesh.vertices[0, 2] == pytest.approx(height / 100)
-    assert np.linalg.det(mesh.vertices) == pytest.approx(1e-6)
 
 
 def test_materials_cannot_leave_the_scans_folder(tmp_path):
@@ -139,7 +134,7 @@ def test_materials_cannot_leave_the_scans_folder(tmp_path):
         if name == "link.jpg":
             (scan.parent / name).symlink_to(outside)
         with pytest.raises(ScanposeError, match="outside that folder are not read"):
-            read_scan(scan)
+            read(scan)
 
 
 @pytest.mark.parametrize(
@@ -147,7 +142,7 @@ def test_materials_cannot_leave_the_scans_folder(tmp_path):
 )
 def test_damaged_textures_are_named(tmp_path, data):
     with pytest.raises(ScanposeError, match=r"texture 'wall\.jpg' cannot be read"):
-        read_scan(textured_obj(tmp_path, "map_Kd wall.jpg", data=data))
+        read(textured_obj(tmp_path, "map_Kd wall.jpg", data=data))
 
 
 @pytest.mark.parametrize("missing", ["wall.jpg", "my scan.mtl"])
@@ -155,7 +150,7 @@ def test_missing_files_are_named(tmp_path, missing):
     scan = textured_obj(tmp_path, "map_Kd wall.jpg")
     (tmp_path / missing).unlink()
     with pytest.raises(ScanposeError, match=f"'{missing}', which is missing"):
-        read_scan(scan)
+        read(scan)
 
 
 @pytest.mark.parametrize(
@@ -178,7 +173,7 @@ def test_missing_files_are_named(tmp_path, missing):
 )
 def test_unreadable_scans_say_why(tmp_path, name, text, cause):
     with pytest.raises(ScanposeError, match=f"{name}.*{cause}"):
-        read_scan(write(tmp_path / name, text))
+        read(write(tmp_path / name, text))
 
 
 @pytest.mark.parametrize(
@@ -188,13 +183,13 @@ def test_exported_meshes_read_whole_or_not_at_all(tmp_path, suffix, options):
     sphere = trimesh.creation.icosphere(2)
     sphere.visual.vertex_colors = np.where(sphere.vertices > 0, 255, 0).astype(np.uint8)
     path = write(tmp_path / f"a.{suffix}", sphere.export(file_type=suffix, **options))
-    mesh = read_scan(path, up="z")
+    mesh = read(path)
     np.testing.assert_allclose(mesh.triangles, sphere.triangles, atol=1e-6)
     np.testing.assert_array_equal(mesh.colours[mesh.faces], sphere.visual.vertex_colors[sphere.faces, :3])
     whole = path.read_bytes()
     for share in (0.001, 0.01, 0.3, 0.6, 0.8, 0.9):
         with pytest.raises(ScanposeError, match="cut off"):
-            read_scan(write(path, whole[: int(share * len(whole))].rstrip()))
+            read(write(path, whole[: int(share * len(whole))].rstrip()))
 
 
 def test_ply_with_mixed_polygons_face_colours_or_a_texture(tmp_path):
@@ -205,7 +200,7 @@ def test_ply_with_mixed_polygons_face_colours_or_a_texture(tmp_path):
             f"property list uchar int vertex_indices\n{properties}end_header\n"
             f"0 0 0\n1 0 0\n1 1 0\n0 1 0\n4 0 1 2 3 {cells[0]}\n3 0 1 2 {cells[1]}\n"
         )
-        return read_scan(write(tmp_path / "a.ply", text))
+        return read(write(tmp_path / "a.ply", text))
 
     mesh = ply("", "property uchar red\nproperty uchar green\nproperty uchar blue\n", ["1 2 3", "4 5 6"])
     assert mesh.colours[mesh.faces[:, 0]].tolist() == [[1, 2, 3], [1, 2, 3], [4, 5, 6]]
@@ -224,29 +219,29 @@ def test_big_endian_ply_with_mixed_polygons_and_float_colours(tmp_path):
     )
     vertices = np.array([[x, y, 0, 1, 0.2, 0] for x, y in ((0, 0), (2, 0), (2, 2), (0, 2))], ">f4")
     faces = struct.pack(">B3iB4i", 3, 0, 1, 2, 4, 0, 1, 2, 3)
-    mesh = read_scan(write(tmp_path / "a.ply", header.encode() + vertices.tobytes() + faces))
+    mesh = read(write(tmp_path / "a.ply", header.encode() + vertices.tobytes() + faces))
     assert area(mesh) == 6 and mesh.colours.tolist() == [[255, 51, 0]] * 4
 
 
 def test_an_obj_cut_between_lines_is_not_silent(tmp_path, caplog):
-    read_scan(write(tmp_path / "a.obj", SQUARE + "f 1 2 3\n"))
+    read(write(tmp_path / "a.obj", SQUARE + "f 1 2 3\n"))
     assert "25% of the vertices. It may be cut off" in caplog.text
 
 
-def test_gltf_nodes_nest_and_y_becomes_up(tmp_path):
+def test_gltf_nodes_nest(tmp_path):
     nodes = [
         {"translation": [10, 20, 30], "children": [1, 2]},
         {"mesh": 0, "rotation": [0, 0.5**0.5, 0, 0.5**0.5], "scale": [2, 3, 1]},
         {"mesh": 0, "matrix": [1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 5, 0, 0, 1]},
         {"mesh": 0, "name": "in no scene"},
     ]
-    expected = [[[10, -30, 20], [10, -28, 20], [10, -30, 23]], [[15, -30, 20], [16, -30, 20], [15, -30, 21]]]
-    np.testing.assert_allclose(read_scan(glb(tmp_path / "a.glb", nodes=nodes)).triangles, expected)
+    expected = [[[10, 20, 30], [10, 20, 28], [10, 23, 30]], [[15, 20, 30], [16, 20, 30], [15, 21, 30]]]
+    np.testing.assert_allclose(read(glb(tmp_path / "a.glb", nodes=nodes)).triangles, expected)
 
 
 def test_gltf_colours_are_linear_and_multiply(tmp_path):
     material = {"pbrMetallicRoughness": {"baseColorFactor": [0.5, 1, 1, 1]}}
-    mesh = read_scan(glb(tmp_path / "a.glb", {"COLOR_0": [[1, 0.21586, 0, 1]] * 3}, material))
+    mesh = read(glb(tmp_path / "a.glb", {"COLOR_0": [[1, 0.21586, 0, 1]] * 3}, material))
     assert mesh.colours.tolist() == [[188, 128, 0]] * 3
 
 
@@ -257,7 +252,7 @@ def test_gltf_glowing_texture_with_a_transform(tmp_path):
         "emissiveFactor": [1, 1, 1],
         "emissiveTexture": {"index": 0, "extensions": transform},
     }
-    mesh = read_scan(glb(tmp_path / "a.glb", {"TEXCOORD_0": TRIANGLE[:, :2]}, material))
+    mesh = read(glb(tmp_path / "a.glb", {"TEXCOORD_0": TRIANGLE[:, :2]}, material))
     assert mesh.textures == (picture("PNG"),) and (mesh.colours == 255).all()
     # The extension's own example: this transform shows the picture's lower left quarter.
     np.testing.assert_allclose(mesh.uvs, [[0, 1], [0, 0.5], [0.5, 1]], atol=1e-7)
@@ -265,7 +260,7 @@ def test_gltf_glowing_texture_with_a_transform(tmp_path):
 
 def test_gltf_node_loops_are_refused(tmp_path):
     with pytest.raises(ScanposeError, match="two parents"):
-        read_scan(glb(tmp_path / "a.glb", nodes=[{"mesh": 0, "children": [0]}]))
+        read(glb(tmp_path / "a.glb", nodes=[{"mesh": 0, "children": [0]}]))
 
 
 @pytest.mark.parametrize(
@@ -273,7 +268,7 @@ def test_gltf_node_loops_are_refused(tmp_path):
 )
 def test_real_scans_agree_with_trimesh(real_data, name):
     mesh, parts = (
-        read_scan(real_data / name, up="z"),
+        read(real_data / name),
         trimesh.load_scene(real_data / name, process=False).dump(),
     )
     ours = np.dstack([mesh.triangles, mesh.uvs[mesh.faces] * (1, -1) + (0, 1)]).reshape(-1, 5)
@@ -286,7 +281,7 @@ def test_real_scans_agree_with_trimesh(real_data, name):
     ("name", "cubes"), [("cubeFan", 1), ("cubeStrip", 1), ("cubeQuantized", 1), ("simple-instancing", 125)]
 )
 def test_real_gltf_cubes(real_data, name, cubes):
-    mesh = read_scan(real_data / f"formats/gltf/{name}.glb")
+    mesh = read(real_data / f"formats/gltf/{name}.glb")
     if cubes == 1:
         assert area(mesh) == pytest.approx(6)
     assert len(np.unique(mesh.vertices.round(5), axis=0)) == 8 * cubes
@@ -302,4 +297,4 @@ def test_real_gltf_cubes(real_data, name, cubes):
 )
 def test_compressed_gltf_is_refused_by_name(real_data, name, feature):
     with pytest.raises(ScanposeError, match=f"holds {feature}"):
-        read_scan(real_data / "formats/gltf" / name)
+        read(real_data / "formats/gltf" / name)
