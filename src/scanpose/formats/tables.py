@@ -33,6 +33,40 @@ _SYNONYMS = {
     "x": ("tx",),
     "y": ("ty",),
     "z": ("tz",),
+    "title": (
+        *("worktitle", "objecttitle", "artworktitle", "titleofwork", "titolo", "titel", "titre", "título"),
+        *("titulo", "objectname", "name", "artwork", "work", "nome", "nom", "nombre"),
+    ),
+    "picture": (
+        *("image", "imagefile", "imagefilename", "imagename", "imagepath", "picturefile", "filename", "file"),
+        *(
+            "photo",
+            "photofile",
+            "photograph",
+            "img",
+            "immagine",
+            "imagen",
+            "bild",
+            "foto",
+            "fichier",
+            "datei",
+        ),
+        *("images", "pictures", "photos", "path", "thumbnail"),
+    ),
+    "inventory": (
+        *(
+            "id",
+            "objectid",
+            "inventorynumber",
+            "inventoryno",
+            "invno",
+            "inv",
+            "accessionnumber",
+            "accessionno",
+        ),
+        *("objectnumber", "cataloguenumber", "catalognumber", "catno", "inventario", "inventarnummer"),
+        *("number", "no", "nr"),
+    ),
 }
 _SEPARATORS = ",;\t| "
 _REMARKS = ("#", "```")
@@ -41,6 +75,10 @@ _CHUNK_ROWS = 500
 _TITLE = re.compile(r"#?\s*(.*?)\s*(?:[(\[](.*)[)\]])?", re.DOTALL)
 # Text that already starts with our apostrophe gets another, so that reading can always remove one.
 _FORMULA = re.compile(r"'*[=+\-@\t\r](?!\d+(?:\.\d+)?$)")
+
+
+class MissingColumnError(ScanposeError):
+    """No line names all the required columns."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +179,13 @@ def read_table(path: Path, required: Sequence[str], headerless: Sequence[str] = 
 
     `headerless` names the columns of a file that has no header, but that many numbers between spaces.
     """
-    lines = io.StringIO(read_text(path, MAX_BYTES), newline=None).readlines()
+    return parse_table(path, read_text(path, MAX_BYTES), required, headerless)
+
+
+def parse_table(path: Path, text: str, required: Sequence[str], headerless: Sequence[str] = ()) -> Table:
+    """Like `read_table`, for a file's text."""
+    lines = io.StringIO(text, newline=None).readlines()
+    del text
     first, separator, titles = _find_header(path, lines[:_HEADER_LINES], required, headerless)
     rows = _rows(path, lines, first, separator, len(titles))
     chunks = [_strings([], len(titles))]
@@ -215,7 +259,7 @@ def _split_title(title: str) -> tuple[str, str]:
     """A column's name in one spelling, and its unit."""
     match = _TITLE.fullmatch(title.strip().casefold())
     assert match is not None
-    return re.sub(r"[\s_\-\ufeff]", "", match[1]), (match[2] or "").strip()
+    return re.sub(r"[\s_\-.\ufeff]", "", match[1]), (match[2] or "").strip()
 
 
 def _positions(titles: Sequence[str], name: str) -> list[int]:
@@ -231,17 +275,20 @@ def _find_header(
 ) -> tuple[int, str, list[str]]:
     """How many lines precede the rows, the separator, and the column titles."""
     fewest_missing = list(required)
-    for number, line in enumerate(text[:20_000].rstrip("\n") for text in head):
+    head = [line[:20_000] for line in head]
+    for number, line in enumerate(head):
         for separator in _SEPARATORS:
-            text = line.replace("\t", " ").strip("# ") if separator == " " else line
-            titles = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+            # A quoted title may be wrapped over a few lines.
+            lines = [line.replace("\t", " ").strip("# \n")] if separator == " " else head[number : number + 6]
+            reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+            titles = next(reader, [])
             missing = [name for name in required if not _positions(titles, name)]
             if not missing:
-                return number + 1, separator, [title.strip() for title in titles]
+                return number + reader.line_num, separator, [title.strip() for title in titles]
             fewest_missing = min(fewest_missing, missing, key=len)
     words = next((line.split() for line in head if line.strip() and not line.startswith("#")), [])
     if headerless and len(words) == len(headerless) and all(map(numerals.PLAIN.fullmatch, words)):
         return 0, " ", list(headerless)
     kind = "header with" if len(fewest_missing) == len(required) else "column"
     cause = f"no {kind} {', '.join(fewest_missing)}"
-    raise ScanposeError(f"{path} has {cause}. Give a CSV table whose header names {','.join(required)}.")
+    raise MissingColumnError(f"{path} has {cause}. Give a CSV table whose header names {','.join(required)}.")

@@ -2,6 +2,16 @@
 
 from scanpose.labelling.catalogue import Matching, match_catalogue
 from scanpose.labelling.cuboids import fit_cuboid
+from scanpose.labelling.pictures import Search, Sighting, find_pictures
 from scanpose.labelling.rooms import GroupHints, propose_rooms
 
-__all__ = ["GroupHints", "Matching", "fit_cuboid", "match_catalogue", "propose_rooms"]
+__all__ = [
+    "GroupHints",
+    "Matching",
+    "Search",
+    "Sighting",
+    "find_pictures",
+    "fit_cuboid",
+    "match_catalogue",
+    "propose_rooms",
+]

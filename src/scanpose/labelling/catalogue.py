@@ -1,46 +1,253 @@
-"""Labels for the works of a catalogue."""
+"""Labels for the works of a catalogue, added to those that the user already has."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import itertools
+import re
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
-from scanpose.formats.folders import PathLike
-from scanpose.geometry import Array
+import numpy as np
+from PIL import Image
+
+from scanpose.formats.catalogues import Entry, read_catalogue
+from scanpose.formats.folders import PathLike, require_writable, staged
+from scanpose.formats.photos import read_still
+from scanpose.geometry import Cuboid
+from scanpose.labelling.contact_sheet import draw_contact_sheet
+from scanpose.labelling.pictures import Progress, Sighting, find_pictures
 from scanpose.runtime.errors import ScanposeError
-from scanpose.sites import Labels, Site
+from scanpose.runtime.threads import map_ordered
+from scanpose.sites import Exhibit, Labels, Site
+
+FOLDER, SHEET = "catalogue", "found.jpg"
+COPY_SIDE = 1024
+_RESERVED = {*Exhibit.model_fields, "picture", "title", "cuboid"}
+_THICKEST_PICTURE = 0.5
+_MOST_LISTED = 20
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Matching:
     """What a catalogue changes in a site's labels."""
 
     labels: Labels
-    """all of the site's labels, not saved yet"""
-    added: list[str]
+    """all of the site's labels"""
+    added: list[str] = field(default_factory=list)
     """ids of new exhibits"""
-    moved: list[str]
+    moved: list[str] = field(default_factory=list)
     """ids of exhibits that now hang elsewhere"""
-    kept: list[str]
+    kept: list[str] = field(default_factory=list)
     """ids of exhibits that were already labelled where they hang"""
-    missing: list[str]
+    missing: list[str] = field(default_factory=list)
     """titles of the works that were not found"""
-    problems: list[str]
-    """why some rows could not be searched for"""
-    sheet: Array | None
-    """(H, W, 3) each found work's catalogue picture beside the wall"""
+    problems: list[str] = field(default_factory=list)
+    """rows that could not be searched for, and labels to check"""
+    sheet: Path | None = None
+    """a JPEG of each found work's catalogue picture beside the wall"""
 
     def summary(self) -> str:
         found = len(self.added) + len(self.moved) + len(self.kept)
-        return f"Found {found} of {found + len(self.missing)} works."
+        return (
+            f"Found {found:,} of {found + len(self.missing):,} works: {len(self.added):,} new, "
+            f"{len(self.moved):,} moved and {len(self.kept):,} already labelled."
+        )
+
+    def report(self) -> str:
+        """The summary, and what the user should look at."""
+        lines = [self.summary()]
+        for heading, items in (
+            ("Moved", self.moved),
+            ("Not found", self.missing),
+            ("To check", self.problems),
+        ):
+            if items:
+                lines += [f"{heading}:", *(f"  {item}" for item in items[:_MOST_LISTED])]
+            if len(items) > _MOST_LISTED:
+                lines.append(f"  and {len(items) - _MOST_LISTED:,} more")
+        if self.sheet:
+            lines.append(f"Compare the pictures with the walls in {self.sheet}")
+        return "\n".join(lines)
 
 
 def match_catalogue(
     site: Site,
     catalogue: PathLike,
     pictures: PathLike | None = None,
-    progress: Callable[[str, int, int], None] | None = None,
+    progress: Progress | None = None,
+    *,
+    current_labels: Callable[[], Labels] | None = None,
 ) -> Matching:
     """Find a catalogue's works and label them. Their pictures are copied into the site; labels are not saved.
 
-    `pictures` is their folder, by default the catalogue's. `progress` gets a stage, its steps done and in all.
+    `pictures` is their folder, by default the catalogue's. `current_labels` is asked after the search for
+    the labels to add to, in place of the site's.
     """
-    raise ScanposeError("Catalogues cannot be matched yet.")
+    entries = read_catalogue(catalogue, pictures)
+    require_writable(site.path / FOLDER / SHEET)
+    search = find_pictures(site, entries, progress)
+    labels = current_labels() if current_labels else site.labels
+    sightings = defaultdict(list)
+    for sighting in search.sightings:
+        sightings[sighting.entry].append(sighting)
+    copies = [_copy_name(entry) if n not in search.unreadable else "" for n, entry in enumerate(entries)]
+    known = _recognise(labels.exhibits, entries, copies)
+    result = Matching(labels, problems=list(search.unreadable.values()))
+
+    exhibits = {exhibit.id: exhibit for exhibit in labels.exhibits}
+    places, owners = _Places(labels.exhibits), {one.id: number for number, one in known.items()}
+    reserved = {entry.id for entry in entries}
+    shown: list[tuple[Exhibit, Path, Sighting]] = []
+    for number, entry in enumerate(entries):
+        # The original is larger than its picture on a caption or a poster.
+        seen = sorted(sightings[number], key=lambda one: -_face_area(one.cuboid))
+        labelled = [
+            (one, exhibit)
+            for one in seen
+            for exhibit in places.at(one.cuboid)
+            if owners.get(exhibit.id, number) == number
+        ]
+        exhibit = known.get(number)
+        if labelled:
+            sighting, there = next((pair for pair in labelled if pair[1] is exhibit), labelled[0])
+            exhibit, owners[there.id] = there, number
+            result.kept.append(exhibit.id)
+        elif not seen or (exhibit and not _could_be(exhibit.cuboid, seen[0].cuboid)):
+            result.missing.append(entry.title)
+            if exhibit:
+                result.problems.append(
+                    f"'{exhibit.title}' was not seen where exhibit {exhibit.id} is. It stays."
+                )
+            continue
+        elif exhibit:
+            sighting = seen[0]
+            exhibit = exhibit.model_copy(update=vars(sighting.cuboid))
+            result.moved.append(exhibit.id)
+        else:
+            sighting = seen[0]
+            free = entry.id and entry.id not in exhibits
+            new_id = entry.id if free else _unused_id(site, sighting, reserved | exhibits.keys())
+            exhibit = Exhibit(id=new_id, **vars(sighting.cuboid))
+            result.added.append(new_id)
+        if len(seen) > 1:
+            result.problems.append(f"'{entry.title}' is in {len(seen)} places. Check exhibit {exhibit.id}.")
+        exhibit = exhibits[exhibit.id] = _completed(exhibit, entry, copies[number])
+        assert entry.picture is not None
+        shown.append((exhibit, entry.picture, sighting))
+
+    result.labels = labels.model_copy(update={"exhibits": list(exhibits.values())})
+    result.sheet = _write_pictures(site, shown, [copies[sighting.entry] for *_, sighting in shown])
+    return result
+
+
+def _copy_name(entry: Entry) -> str:
+    """Named by its contents too, so that another catalogue's 001.jpg neither replaces it nor passes for it."""
+    assert entry.picture is not None
+    stem = re.sub(r"[^a-z0-9]+", "-", entry.picture.stem.lower())[:60].strip("-")
+    return f"{FOLDER}/{stem or 'work'}-{zlib.crc32(entry.picture.read_bytes()):08x}.jpg"
+
+
+def _recognise(
+    exhibits: Sequence[Exhibit], entries: Sequence[Entry], copies: Sequence[str]
+) -> dict[int, Exhibit]:
+    """The exhibit that each entry already has, wherever it is. Many works share a title."""
+
+    def marks(picture: object, number: object, title: object) -> tuple[object, ...]:
+        title = str(title).casefold()
+        return str(picture or ""), (str(number), title) if number else None, title
+
+    ours = []
+    for exhibit in exhibits:
+        more = exhibit.model_extra or {}
+        number, title = more.get("catalogue_id", exhibit.id), more.get("catalogue_title", exhibit.name)
+        ours.append(marks(more.get("picture"), number, title))
+    theirs = [marks(copy, entry.id, entry.title) for copy, entry in zip(copies, entries, strict=True)]
+    pairs: dict[int, int] = {}
+    for kind in range(3):
+        counts = Counter(one[kind] for one in theirs), Counter(one[kind] for one in ours)
+        taken = set(pairs.values())
+        free = {one[kind]: position for position, one in enumerate(ours) if position not in taken}
+        for number, mark in enumerate(one[kind] for one in theirs):
+            # Another catalogue's "Untitled" is another work, which its picture's name gives away.
+            if mark and mark in free and counts[0][mark] == counts[1][mark] == 1:
+                earlier = str(ours[free[mark]][0])
+                if kind < 2 or not earlier or earlier.rpartition("-")[0] == copies[number].rpartition("-")[0]:
+                    pairs.setdefault(number, free[mark])
+    return {number: exhibits[position] for number, position in pairs.items()}
+
+
+class _Places:
+    def __init__(self, exhibits: Sequence[Exhibit]) -> None:
+        self._exhibits = exhibits
+        self._centres = np.reshape([exhibit.center for exhibit in exhibits], (-1, 3))
+
+    def at(self, found: Cuboid) -> list[Exhibit]:
+        """The exhibits that label this picture, however roughly, and not the one behind its wall."""
+        local = np.abs(found.site_from_cuboid.inverse().apply(self._centres))
+        near = np.flatnonzero(
+            (local < np.divide(found.size, 2) + np.array([0, _THICKEST_PICTURE, 0])).all(axis=1)
+        )
+        return [
+            exhibit
+            for position in near[np.argsort(local[near].sum(axis=1))]
+            if local[position, 1]
+            < (min((exhibit := self._exhibits[position]).size[:2]) + found.size[1]) / 2 + 0.03
+        ]
+
+
+def _face_area(cuboid: Cuboid) -> float:
+    return max(cuboid.size[:2]) * cuboid.size[2]
+
+
+def _could_be(labelled: Cuboid, found: Cuboid) -> bool:
+    """A sculpture or an altarpiece does not move to its photo on a caption."""
+    return min(labelled.size[:2]) <= _THICKEST_PICTURE and _face_area(found) > _face_area(labelled) / 4
+
+
+def _unused_id(site: Site, sighting: Sighting, used: set[str]) -> str:
+    """Such as 5.2, for the second exhibit of room 5."""
+    before = sighting.hanging.centre + 0.3 * sighting.hanging.wall.normal
+    room = site.room_at(before[:2], site.floor_at(before))
+    prefix = f"{room.id}." if room in site.labels.rooms and room else ""
+    return next(name for count in itertools.count(1) if (name := f"{prefix}{count}") not in used)
+
+
+def _completed(exhibit: Exhibit, entry: Entry, copy: str) -> Exhibit:
+    """With the catalogue's fields wherever its own are absent or empty."""
+    offered = {"name": entry.title}
+    if exhibit.name not in ("", entry.title):
+        offered["catalogue_title"] = entry.title
+    if entry.id not in ("", exhibit.id):
+        offered["catalogue_id"] = entry.id
+    for name, value in entry.fields.items():
+        offered.setdefault(f"catalogue_{name}" if name in _RESERVED else name, value)
+    own = exhibit.model_dump()
+    filled = {name.casefold() for name, value in own.items() if value not in ("", None)}
+    offered["picture"] = copy
+    return Exhibit.model_validate(
+        own | {name: value for name, value in offered.items() if name not in filled}
+    )
+
+
+def _write_pictures(
+    site: Site, shown: Sequence[tuple[Exhibit, Path, Sighting]], copies: Sequence[str]
+) -> Path | None:
+    def copy(job: tuple[Path, Path]) -> None:
+        source, target = job
+        if not target.exists() and (pixels := read_still(source, "", COPY_SIDE).pixels) is not None:
+            with staged(target) as draft:
+                Image.fromarray(pixels).save(draft, "JPEG", quality=88)
+
+    sheet = site.path / FOLDER / SHEET
+    try:
+        list(map_ordered(copy, [(one[1], site.path / name) for one, name in zip(shown, copies, strict=True)]))
+        if not shown:
+            return None
+        with staged(sheet) as draft:
+            draw_contact_sheet(site.renderer, shown).save(draft, "JPEG", quality=88)
+    except OSError as error:
+        raise ScanposeError(
+            f"{sheet.parent} cannot be written: {error.strerror}. Check its permissions and the free disk space."
+        ) from error
+    return sheet

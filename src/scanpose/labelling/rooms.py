@@ -1,10 +1,36 @@
-"""Room outlines from a site's walls and doorways."""
+"""Room outlines from a site's walls and doorways.
 
-from collections.abc import Sequence
+The space between walls is flooded from its widest places, and two floods stay apart where they meet in
+a doorway: a place that is much narrower than both of them.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from scanpose.geometry import Array
+import cv2
+import numpy as np
+import shapely
+from scipy import ndimage
+
+from scanpose.geometry import Array, Mesh
+from scanpose.labelling.floor_grid import (
+    MARGIN,
+    FloorGrid,
+    faces_near,
+    find_structure,
+    main_direction,
+    nearest_values,
+)
+from scanpose.labelling.outlines import separate, trace
+from scanpose.runtime.kernels import kernel
 from scanpose.sites import Room, Site
+
+SMALLEST_ROOM_M2, LEAST_WALKABLE_M2 = 1.0, 0.1
+NARROWEST_ROOM = 0.6
+INTO_WALLS = 0.25
+WIDEST_NOTCH = 2.5
+_MATTERPORT_ROOM = re.compile(r"group\d+_sub\d+", re.IGNORECASE)
 
 
 class GroupHints(NamedTuple):
@@ -19,5 +45,139 @@ class GroupHints(NamedTuple):
 
 def propose_rooms(site: Site, hints: GroupHints | None = None) -> list[Room]:
     """Rooms on every floor, with ids from "1". The site's labels are not looked at."""
-    wholes = [site._whole(floor) for floor in site.floors]
-    return [Room(id=str(n), floor=one.floor, polygon=one.polygon) for n, one in enumerate(wholes, 1)]
+    rooms: list[Room] = []
+    for floor in site.floors:
+        ground = site.walkable.points[site.walkable.floor == floor.id]
+        shapes = [
+            shape
+            for part in _buildings(ground)
+            for shape in _outlines(site.mesh, part, site.walkable.cell, hints)
+        ]
+        for shape in _in_walking_order(separate(shapes)):
+            number = len(rooms) + 1
+            corners = shape.exterior.coords[:-1]
+            rooms.append(Room(id=str(number), name=f"Room {number}", floor=floor.id, polygon=corners))
+    return rooms
+
+
+def _buildings(ground: Array) -> Iterator[Array]:
+    """Walkable points in groups that lie far apart, so that the land between them costs nothing."""
+    blocks, block = np.unique((ground[:, :2] // (2 * MARGIN)) @ (1, 1j), return_inverse=True)
+    squares = shapely.box(blocks.real, blocks.imag, blocks.real + 1, blocks.imag + 1)
+    for area in shapely.get_parts(shapely.union_all(shapely.buffer(squares, 0.01, join_style="mitre"))):
+        yield ground[shapely.contains_xy(area, blocks.real + 0.5, blocks.imag + 0.5)[block]]
+
+
+def _outlines(mesh: Mesh, ground: Array, cell: float, hints: GroupHints | None) -> list[shapely.Polygon]:
+    faces = faces_near(mesh, ground)
+    grid = FloorGrid.around(ground, main_direction(mesh.vertices, faces), cell)
+    structure = find_structure(grid, mesh.vertices, faces, ground)
+    walkable = grid.paint(ground, True)
+    free = structure.scanned & ~structure.walls & grid.grown(walkable, MARGIN - 1)
+    free[[0, -1]] = free[:, [0, -1]] = False
+    widths = 2 * grid.cell * cv2.distanceTransform(free.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    cells = np.flatnonzero(free)
+    order = cells[np.argsort(-(widths.ravel()[cells] * 50).clip(0, 30_000).astype(np.int16), kind="stable")]
+    marked = grid.grown(structure.overhead, 0.1)
+    regions = _flood(widths, order, marked, _hinted_rooms(grid, ground, hints))
+
+    areas = np.bincount(regions.ravel()) * grid.cell**2
+    walked = np.bincount(regions[walkable], minlength=len(areas)) * grid.cell**2
+    is_room = (areas >= SMALLEST_ROOM_M2) & (walked >= LEAST_WALKABLE_M2)
+    is_room[0] = False
+    regions = (np.cumsum(is_room) * is_room).astype(np.int32)[regions]
+    if not regions.any():
+        regions = grid.grown(walkable, 0.2).astype(np.int32)
+    nearest, distance = nearest_values(regions, regions > 0)
+    regions = nearest * (grid.grown(regions > 0, INTO_WALLS) | (walkable & (distance * grid.cell < 1)))
+
+    masks = []
+    pad = round(WIDEST_NOTCH / grid.cell)
+    for number, tight in enumerate(ndimage.find_objects(regions), 1):
+        window = tuple(slice(max(0, part.start - pad), part.stop + pad) for part in tight)
+        own = regions[window] == number
+        # Cupboards and pilasters stand in the room, although they hide its wall.
+        own |= grid.closed(own, WIDEST_NOTCH) & (regions[window] == 0) & structure.scanned[window]
+        regions[window][own] = number
+        masks.append((own, (window[0].start, window[1].start)))
+    turn, shift = grid.site_from_grid.rotation[:2, :2], grid.site_from_grid.position[:2]
+    return list(shapely.transform(trace(masks, grid.cell), lambda xy: xy @ turn.T + shift))
+
+
+def _hinted_rooms(grid: FloorGrid, ground: Array, hints: GroupHints | None) -> Array:
+    """Each cell's room according to Matterport's group names. Other programs' groups are not rooms."""
+    found = [_MATTERPORT_ROOM.search(name) for name in (hints.names if hints else ())]
+    if hints is None or not any(found):
+        return np.zeros(grid.shape, np.int32)
+    names = ["", *(match[0].lower() if match else "" for match in found)]
+    rooms = np.unique(names, return_inverse=True)[1].astype(np.int32)[hints.groups + 1]
+    low = np.abs(hints.centres[:, 2] - np.median(ground[:, 2]) - 0.3) < 0.6
+    painted = grid.paint(hints.centres[low], rooms[low])
+    return nearest_values(painted, painted > 0)[0]
+
+
+@kernel
+def _root(parents: Array, basin: int) -> int:
+    while parents[basin] != basin:
+        parents[basin] = parents[parents[basin]]
+        basin = parents[basin]
+    return basin
+
+
+@kernel
+def _is_doorway(width: float, room_width: float, marked: bool) -> bool:
+    """Without a lintel or a hint, the wider a gap is, the wider the rooms on both sides must be."""
+    if room_width < NARROWEST_ROOM:
+        return False
+    if marked:
+        return width < min(4.0, 0.75 * room_width)
+    return width < min(1.2, 0.7 * room_width) or width < min(2.4, 0.45 * room_width)
+
+
+@kernel
+def _flood(widths: Array, order: Array, marked: Array, hinted: Array) -> Array:
+    """Number the regions, from 1. `order` lists the free cells from the widest place to the narrowest."""
+    shape = widths.shape
+    widths, marked, hinted = widths.ravel(), marked.ravel(), hinted.ravel()
+    basins = np.zeros(len(widths), np.int32)
+    parents, peaks = np.zeros(len(order) + 1, np.int32), np.zeros(len(order) + 1, np.int64)
+    apart = {(0, 0)}
+    count = 0
+    for cell in order:
+        neighbours = (cell - 1, cell + 1, cell - shape[1], cell + shape[1])
+        uphill = -1
+        for other in neighbours:
+            if basins[other] and (uphill < 0 or widths[other] > widths[uphill]):
+                uphill = other
+        if uphill < 0:
+            count += 1
+            basins[cell], parents[count], peaks[count] = count, count, cell
+            continue
+        basins[cell] = basins[uphill]
+        for other in neighbours:
+            first, second = _root(parents, basins[cell]), _root(parents, basins[other])
+            # Basins are numbered as they start, so the one with the higher number is the narrower.
+            wide, narrow = min(first, second), max(first, second)
+            if wide == 0 or wide == narrow or (wide, narrow) in apart:
+                continue
+            told = marked[cell] or hinted[peaks[wide]] != hinted[peaks[narrow]]
+            if _is_doorway(widths[cell], widths[peaks[narrow]], told):
+                apart.add((wide, narrow))
+            else:
+                parents[narrow] = wide
+    for cell in order:
+        basins[cell] = _root(parents, basins[cell])
+    return basins.reshape(shape)
+
+
+def _in_walking_order(shapes: list[shapely.Polygon]) -> list[shapely.Polygon]:
+    """From the south-west corner, always on to the nearest room that is left."""
+    centres = shapely.get_coordinates(shapely.centroid(shapes))
+    left = np.ones(len(shapes), bool)
+    distances, ordered = centres.sum(axis=1), []
+    while left.any():
+        here = int(np.where(left, distances, np.inf).argmin())
+        left[here] = False
+        ordered.append(shapes[here])
+        distances = np.linalg.norm(centres - centres[here], axis=1)
+    return ordered

@@ -1,0 +1,23 @@
+"""Commands that use a catalogue."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+import scanpose
+from scanpose.cli.arguments import SitePath
+
+commands = Typer()
+
+
+@commands.command()
+def match(
+    site: SitePath,
+    catalogue: Annotated[Path, Argument(metavar="CATALOGUE", help="A CSV or xlsx table of works.")],
+    pictures: Annotated[
+        Path | None, Option(metavar="FOLDER", help="The works' pictures. [default: the table's folder]")
+    ] = None,
+) -> None:
+    """Find a catalogue's works on the walls, and label them."""
+    print(scanpose.match(site, catalogue, pictures=pictures).report())

@@ -1,0 +1,184 @@
+"""One floor as a picture from above: where it was scanned, and where walls and lintels stand."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from scanpose.geometry import Array, Mesh, Pose
+from scanpose.sites.spans import column_indices, find_spans
+
+MARGIN = 5.0
+"""How far a room can reach beyond where people walk, over beds, stages and stacks."""
+MOST_CELLS = 12_000_000
+LAYER, LOWEST, LAYERS = 0.1, -0.35, 63
+LONGEST_LINTEL, THICKEST_WALL = 2.6, 0.7
+LARGEST_HOLE_M2 = 25.0
+
+
+@dataclass(frozen=True, eq=False)
+class FloorGrid:
+    """Arrays are indexed by x and then y, along the building's own directions."""
+
+    site_from_grid: Pose
+    cell: float
+    shape: tuple[int, int]
+
+    @classmethod
+    def around(cls, ground: Array, yaw: float, cell: float) -> FloorGrid:
+        cos, sin = math.cos(yaw), math.sin(yaw)
+        turn = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+        local = ground @ turn
+        low, high = local.min(axis=0) - (MARGIN, MARGIN, 0), local.max(axis=0) + MARGIN
+        cell = max(cell, math.sqrt(np.prod((high - low)[:2]) / MOST_CELLS))
+        columns, rows, _ = ((high - low) / cell).astype(int).tolist()
+        return cls(Pose(turn, turn @ (low * (1, 1, 0))), cell, (columns, rows))
+
+    def paint(self, points: Array, values: Array | float, blank: float = 0) -> Array:
+        """A picture with values at (N, 3) points of the site."""
+        at = np.round(self.site_from_grid.inverse().apply(points)[:, :2] / self.cell).astype(int)
+        inside = ((at >= 0) & (at < self.shape)).all(axis=1)
+        values = np.broadcast_to(values, len(at))
+        picture = np.full(self.shape, blank, values.dtype)
+        picture[tuple(at[inside].T)] = values[inside]
+        return picture
+
+    def grown(self, mask: Array, metres: float) -> Array:
+        side = 2 * max(1, round(metres / self.cell)) + 1
+        return np.asarray(cv2.dilate(mask.view(np.uint8), np.ones((side, side), np.uint8)) > 0)
+
+    def closed(self, mask: Array, gap: float) -> Array:
+        return ~self.grown(~self.grown(mask, gap / 2), gap / 2)
+
+    def pieces(self, mask: Array) -> Iterator[tuple[tuple[slice, ...], Array, float, float]]:
+        """Each connected piece's window, its mask there, and its width and length in metres."""
+        numbers = ndimage.label(mask, np.ones((3, 3)))[0]
+        for number, window in enumerate(ndimage.find_objects(numbers), 1):
+            piece = numbers[window] == number
+            width, length = sorted(cv2.minAreaRect(np.argwhere(piece).astype(np.int32))[1])
+            yield window, piece, (width + 1) * self.cell, (length + 1) * self.cell
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    scanned: Array
+    walls: Array
+    """with the lintels of ordinary doors, and without furniture"""
+    overhead: Array
+    """under a beam or a high lintel"""
+
+
+def nearest_values(values: Array, known: Array) -> tuple[Array, Array]:
+    """For each cell, the value of the nearest known one and its distance in cells."""
+    distance, nearest = cv2.distanceTransformWithLabels(
+        (~known).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    by_label = np.zeros(nearest.max() + 1, values.dtype)
+    by_label[nearest[known]] = values[known]
+    return by_label[nearest], distance
+
+
+def faces_near(mesh: Mesh, ground: Array) -> Array:
+    """The faces that can matter to the rooms around (N, 3) walkable points."""
+    low = ground.min(axis=0) - (MARGIN, MARGIN, -LOWEST)
+    high = ground.max(axis=0) + np.array([MARGIN, MARGIN, LAYER * LAYERS])
+    sides = np.packbits(np.hstack([mesh.vertices < low, mesh.vertices > high]), axis=1)[:, 0]
+    # Stray triangles that run to the horizon would take long to draw, and are no walls.
+    sane = (np.abs(mesh.vertices - low) < (high - low).max() + 2_000).all(axis=1)
+    a, b, c = mesh.faces.T
+    return np.asarray(mesh.faces[(sides[a] & sides[b] & sides[c] == 0) & sane[a] & sane[b] & sane[c]])
+
+
+def main_direction(vertices: Array, faces: Array) -> float:
+    """The yaw in radians, within 45° of +X, that most of the upright surface runs along or across."""
+    a, b, c = vertices[faces[:: 1 + len(faces) // 300_000].T]
+    normals = np.cross(b - a, c - a)
+    areas = np.hypot(normals[:, 0], normals[:, 1])
+    areas *= areas > 3 * np.abs(normals[:, 2])
+    turns = np.exp(4j * np.arctan2(normals[:, 1], normals[:, 0]))
+    votes = np.bincount(np.round(np.angle(turns, deg=True)).astype(int) % 360, areas, 360)
+    peak = np.exp(1j * np.radians(ndimage.gaussian_filter1d(votes, 8, mode="wrap").argmax()))
+    for reach in (0.5, 0.3):
+        peak = (areas * turns)[np.abs(np.angle(turns * np.conj(peak))) < reach].sum()
+    return float(np.angle(peak)) / 4
+
+
+def find_structure(grid: FloorGrid, vertices: Array, faces: Array, ground: Array) -> Structure:
+    layers = _solid_layers(grid, vertices, faces, ground)
+    scanned = grid.closed((layers & _band(LOWEST, 1.8) > 0) | grid.grown(grid.paint(ground, True), 0.2), 0.4)
+    holes = ndimage.label(~scanned)[0]
+    scanned |= (np.bincount(holes.ravel()) * grid.cell**2 < LARGEST_HOLE_M2)[holes]
+
+    # A scanned wall wavers between neighbouring cells.
+    layers[1:-1] |= layers[2:] | layers[:-2]
+    layers[:, 1:-1] |= layers[:, 2:] | layers[:, :-2]
+
+    def filled(low: float, high: float) -> Array:
+        return np.asarray(np.bitwise_count(layers & _band(low, high)) * np.float32(LAYER) + 0.01)
+
+    upright = filled(1.2, 2.0) >= 0.6
+    if upright.sum() < 0.3 * (cut_low := filled(0.4, 1.4) >= 0.9).sum():
+        upright = cut_low
+    # What ends short of a ceiling that was scanned above it is furniture.
+    ends_low = (filled(1.9, 2.5) < 0.45) & (filled(2.35, 6) > 0.1) & (filled(1.9, 2.1) < 0.2)
+    ends_low |= (filled(2.2, 2.5) < 0.1) & (filled(2.5, 6) > 0.1)
+    ends_low &= ~grid.grown(filled(2.5, 6) < 0.1, 0.2)
+    hanging = filled(1.9, 2.7) >= 0.4
+    under_window = (filled(0.1, 0.8) >= 0.6) & hanging
+    walls = (upright & ~ends_low) | under_window
+
+    for window, piece, width, length in grid.pieces(
+        hanging & (filled(1.8, 2.3) > 0.1) & ~grid.grown(walls, 0.15)
+    ):
+        if length <= LONGEST_LINTEL and width <= THICKEST_WALL:
+            hanging_part = np.pad(piece, pad := round(0.25 / grid.cell))
+            x, y = (part.start - pad for part in window)
+            there = np.s_[x : x + hanging_part.shape[0], y : y + hanging_part.shape[1]]
+            if min(x, y) >= 0 and walls[there].shape == hanging_part.shape:
+                walls[there] |= grid.grown(hanging_part, 0.25) & hanging[there]
+
+    stacked = layers & _band(1.9, 5.0)
+    for _ in range(4):
+        stacked &= stacked >> np.uint64(1)
+    return Structure(scanned, _without_islands(grid, grid.closed(walls, 0.2), layers), stacked > 0)
+
+
+def _without_islands(grid: FloorGrid, walls: Array, layers: Array) -> Array:
+    """Leave out what stands free: pillars, racks and panels. A wall between two doorways stays."""
+    for window, piece, width, length in grid.pieces(grid.closed(walls, 0.5)):
+        solid = ndimage.binary_fill_holes(piece) if width < 3 else piece
+        compact = width < 3 and solid.sum() * grid.cell**2 > 0.5 * width * length
+        columns = layers[window][piece & walls[window]] >> np.uint64(round((1.5 - LOWEST) / LAYER))
+        # Adding one clears the lowest run of layers, and leaves what lies above a gap.
+        under_ceiling = np.mean(columns & (columns + np.uint64(1)) > 0) if len(columns) else 1.0
+        if length < 1.5 or (compact and (width > THICKEST_WALL or under_ceiling > 0.5)):
+            walls[window] &= ~solid
+    return walls
+
+
+def _band(low: float, high: float) -> np.uint64:
+    first, end = (min(round((height - LOWEST) / LAYER + 0.01), LAYERS) for height in (low, high))
+    return np.uint64((1 << end) - (1 << first))
+
+
+def _solid_layers(grid: FloorGrid, vertices: Array, faces: Array, ground: Array) -> Array:
+    """For each cell, a bit for each 10 cm above the nearest level ground that holds a surface."""
+    _, level, counts = np.unique(np.round(ground[:, 2], 1), return_inverse=True, return_counts=True)
+    flat = ground[counts[level] >= min(3 / grid.cell**2, counts.max())]
+    heights = nearest_values(grid.paint(flat, flat[:, 2].astype(np.float32)), grid.paint(flat, True))[0]
+    spans = find_spans(grid.site_from_grid.inverse().apply(vertices), faces, grid.cell)
+    at = column_indices(spans.keys)
+    inside = ((at >= 0) & (at < grid.shape)).all(axis=1)
+    spans, cells = spans.select(inside), tuple(at[inside].T)
+    first, end = (
+        np.clip(np.floor((z - heights[cells] - LOWEST) / LAYER) + extra, 0, LAYERS).astype(np.uint64)
+        for z, extra in ((spans.bottoms, 0), (spans.tops, 1))
+    )
+    layers = np.zeros(grid.shape, np.uint64)
+    np.bitwise_or.at(layers, cells, (np.uint64(1) << end) - (np.uint64(1) << first))
+    return layers

@@ -1,0 +1,204 @@
+"""Finding a catalogue's pictures on the walls.
+
+Walls are rendered square on, tile by tile. Their SIFT features vote for a work, its place and its size.
+Each guess is then rendered by itself and compared with the catalogue's picture, part by part.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias, TypeVar
+
+import cv2
+import numpy as np
+from scipy.spatial import KDTree
+
+from scanpose.formats.catalogues import Entry
+from scanpose.formats.photos import read_still
+from scanpose.geometry import Array, Cuboid
+from scanpose.labelling.frames import frame_around
+from scanpose.labelling.likeness import LEAST_LIKENESS, Hanging, compare
+from scanpose.labelling.walls import Wall, WallView, cover_walls
+from scanpose.runtime.progress import track
+from scanpose.runtime.threads import map_ordered
+from scanpose.sites import Site
+
+T = TypeVar("T")
+Progress: TypeAlias = Callable[[str, int, int], None]
+"""Is told a stage's name, and its steps done and in all."""
+
+PICTURE_SIDE = 224
+WALL_PIXEL = 0.007
+SMALLEST_PICTURE, LARGEST_PICTURE = 0.15, 12.0
+_NEIGHBOURS, _LEAST_VOTES, _GUESSES_PER_TILE = 4, 4, 40
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """A work where it hangs."""
+
+    entry: int
+    """its position in the catalogue"""
+    cuboid: Cuboid
+    """with the frame"""
+    hanging: Hanging
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    sightings: list[Sighting]
+    """One to a place, the most alike first. A work can be in several places, as when a poster shows it."""
+    unreadable: dict[int, str]
+    """why pictures cannot be searched for, by position in the catalogue"""
+
+
+def find_pictures(site: Site, entries: Sequence[Entry], progress: Progress | None = None) -> Search:
+    """Where the entries' pictures hang, upright, on surfaces that a visitor can see. Labels are not used."""
+
+    def steps(results: Iterable[T], stage: str, total: int) -> Iterator[T]:
+        for done, result in enumerate(results if progress else track(results, stage, total), 1):
+            if progress:
+                progress(stage, done, total)
+            yield result
+
+    pictures, unreadable = {}, {}
+    for number, read in enumerate(steps(map_ordered(_read, entries), "Reading pictures", len(entries))):
+        if isinstance(read, str):
+            unreadable[number] = read
+        else:
+            pictures[number] = read
+    if not pictures:
+        return Search([], unreadable)
+    index, renderer = _Index(pictures), site.renderer
+
+    def search(tile: tuple[Wall, float, float]) -> list[tuple[int, Hanging]]:
+        found = []
+        for entry, guess in index.guesses(tile[0].view(renderer, *tile[1:], WALL_PIXEL)):
+            hanging = compare(renderer, pictures[entry].grey, guess)
+            if hanging.likeness >= LEAST_LIKENESS:
+                found.append((entry, hanging))
+        return found
+
+    tiles = cover_walls(site)
+    found = [one for some in steps(map_ordered(search, tiles), "Searching walls", len(tiles)) for one in some]
+    found = _one_to_a_place(found)
+    framed = map_ordered(
+        lambda one: Sighting(one[0], frame_around(renderer, *one[1].rectangle), one[1]), found
+    )
+    return Search(list(steps(framed, "Fitting frames", len(found))), unreadable)
+
+
+@dataclass(frozen=True, eq=False)
+class _Features:
+    grey: Array
+    keypoints: Array
+    """(N, 4) x and y from the image's middle, diameter, and angle in degrees"""
+    descriptors: Array
+    """(N, 128) uint8"""
+
+    @classmethod
+    def of(cls, colour: Array, most: int) -> _Features:
+        grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY)
+        # Old paintings and dim rooms keep their detail in the shadows.
+        lifted = cv2.LUT(grey, np.round(255 * np.linspace(0, 1, 256) ** 0.6).astype(np.uint8))
+        sift = cv2.SIFT.create(contrastThreshold=0.015)
+        found, descriptors = sift.detectAndCompute(lifted, None)
+        if not found:
+            return cls(grey, np.zeros((0, 4), np.float32), np.zeros((0, 128), np.uint8))
+        keypoints = np.array([(*one.pt, one.size, one.angle) for one in found], np.float32)
+        keypoints[:, :2] -= (np.array(grey.shape[::-1]) - 1) / 2
+        # Large features are the ones that survive a scan's blur.
+        best = np.argsort([-one.response * one.size for one in found], kind="stable")[:most]
+        rooted = np.sqrt(descriptors[best] / descriptors[best].sum(axis=1, keepdims=True))
+        return cls(grey, keypoints[best], (rooted * 512).clip(0, 255).astype(np.uint8))
+
+
+def _read(entry: Entry) -> _Features | str:
+    if entry.picture is None:
+        return entry.problem or f"'{entry.title}' has no picture."
+    photo = read_still(entry.picture, entry.title, PICTURE_SIDE)
+    if photo.pixels is None:
+        return str(photo.problem)
+    features = _Features.of(photo.pixels, 400)
+    if len(features.keypoints) < 2 * _LEAST_VOTES:
+        return f"{entry.picture} has too little detail to be recognised. Label that work in the editor."
+    return features
+
+
+class _Index:
+    """The features of all the pictures, in trees whose search time hardly grows with the catalogue."""
+
+    def __init__(self, pictures: dict[int, _Features]) -> None:
+        self._pictures = pictures
+        self._owners = np.repeat(list(pictures), [len(one.keypoints) for one in pictures.values()])
+        self._keypoints = np.vstack([one.keypoints for one in pictures.values()])
+        self._descriptors = np.vstack([one.descriptors for one in pictures.values()], dtype=np.float32)
+        cv2.setRNGSeed(0)
+        self._trees = cv2.flann.Index(self._descriptors, {"algorithm": 1, "trees": 4})
+
+    def guesses(self, view: WallView) -> Iterator[tuple[int, Hanging]]:
+        seen = _Features.of(view.colour, round(600 * view.depth.size * view.pixel**2))
+        if len(seen.keypoints) < _LEAST_VOTES:
+            return
+        nearest, _ = self._trees.knnSearch(
+            seen.descriptors.astype(np.float32), _NEIGHBOURS, params={"checks": 64}
+        )
+        on_wall, known = np.repeat(seen.keypoints, _NEIGHBOURS, axis=0), self._keypoints[nearest.ravel()]
+        owners = self._owners[nearest.ravel()]
+        upright = np.abs((on_wall[:, 3] - known[:, 3] + 180) % 360 - 180) < 20
+        on_wall, known, owners = on_wall[upright], known[upright], owners[upright]
+
+        guesses = []
+        for entry in np.flatnonzero(np.bincount(owners) >= _LEAST_VOTES).tolist():
+            here, there = on_wall[owners == entry], known[owners == entry]
+            while (agreeing := _consensus(here, there)).sum() >= _LEAST_VOTES:
+                votes = len(np.unique(there[agreeing, :2].round(), axis=0))
+                guess = _place(
+                    view, here[agreeing, :2], there[agreeing, :2], self._pictures[entry].grey.shape
+                )
+                if guess and votes >= _LEAST_VOTES:
+                    guesses.append((votes, entry, guess))
+                here, there = here[~agreeing], there[~agreeing]
+        for _, entry, guess in sorted(guesses, key=lambda one: -one[0])[:_GUESSES_PER_TILE]:
+            yield entry, guess
+
+
+def _consensus(on_wall: Array, known: Array) -> Array:
+    """The most matches that agree on a place and a size. One match alone gives both."""
+    if not len(known):
+        return np.zeros(0, bool)
+    scales = on_wall[:, 2] / known[:, 2]
+    some = np.s_[:: 1 + len(known) // 100]
+    steps = (known[None, :, :2] - known[some, None, :2]) * scales[some, None, None]
+    misses = np.linalg.norm(on_wall[None, :, :2] - on_wall[some, None, :2] - steps, axis=2)
+    agree = misses < 2 + 0.12 * np.linalg.norm(steps, axis=2)
+    agree &= np.abs(np.log(scales / scales[some, None])) < 0.3
+    return np.asarray(agree[agree.sum(axis=1).argmax()])
+
+
+def _place(view: WallView, on_wall: Array, known: Array, shape: tuple[int, ...]) -> Hanging | None:
+    similarity, _ = cv2.estimateAffinePartial2D(known.copy(), on_wall.copy(), ransacReprojThreshold=5.0)
+    if similarity is None or abs(similarity[1, 0]) > 0.2 * similarity[0, 0]:
+        return None
+    middle = np.array([view.camera.cx, view.camera.cy])
+    columns, rows = np.round(on_wall + middle).astype(int).T
+    relief = float(np.median(view.relief[rows, columns]))
+    height, width = np.multiply(shape, similarity[0, 0] * (view.distance - relief) / view.camera.fx)
+    if relief < -3 or not SMALLEST_PICTURE <= max(width, height) <= LARGEST_PICTURE:
+        return None
+    return Hanging(view.wall.shifted(*view.points(similarity[:, 2] + middle, relief)), width, height)
+
+
+def _one_to_a_place(found: list[tuple[int, Hanging]]) -> list[tuple[int, Hanging]]:
+    """Tiles overlap, and copies of a composition resemble each other."""
+    if not found:
+        return []
+    found = sorted(found, key=lambda one: (-one[1].likeness, one[0]))
+    tree = KDTree([hanging.centre for _, hanging in found])
+    beaten = np.zeros(len(found), bool)
+    for rank, (_, hanging) in enumerate(found):
+        if not beaten[rank]:
+            for other in tree.query_ball_point(hanging.centre, LARGEST_PICTURE / 2):
+                beaten[other] |= other > rank and hanging.overlaps(found[other][1])
+    return [one for one, lost in zip(found, beaten, strict=True) if not lost]

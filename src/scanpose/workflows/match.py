@@ -1,0 +1,21 @@
+"""Labelling a site from a catalogue."""
+
+from scanpose.formats.folders import PathLike
+from scanpose.labelling import Matching, match_catalogue
+from scanpose.sites import Site, open_site, storage
+from scanpose.sites.labels import read_labels, require_editable, write_labels
+
+
+def match(site: Site | PathLike, catalogue: PathLike, *, pictures: PathLike | None = None) -> Matching:
+    """Find a catalogue's works on the walls, and add them to the site's labels.
+
+    `pictures` is the folder of their pictures, by default the catalogue's own.
+    """
+    site = open_site(site)
+    path = site.path / storage.LABELS
+    require_editable(path)
+    # The search takes a while, and the editor may save in the meantime.
+    matching = match_catalogue(site, catalogue, pictures, current_labels=lambda: read_labels(path))
+    if matching.labels != read_labels(path):
+        write_labels(path, matching.labels)
+    return matching
