@@ -110,7 +110,7 @@ def test_labels_edited_by_hand_apply_on_the_next_open(folder):
         ({"exhibits": [EXHIBIT | {"center": [1, float("nan"), 1]}]}, "center: .*finite"),
         ({"exhibits": [EXHIBIT | {"center": [1, 1]}]}, "center: a number is missing"),
         ({"exhibits": [{}]}, "exhibit number 1: id: it is missing"),
-        ({"room": []}, "only 'rooms' and 'exhibits'"),
+        ({"room": []}, "only rooms, exhibits"),
         ({"version": 2}, "newer"),
         ([], "object in braces"),
         ('{"rooms": [,]}', "line 1 column 12"),

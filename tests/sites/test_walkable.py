@@ -7,6 +7,7 @@ from scanpose.formats.poses import read_poses
 from scanpose.formats.scans import read_scan
 from scanpose.geometry import Mesh
 from scanpose.runtime.errors import ScanposeError
+from scanpose.sites.framing import find_frame
 from scanpose.sites.walkable import find_walkable
 
 HALL, KITCHEN, STORE = (1, 1.5, 0), (8, 3, 0), (8, 6, 0)
@@ -147,7 +148,7 @@ def test_what_is_no_building_is_refused(mesh, message):
     ("case", "scan", "share"), [("loft", "scan.obj", 1), ("expo", "scan.obj", 1), ("office", "scan.ply", 0.9)]
 )
 def test_real_photos_were_taken_over_the_walkable_area(real_data, case, scan, share):
-    walkable, floors = find_walkable(read_scan(real_data / case / "scan" / scan))
+    walkable, floors = find_walkable(read_scan(real_data / case / "scan" / scan).mesh)
     cameras = read_poses(real_data / case / "truth.csv").positions
     distances, cells = KDTree(walkable.points[:, :2]).query(cameras[:, :2])
     heights = cameras[:, 2] - walkable.points[cells, 2]
@@ -156,6 +157,7 @@ def test_real_photos_were_taken_over_the_walkable_area(real_data, case, scan, sh
 
 
 def test_nobody_walks_on_the_warehouse_racks(real_data):
-    walkable, floors = find_walkable(read_scan(real_data / "warehouse" / "warehouse.glb"))
+    scan = read_scan(real_data / "warehouse" / "warehouse.glb")
+    walkable, floors = find_walkable(find_frame(scan, "y", "m").place(scan.mesh))
     assert len(floors) == 1 and floors[0].walkable_m2 > 100
     assert np.ptp(walkable.points[:, 2]) < 0.3

@@ -1,6 +1,7 @@
 """The site folder: floors, walkable area, rooms, labels and plan."""
 
 from scanpose.sites.create import create_site
+from scanpose.sites.frame import ScanFrame
 from scanpose.sites.labels import Exhibit, KeepOut, Labels, Movable, Room
 from scanpose.sites.site import Place, Site, open_site
 from scanpose.sites.walkable import Floor, Walkable
@@ -13,6 +14,7 @@ __all__ = [
     "Movable",
     "Place",
     "Room",
+    "ScanFrame",
     "Site",
     "Walkable",
     "create_site",

@@ -9,6 +9,7 @@ from scanpose.formats.folders import PathLike, require_empty, staged
 from scanpose.geometry import Mesh
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import storage
+from scanpose.sites.frame import AS_IT_IS, ScanFrame
 from scanpose.sites.labels import Labels, read_labels
 from scanpose.sites.plan import draw_plan
 from scanpose.sites.site import Site
@@ -25,7 +26,9 @@ def check_destination(folder: Path) -> list[Floor]:
     return []
 
 
-def create_site(path: PathLike, mesh: Mesh, labels: Labels | None = None, *, source: str = "") -> Site:
+def create_site(
+    path: PathLike, mesh: Mesh, labels: Labels | None = None, *, source: str = "", frame: ScanFrame = AS_IT_IS
+) -> Site:
     """Store a mesh as a site. An existing site gets the new scan, and keeps its labels and other files.
 
     `source` names the mesh's file in messages.
@@ -42,7 +45,9 @@ def create_site(path: PathLike, mesh: Mesh, labels: Labels | None = None, *, sou
     except ScanposeError as error:
         raise ScanposeError(f"{source or folder}: {error}") from None
     labels.require_floors([floor.id for floor in floors], labels_path)
-    manifest = storage.Manifest(scan_digest=storage.digest(mesh), triangles=len(mesh.faces), floors=floors)
+    manifest = storage.Manifest(
+        scan_digest=storage.digest(mesh), triangles=len(mesh.faces), floors=floors, frame=frame
+    )
 
     def write(draft: Path) -> None:
         storage.write_model(draft / storage.MODEL, mesh, walkable)

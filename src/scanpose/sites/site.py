@@ -41,6 +41,7 @@ class Site:
         self.exhibits: list[Exhibit] = labels.exhibits
         self.triangles = manifest.triangles
         self.scan_digest = manifest.scan_digest
+        self.frame = manifest.frame
 
     @classmethod
     def open(cls, path: PathLike) -> Site:

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from scanpose.geometry import Mesh
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites.damage import reading
+from scanpose.sites.frame import ScanFrame
 from scanpose.sites.mesh_files import digest as digest
 from scanpose.sites.mesh_files import read_mesh as read_mesh
 from scanpose.sites.mesh_files import write_mesh
@@ -27,6 +28,7 @@ class Manifest(BaseModel):
     scan_digest: str
     triangles: int
     floors: list[Floor]
+    frame: ScanFrame = ScanFrame()
 
 
 def read_manifest(site: Path) -> Manifest:

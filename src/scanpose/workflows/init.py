@@ -8,7 +8,7 @@ from scanpose.formats.scans import read_scan
 from scanpose.runtime.progress import log
 from scanpose.sites import Site, create_site, open_site
 from scanpose.sites.create import check_destination
-from scanpose.sites.framing import in_site_frame
+from scanpose.sites.framing import find_frame
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,11 @@ def init(scan: PathLike, site: PathLike, *, up: str | None = None, units: str | 
     """
     check_destination(Path(site))
     log.info("Reading %s", scan)
-    mesh = in_site_frame(read_scan(scan), up, units)
+    read = read_scan(scan)
+    frame = find_frame(read, up, units)
+    mesh = frame.place(read.mesh)
     log.info("Finding the floors among %s triangles", f"{len(mesh.faces):,}")
-    created = create_site(site, mesh, source=str(scan))
+    created = create_site(site, mesh, source=str(scan), frame=frame)
     for floor in created.floors:
         message = "Floor %d, at %.2f m: %.1f m² walkable, drawn in %s"
         log.info(message, floor.id, floor.elevation, floor.walkable_m2, created.plan_path(floor.id))
