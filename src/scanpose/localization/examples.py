@@ -1,4 +1,4 @@
-"""Training examples: the backbone's features of disguised renders, each with the landmark that it shows."""
+"""Training examples: the backbone's features of disguised views, each with the landmark that it shows."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,6 +11,7 @@ from torch import Tensor
 from scanpose.geometry import Array
 from scanpose.localization.detail import cell_detail
 from scanpose.localization.network import cell_centres
+from scanpose.localization.photos import Crop
 from scanpose.localization.viewpoints import Viewpoint, draw_evenly
 from scanpose.rendering import Renderer
 from scanpose.runtime.threads import map_ordered
@@ -33,7 +34,12 @@ class Examples:
     """The backbone is frozen, so each view goes through it once and is then learnt from many times."""
 
     def __init__(
-        self, renderer: Renderer, views: Sequence[Viewpoint], landmarks: Array, backbone: Backbone, seed: int
+        self,
+        renderer: Renderer,
+        views: Sequence[Viewpoint | Crop],
+        landmarks: Array,
+        backbone: Backbone,
+        seed: int,
     ) -> None:
         self._renderer, self._views, self._backbone, self._seed = renderer, views, backbone, seed
         self._landmarks = KDTree(landmarks)
@@ -77,15 +83,19 @@ class Examples:
     def _photograph(self, number: int) -> tuple[Array, Array, Array]:
         """A picture, a sample of its cells, and the points of the site that they show."""
         rng = np.random.default_rng([self._seed, 1, number])
-        pose, camera, _ = self._views[number]
+        view = self._views[number]
+        pose, camera = view.site_from_camera, view.camera
         frame = self._renderer.render(pose, camera, mask=False, workers=1)
+        colour, scanned = frame.colour, frame.depth > 0
+        shown = scanned
+        if isinstance(view, Crop):
+            colour, photographed = view.paint_over(colour)
+            shown = scanned | photographed
         centres = cell_centres(camera.width, camera.height)
         pixels = (centres + rng.integers(-3, 4, centres.shape)).clip(0, (camera.width - 1, camera.height - 1))
         clutter = self._clutter[rng.integers(len(self._clutter))]
-        picture, known = disguise(frame.colour, frame.depth > 0, clutter, rng)
-        worth = known[pixels[:, 1], pixels[:, 0]] * (
-            cell_detail(frame.colour, frame.depth > 0) + _BLANK_WORTH
-        )
+        picture, known = disguise(colour, shown, clutter, rng)
+        worth = (known & scanned)[pixels[:, 1], pixels[:, 0]] * (cell_detail(colour, scanned) + _BLANK_WORTH)
         if not worth.any():
             return self._photograph((number + 1) % len(self._views))
         cells = draw_evenly(worth, CELLS_A_VIEW, rng)
@@ -93,11 +103,11 @@ class Examples:
         return picture, cells, pose.apply(camera.unproject(pixels[cells], depths))
 
 
-def _clutter(renderer: Renderer, views: Sequence[Viewpoint]) -> list[Array]:
+def _clutter(renderer: Renderer, views: Sequence[Viewpoint | Crop]) -> list[Array]:
     """Pictures with no holes: each view's show the picture before it."""
     pictures: list[Array] = []
-    for pose, camera, _ in views:
-        frame = renderer.render(pose, camera, mask=False)
+    for view in views:
+        frame = renderer.render(view.site_from_camera, view.camera, mask=False)
         known = frame.depth > 0
         behind = cv2.flip(pictures[-1], 0) if pictures else spread_into_holes(frame.colour, known)
         pictures.append(cv2.copyTo(frame.colour, known.view(np.uint8), behind))

@@ -1,4 +1,4 @@
-"""Learning a map from renders of a site."""
+"""Learning a map from renders of a site, and from the photos that were added to it."""
 
 from dataclasses import dataclass
 
@@ -8,12 +8,14 @@ from scipy.spatial import KDTree
 from torch import Tensor, nn
 from torch.nn import functional
 
+from scanpose.formats.cameras.posed.added import read_added
 from scanpose.geometry import Array
 from scanpose.localization.examples import Examples
 from scanpose.localization.landmarks import index_landmarks
 from scanpose.localization.maps import Map
 from scanpose.localization.network import DESCRIPTOR_LENGTH, SHARPNESS, Head, Network
-from scanpose.localization.viewpoints import choose_viewpoints
+from scanpose.localization.photos import Crop, choose_crops
+from scanpose.localization.viewpoints import Viewpoint, choose_viewpoints
 from scanpose.runtime.progress import log, track
 from scanpose.sites import Site
 from scanpose.training.backbone import pretrained_backbone
@@ -40,6 +42,8 @@ PRESETS = {"quick": Preset(1_500, 4), "default": Preset(11_000, 8, 24), "thoroug
 _LANDMARKS_A_VIEW = 1.6
 _STEPS_A_VIEW = 0.6
 _LEARNING_RATE = 5e-3
+_CROPS_A_VIEW = 0.33
+"""At most. Photos come from a few places, and renders keep the rest of the site known."""
 
 
 def learn_map(site: Site, preset: Preset, device: torch.device, seed: int) -> Map:
@@ -47,16 +51,26 @@ def learn_map(site: Site, preset: Preset, device: torch.device, seed: int) -> Ma
     backbone = for_inference(pretrained_backbone(), device)
     count = preset.views(site)
     log.info(f"Learning the site from {count:,} views")
+    crops = choose_crops(site.renderer, read_added(site.path), round(_CROPS_A_VIEW * count), seed)
     views = choose_viewpoints(site, count, seed)
     seen = np.concatenate([view.points for view in views])
     positions = _place_landmarks(seen, round(_LANDMARKS_A_VIEW * count), np.random.default_rng(seed))
-    examples = Examples(site.renderer, views, positions, backbone, seed)
+    examples = Examples(site.renderer, _mixed(views, crops), positions, backbone, seed)
     for _ in track(examples.load(0, examples.held), "Rendering views", examples.held):
         pass
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        head, descriptors = _train_head(examples, positions, round(_STEPS_A_VIEW * count), device)
+        head, descriptors = _train_head(
+            examples, positions, round(_STEPS_A_VIEW * (count + len(crops))), device
+        )
     return Map(Network(backbone, head), index_landmarks(positions, descriptors, seed))
+
+
+def _mixed(views: list[Viewpoint], crops: list[Crop]) -> list[Viewpoint | Crop]:
+    """Crops spread evenly among the renders, since only a stretch of a large site's views is held at once."""
+    both: list[Viewpoint | Crop] = [*views, *crops]
+    places = np.concatenate([np.linspace(0, 1, len(views)), np.linspace(0, 1, len(crops))])
+    return [both[row] for row in np.argsort(places, kind="stable")]
 
 
 def _place_landmarks(seen: Array, count: int, rng: np.random.Generator) -> Array:

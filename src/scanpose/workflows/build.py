@@ -17,7 +17,7 @@ def build(
     device: str = "auto",
     seed: int = 0,
 ) -> Path:
-    """Learn the site's map from renders of its scan, and return the file that holds it.
+    """Learn the site's map from renders of its scan and any added photos, and return the file that holds it.
 
     An earlier map stays in place until the new one is complete.
     """

@@ -1,12 +1,15 @@
-"""The cameras of a COLMAP model, in text or binary."""
+"""The cameras and poses of a COLMAP model, in text or binary."""
 
 import re
 import struct
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from scanpose.formats.cameras.calibration import Calibration, Cameras
 from scanpose.formats.files import read_bytes, read_text
+from scanpose.geometry import Pose
 from scanpose.runtime.errors import ScanposeError
 
 _MAX_BYTES = 4_000_000_000
@@ -25,6 +28,13 @@ _MODELS = {
 _CAMERA_LINE = re.compile(r"^[ \t]*\d+[ \t]+[A-Z][A-Z_]+[ \t]+\d+[ \t]+\d+[ \t]", re.MULTILINE)
 
 
+class _Image(NamedTuple):
+    name: str
+    camera: int
+    values: Sequence[float]
+    """qw, qx, qy, qz, tx, ty, tz of the transform from the model to the camera"""
+
+
 def is_colmap(path: Path) -> bool:
     if path.is_dir() or path.suffix.lower() == ".bin":
         return True
@@ -34,30 +44,58 @@ def is_colmap(path: Path) -> bool:
 def read_colmap(path: Path) -> Cameras:
     """A model of one camera serves every photo. With more, its `images` file says which has which."""
     path = _cameras_file(path) if path.is_dir() else path
-    binary = path.suffix.lower() == ".bin"
     images = path.with_stem("images")
-    try:
-        cameras = dict(_binary_cameras(path) if binary else _text_cameras(path))
+    with _reading(path):
+        cameras = _cameras(path)
         if len(cameras) == 1:
             return Cameras(path, {}, *cameras.values())
         if not images.is_file():
             raise ScanposeError(
                 f"{path} has {len(cameras)} cameras. Put the model's {images.name} beside it, or keep one."
             )
-        owners = _binary_images(images) if binary else _text_images(images)
-        return Cameras(path, {name.replace("\\", "/"): cameras[camera] for name, camera in owners})
+        return Cameras(path, {image.name: cameras[image.camera] for image in _images(images)})
+
+
+def read_colmap_poses(path: Path) -> dict[str, tuple[Pose, Calibration]]:
+    """Each photo's `model_from_camera` and calibration. `path` is the model's `cameras` file."""
+    with _reading(path):
+        cameras = _cameras(path)
+        return {
+            name: (Pose.from_wxyz(values[4:], values[:4]).inverse(), cameras[camera])
+            for name, camera, values in _images(path.with_stem("images"))
+        }
+
+
+def find_model(folder: Path) -> Path | None:
+    """The `cameras` file of the model in a folder, or in a project's usual places."""
+    models = (folder, folder / "0", folder / "sparse", folder / "sparse" / "0")
+    files = (model / name for model in models for name in ("cameras.bin", "cameras.txt"))
+    return next(filter(Path.is_file, files), None)
+
+
+def _cameras_file(folder: Path) -> Path:
+    if path := find_model(folder):
+        return path
+    raise ScanposeError(
+        f"{folder} holds no cameras.txt or cameras.bin. Give a COLMAP model or a camera file."
+    )
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (ValueError, KeyError, IndexError, struct.error) as error:
         raise ScanposeError(f"The COLMAP model of {path} is cut off or damaged. Export it again.") from error
 
 
-def _cameras_file(folder: Path) -> Path:
-    for model in (folder, folder / "0", folder / "sparse", folder / "sparse" / "0"):
-        for name in ("cameras.bin", "cameras.txt"):
-            if (model / name).is_file():
-                return model / name
-    raise ScanposeError(
-        f"{folder} holds no cameras.txt or cameras.bin. Give a COLMAP model or a camera file."
-    )
+def _cameras(path: Path) -> dict[int, Calibration]:
+    return dict(_binary_cameras(path) if path.suffix.lower() == ".bin" else _text_cameras(path))
+
+
+def _images(path: Path) -> Iterator[_Image]:
+    for image in _binary_images(path) if path.suffix.lower() == ".bin" else _text_images(path):
+        yield image._replace(name=image.name.replace("\\", "/"))
 
 
 def _parameters(path: Path, model: str) -> list[str]:
@@ -86,11 +124,11 @@ def _text_cameras(path: Path) -> Iterator[tuple[int, Calibration]]:
         yield int(camera), _calibration(path, model, values[:2], values[2:])
 
 
-def _text_images(path: Path) -> Iterator[tuple[str, int]]:
+def _text_images(path: Path) -> Iterator[_Image]:
     lines = _text_lines(path)
     for line in filter(None, lines):
-        camera, name = line.split(maxsplit=9)[8:]
-        yield name, int(camera)
+        words = line.split(maxsplit=9)
+        yield _Image(words[9], int(words[8]), list(map(float, words[1:8])))
         next(lines, None)  # The image's points, an empty line if it has none.
 
 
@@ -105,10 +143,10 @@ def _binary_cameras(path: Path) -> Iterator[tuple[int, Calibration]]:
         offset += 24 + 8 * count
 
 
-def _binary_images(path: Path) -> Iterator[tuple[str, int]]:
+def _binary_images(path: Path) -> Iterator[_Image]:
     data, offset = read_bytes(path, _MAX_BYTES), 8
     for _ in range(struct.unpack_from("<Q", data)[0]):
-        camera = struct.unpack_from("<I7dI", data, offset)[-1]
+        _, *values, camera = struct.unpack_from("<I7dI", data, offset)
         end = data.index(b"\0", offset + 64)
-        yield data[offset + 64 : end].decode(), camera
+        yield _Image(data[offset + 64 : end].decode(), camera, values)
         offset = end + 9 + 24 * struct.unpack_from("<Q", data, end + 1)[0]

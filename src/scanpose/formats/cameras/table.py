@@ -1,12 +1,13 @@
 """Our camera table: `image,fx,fy,cx,cy`, with optional size and lens columns."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from scanpose.formats.cameras.calibration import Calibration, Cameras, is_fisheye
-from scanpose.formats.tables import PIXELS, Table, read_table
-from scanpose.geometry import Array
+from scanpose.formats.tables import PIXELS, Table, read_table, write_table
+from scanpose.geometry import Array, Camera
 from scanpose.runtime.errors import ScanposeError
 
 INTRINSICS = ("fx", "fy", "cx", "cy")
@@ -26,6 +27,20 @@ def read_camera_table(path: Path) -> Cameras:
     named = dict(zip(names, calibration_columns(table), strict=True))
     shared = named.pop("", None)
     return Cameras(path, named, shared)
+
+
+def write_camera_table(path: Path, cameras: Mapping[str, Camera]) -> None:
+    """A row for each photo. The lens columns are there only if a camera needs them."""
+    header = ["image", *INTRINSICS, "width", "height", "lens", *_COEFFICIENTS]
+    rows = []
+    for name, camera in cameras.items():
+        order = _FISHEYE_ORDER if camera.lens == "fisheye" else _COEFFICIENTS
+        given = dict(zip(order, camera.distortion, strict=False))
+        intrinsics = [round(float(getattr(camera, column)), 6) for column in INTRINSICS]
+        lens = [camera.lens, *(given.get(column, 0) for column in _COEFFICIENTS)]
+        rows.append([name, *intrinsics, camera.width, camera.height, *lens])
+    width = None if any(camera.distortion for camera in cameras.values()) else header.index("lens")
+    write_table(path, header[:width], (row[:width] for row in rows))
 
 
 def calibration_columns(table: Table) -> list[Calibration]:

@@ -1,0 +1,133 @@
+"""Finding the poses, the cameras and the photo files that belong together."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from scanpose.formats.cameras import Cameras, read_cameras
+from scanpose.formats.cameras.colmap import find_model, read_colmap_poses
+from scanpose.formats.cameras.posed.e57 import unpack_e57_photos
+from scanpose.formats.cameras.posed.photo import PosedPhoto
+from scanpose.formats.folders import PathLike
+from scanpose.formats.names import NameIndex
+from scanpose.formats.photos import read_photos
+from scanpose.formats.poses import read_poses
+from scanpose.formats.tables import MissingColumnError
+from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.progress import log
+
+MAX_PHOTOS = 100_000
+POSES, TRUTH, CAMERAS, PHOTOS = "poses.csv", "truth.csv", "cameras.csv", "photos"
+
+_MODEL_FILES = {f"{stem}.{kind}" for stem in ("cameras", "images", "points3D") for kind in ("txt", "bin")}
+
+
+class Source(NamedTuple):
+    path: Path
+    kind: Literal["table", "colmap", "e57"]
+    photos: list[PosedPhoto]
+
+
+@contextmanager
+def open_source(
+    source: PathLike, folder: PathLike | None = None, camera: PathLike | None = None
+) -> Iterator[Source]:
+    """The photos' files last as long as the block. `folder` holds them, and `camera` serves a pose table."""
+    path, home = Path(source), Path(folder) if folder else None
+    if not path.exists():
+        raise ScanposeError(f"{path} does not exist. Check the path.")
+    path = _in_folder(path) if path.is_dir() else path
+    is_e57, is_model = path.suffix.lower() == ".e57", path.name in _MODEL_FILES
+    if (camera and (is_e57 or is_model)) or (folder and is_e57):
+        option = "--camera" if camera else "--photos"
+        raise ScanposeError(f"{path} brings its own {'cameras' if camera else 'photos'}. Leave out {option}.")
+    if is_e57:
+        with tempfile.TemporaryDirectory(prefix="scanpose-") as scratch:
+            yield Source(path, "e57", unpack_e57_photos(path, Path(scratch)))
+    elif is_model:
+        yield Source(path.parent, "colmap", _read_model(path.with_stem("cameras"), home))
+    else:
+        yield Source(path, "table", read_posed_table(path, home, camera))
+
+
+def read_posed_table(
+    path: Path, folder: Path | None = None, camera: PathLike | None = None
+) -> list[PosedPhoto]:
+    table = read_poses(path)
+    if table.images is None:
+        raise ScanposeError(f"{path} has no column 'image'. Name each row's photo in one.")
+    # A pose that a tracker bridged was never checked against its photo.
+    statuses = table.columns.get("status", [None] * len(table))
+    rows = [row for row, known in enumerate(table.has_pose) if known and statuses[row] != "predicted"]
+    if len(rows) < len(table):
+        log.warning(f"{path}: left out {len(table) - len(rows)} rows with no pose, or only a predicted one.")
+    cameras = read_cameras(camera) if camera else _cameras_near(path)
+    names = [table.images[row] for row in rows]
+    usual = [path.parent / PHOTOS, path.parent / "images", path.parent]
+    files = _find_files(path, names, [folder] if folder else usual)
+    times = [None] * len(table) if table.times is None else table.times.tolist()
+    return [
+        PosedPhoto(name, file, pose, cameras, time=times[row])
+        for row, name, file in zip(rows, names, files, strict=True)
+        if (pose := table.pose(row))
+    ]
+
+
+def _in_folder(folder: Path) -> Path:
+    table = next(filter(Path.is_file, (folder / POSES, folder / TRUTH)), None)
+    if found := table or find_model(folder):
+        return found
+    raise ScanposeError(
+        f"{folder} holds no {POSES}, {TRUTH} or COLMAP model. Give the pose table, model or E57 file itself."
+    )
+
+
+def _cameras_near(table: Path) -> Cameras:
+    with suppress(MissingColumnError):
+        return read_cameras(table)
+    if table.with_name(CAMERAS).is_file():
+        return read_cameras(table.with_name(CAMERAS))
+    raise ScanposeError(
+        f"{table} has no columns fx,fy,cx,cy, and no {CAMERAS} lies beside it. Give a calibration with --camera."
+    )
+
+
+def _read_model(path: Path, folder: Path | None) -> list[PosedPhoto]:
+    posed = dict(sorted(read_colmap_poses(path).items()))
+    cameras = Cameras(path, {name: calibration for name, (_, calibration) in posed.items()})
+    usual = [parent / "images" for parent in path.resolve().parents[:3]]
+    files = _find_files(path.with_stem("images"), list(posed), [folder] if folder else usual)
+    return [
+        PosedPhoto(name, file, pose, cameras, ignores_exif=True)
+        for (name, (pose, _)), file in zip(posed.items(), files, strict=True)
+    ]
+
+
+def _find_files(source: Path, names: Sequence[str], folders: Sequence[Path]) -> list[Path]:
+    """Names are looked up among the files of the first folder that exists, so none can lead out of it."""
+    if not 0 < len(names) <= MAX_PHOTOS:
+        raise ScanposeError(f"{source} has {len(names):,} posed photos. Give 1 to {MAX_PHOTOS:,} at a time.")
+    folder = next(filter(Path.is_dir, folders), None)
+    try:
+        files = read_photos(folder).files if folder else {}
+    except ScanposeError:
+        files = {}
+    # Tables made on Windows or macOS may spell a name in another case.
+    index, paths = NameIndex([name.casefold() for name in files], folder), list(files.values())
+    found: dict[Path, str] = {}
+    for name in names:
+        row = index.find(name.casefold())
+        if row is None:
+            raise ScanposeError(
+                f"{source} names the photo '{name}', which is not in {folder or folders[0]}. "
+                "Give the photos' folder with --photos."
+            )
+        file = files.get(name, paths[row])
+        if file in found:
+            raise ScanposeError(
+                f"{source} has two poses for {file}, as '{found[file]}' and '{name}'. Keep one."
+            )
+        found[file] = name
+    return list(found)

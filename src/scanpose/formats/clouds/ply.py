@@ -1,0 +1,69 @@
+"""The vertices of a PLY file with no faces. Such files may be larger than the memory."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
+
+from scanpose.formats.clouds.cloud import CHUNK, Chunk, Cloud, damaged
+from scanpose.formats.clouds.text import Columns, read_rows
+from scanpose.geometry import Array
+from scanpose.runtime.errors import ScanposeError
+
+_HEAD_BYTES = 1 << 20
+_TYPES = {"char": "b", "uchar": "B", "short": "h", "ushort": "H", "int": "i", "uint": "I", "float": "f"}
+_BYTE_ORDERS = {"ascii": None, "binary_little_endian": "<", "binary_big_endian": ">"}
+_SPLAT_PROPERTIES = {"f_dc_0", "packed_position"}
+
+
+def read_ply(path: Path) -> Cloud:
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    try:
+        start = head.index(b"\n", head.index(b"end_header")) + 1
+        lines = [line.split() for line in head[:start].decode("latin-1").splitlines() if line.strip()]
+        if _SPLAT_PROPERTIES & {words[-1] for words in lines if words[0] == "property"}:
+            raise ScanposeError(
+                f"{path} is a Gaussian splat, and cannot be read. Export the scan as a mesh or a point cloud."
+            )
+        order = _BYTE_ORDERS[next(words[1] for words in lines if words[0] == "format")]
+        count, row = _vertex_rows(lines, order or "=")
+    except (ValueError, LookupError, TypeError, StopIteration) as error:
+        raise damaged(path, "its PLY header does not start with vertices of plain numbers") from error
+    columns = Columns.named(row.names or ())
+    if columns is None:
+        raise damaged(path, "its vertices have no x, y and z")
+    if order and start + count * row.itemsize > path.stat().st_size:
+        raise damaged(path, f"it is too short for its {count:,} points")
+    rows = _binary_rows(path, start, count, row) if order else read_rows(path, start, count)
+    return Cloud(path, count, _chunks(path, rows, columns, (count, len(row))))
+
+
+def _vertex_rows(lines: list[list[str]], order: str) -> tuple[int, np.dtype[np.void]]:
+    elements = [place for place, words in enumerate(lines) if words[0] == "element"] + [len(lines)]
+    first = next(place for place in elements[:-1] if int(lines[place][2]) or lines[place][1] == "vertex")
+    if lines[first][1] != "vertex":
+        raise ValueError("another element comes first")
+    properties = [
+        words for words in lines[first : elements[elements.index(first) + 1]] if words[0] == "property"
+    ]
+    fields = [(name, np.dtype(_TYPES.get(kind, kind)).newbyteorder(order)) for _, kind, name in properties]
+    return int(lines[first][2]), np.dtype(fields)
+
+
+def _binary_rows(path: Path, start: int, count: int, row: np.dtype[np.void]) -> Iterator[Array]:
+    for first in range(0, count, CHUNK):
+        rows = np.fromfile(path, row, min(CHUNK, count - first), offset=start + first * row.itemsize)
+        yield structured_to_unstructured(rows, np.float64)
+
+
+def _chunks(path: Path, blocks: Iterator[Array], columns: Columns, shape: tuple[int, int]) -> Iterator[Chunk]:
+    count = 0
+    for rows in blocks:
+        if rows.shape[1] != shape[1]:
+            raise damaged(path, "its lines do not match its header")
+        count += len(rows)
+        yield columns.chunk(rows)
+    if count < shape[0]:
+        raise damaged(path, f"it has {count:,} of its {shape[0]:,} points")

@@ -1,0 +1,92 @@
+"""Real photos whose poses are known: adding them to a site, or taking them out as a test set."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from scanpose.formats.cameras.posed import PosedPhoto, PosedPicture, open_source, write_photo_set
+from scanpose.formats.cameras.posed.added import added_originals, new_folder
+from scanpose.formats.cameras.posed.sources import POSES, TRUTH
+from scanpose.formats.folders import PathLike, require_empty, require_writable, staged
+from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.progress import log
+from scanpose.runtime.threads import map_ordered
+from scanpose.sites import Site, open_site
+
+_STORED_SIDE = 1280
+
+
+def add(
+    site: Site | PathLike, source: PathLike, *, photos: PathLike | None = None, camera: PathLike | None = None
+) -> Path | None:
+    """Store posed photos in a site for `build` to learn from, and return their new folder.
+
+    `source` is a pose table, a COLMAP model or an E57 file. None means that the site has them all already.
+    """
+    from scanpose.localization.photos import confirm
+    from scanpose.workflows.conventions import in_site_frame
+
+    site = open_site(site)
+    with open_source(source, photos, camera) as opened:
+        new = _not_added(site, in_site_frame(site, opened))
+        if not new:
+            log.info(f"{site.path} already has all of these photos")
+            return None
+        folder = new_folder(site.path, Path(source).resolve().stem)
+        require_writable(folder)
+        with staged(folder) as draft:
+            count = write_photo_set(
+                draft / POSES, new, lambda one: one if confirm(site.renderer, one) else None, _STORED_SIDE
+            )
+            if not count:
+                raise ScanposeError(
+                    f"{opened.path}: none of its {len(new):,} new photos matches the scan. Check their poses."
+                )
+    if count < len(new):
+        log.warning(f"Left out {len(new) - count:,} photos that do not match the scan from their poses")
+    log.info(f'Added {count:,} photos. For the map to learn from them, run: scanpose build "{site.path}"')
+    return folder
+
+
+def extract(
+    source: PathLike,
+    out: PathLike,
+    *,
+    site: Site | PathLike | None = None,
+    photos: PathLike | None = None,
+    camera: PathLike | None = None,
+) -> Path:
+    """Write posed photos as a test set: photos/, truth.csv and cameras.csv.
+
+    With a `site`, poses are checked and put in its frame, and photos that were added to it are left out.
+    """
+    out, site = Path(out), None if site is None else open_site(site)
+    require_empty(out)
+    require_writable(out)
+    with open_source(source, photos, camera) as opened:
+        chosen = opened.photos
+        if site is not None:
+            from scanpose.workflows.conventions import in_site_frame
+
+            chosen = _not_added(site, in_site_frame(site, opened))
+            if not chosen:
+                raise ScanposeError(
+                    f"All photos of {opened.path} were added to {site.path}, so none can test it. Give others."
+                )
+        # Only these two frames are known to have Z up.
+        change: Callable[[PosedPicture], PosedPicture] = (
+            PosedPicture.upright if site or opened.kind == "e57" else lambda picture: picture
+        )
+        with staged(out) as draft:
+            count = write_photo_set(draft / TRUTH, chosen, change)
+    log.info(f"Wrote {count:,} photos, with poses in the {'site' if site else 'source'}'s frame")
+    return out
+
+
+def _not_added(site: Site, photos: list[PosedPhoto]) -> list[PosedPhoto]:
+    if not (added := added_originals(site.path)):
+        return photos
+    digests = map_ordered(PosedPhoto.digest, photos)
+    new = [photo for photo, digest in zip(photos, digests, strict=True) if digest not in added]
+    if 0 < len(new) < len(photos):
+        log.info(f"Leaving out {len(photos) - len(new):,} photos that were added to {site.path} before")
+    return new
