@@ -159,11 +159,16 @@ def parse_labels(text: bytes, source: Path | str) -> Labels:
         raise ScanposeError(f"{source} cannot be read as JSON: {error}. Correct it and run again.") from None
 
 
+def require_editable(path: Path) -> None:
+    """Renaming over a file ignores that file's permissions, and an administrator ignores all of them."""
+    for place in (path, path.parent):
+        if place.exists() and not (os.access(place, os.W_OK) and place.stat().st_mode & 0o222):
+            raise ScanposeError(f"{place} is read-only. Make it writable, or work on a copy of the site.")
+
+
 def write_labels(path: Path, labels: Labels) -> None:
     """Replace the file in one step, so that a crash or a full disk leaves the old one whole."""
-    # Renaming over a file needs no permission on the file itself.
-    if path.exists() and not os.access(path, os.W_OK):
-        raise ScanposeError(f"{path} is read-only. Make it writable, or work on a copy of the site.")
+    require_editable(path)
     try:
         with staged(path) as draft:
             with draft.open("wb") as file:

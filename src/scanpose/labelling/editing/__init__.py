@@ -1,0 +1,1 @@
+"""What the editor does with a site, apart from HTTP and pages."""

@@ -1,0 +1,102 @@
+"""Splitting, merging and redrawing rooms. Each function takes all rooms and returns all rooms."""
+
+import secrets
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+from shapely.ops import split
+
+from scanpose.runtime.errors import ScanposeError
+from scanpose.sites import Room
+
+THICKEST_WALL = 0.8
+SMALLEST_PIECE_M2 = 0.05
+SAME_ROOM_IOU = 0.5
+Point = tuple[float, float]
+
+
+def new_room_id() -> str:
+    """Random, so that no id of a deleted room comes back and no two tabs pick the same."""
+    return "r-" + "".join(secrets.choice("0123456789abcdefghjkmnpqrstvwxyz") for _ in range(6))
+
+
+def split_room(rooms: Sequence[Room], floor: int, start: Point, end: Point) -> list[Room]:
+    """Cut the room that holds most of a line. The largest piece keeps the room's id."""
+    drawn = shapely.LineString([start, end])
+    crossed = [(room.shape.intersection(drawn).length, room) for room in rooms if room.floor == floor]
+    length, room = max(crossed, key=lambda pair: pair[0], default=(0, None))
+    if room is None or not length:
+        raise ScanposeError("The line crosses no room. Draw it across the room to split.")
+    pieces = shapely.get_parts(split(room.shape, _cuts(room.shape, np.array([start, end]))))
+    largest, *others = sorted(pieces, key=lambda piece: -piece.area)
+    others = [piece for piece in others if piece.area >= SMALLEST_PIECE_M2]
+    if not others:
+        raise ScanposeError(f"The line runs along a side of '{room.title}'. Draw it across the room.")
+    new = [
+        Room(id=new_room_id(), name=f"{room.title} ({number})", floor=floor, polygon=_corners(piece))
+        for number, piece in enumerate(others, 2)
+    ]
+    return [_reshaped(room, largest) if one is room else one for one in rooms] + new
+
+
+def merge_rooms(rooms: Sequence[Room], kept_id: str, other_id: str) -> list[Room]:
+    """Join two rooms and the wall between them. The first keeps its id, and gains what it lacks."""
+    by_id = {room.id: room for room in rooms}
+    if kept_id == other_id or not {kept_id, other_id} <= by_id.keys():
+        raise ScanposeError("Choose two different rooms to merge.")
+    kept, other = by_id[kept_id], by_id[other_id]
+    joined = kept.shape.union(other.shape)
+    if joined.geom_type != "Polygon":
+        reach = min(kept.shape.distance(other.shape) + 0.1, THICKEST_WALL) / 2
+        closed = joined.buffer(reach, join_style="mitre").buffer(-reach, join_style="mitre")
+        joined = joined.union(closed)
+    if kept.floor != other.floor or joined.geom_type != "Polygon":
+        raise ScanposeError(f"'{kept.title}' and '{other.title}' do not meet. Choose neighbouring rooms.")
+    both = Room.model_validate(other.model_dump() | kept.model_dump() | {"name": kept.name or other.name})
+    return [_reshaped(both, joined) if one is kept else one for one in rooms if one is not other]
+
+
+def adopt_rooms(rooms: Sequence[Room], proposed: Sequence[Room], floor: int) -> list[Room]:
+    """Replace a floor's rooms. One that is proposed again keeps its id, name and further fields."""
+    unmatched = [room for room in rooms if room.floor == floor]
+    adopted = []
+    for proposal in (room for room in proposed if room.floor == floor):
+        shape = proposal.shape
+        for room in unmatched:
+            if room.shape.intersection(shape).area > SAME_ROOM_IOU * room.shape.union(shape).area:
+                unmatched.remove(room)
+                adopted.append(room.model_copy(update={"polygon": proposal.polygon}))
+                break
+        else:
+            adopted.append(proposal.model_copy(update={"id": new_room_id()}))
+    if not adopted:
+        raise ScanposeError("No room was found on this floor. Draw the rooms by hand.")
+    return [room for room in rooms if room.floor != floor] + adopted
+
+
+def _cuts(shape: shapely.Polygon, ends: np.ndarray) -> shapely.MultiLineString:
+    """The line lengthened to the walls that it nearly reached, but not into the other arm of a U."""
+    along = (ends[1] - ends[0]) / np.linalg.norm(ends[1] - ends[0])
+    outwards = np.array([-along, along])
+    chords = shapely.get_parts(shape.intersection(shapely.LineString(ends + shape.length * outwards)))
+    spans = [np.sort((shapely.get_coordinates(chord) - ends[0]) @ along)[[0, -1]] for chord in chords]
+    length = (ends[1] - ends[0]) @ along
+    return shapely.MultiLineString(
+        [
+            [ends[0] + (first - 1e-3) * along, ends[0] + (last + 1e-3) * along]
+            for first, last in spans
+            if last > 0 and first < length
+        ]
+    )
+
+
+def _corners(shape: shapely.Polygon) -> tuple[Point, ...]:
+    """To the millimetre. A hole is filled: the smaller room inside it counts anyway."""
+    rounded = shapely.set_precision(shapely.Polygon(shape.exterior).simplify(1e-3), 1e-3)
+    body = max(shapely.get_parts(rounded), key=lambda part: part.area)
+    return tuple((round(x, 3), round(y, 3)) for x, y in body.exterior.coords[:-1])
+
+
+def _reshaped(room: Room, shape: shapely.Polygon) -> Room:
+    return room.model_copy(update={"polygon": _corners(shape)})

@@ -1,0 +1,48 @@
+"""A short simulated visit, which shows whether labels work before a dataset is made from them."""
+
+import itertools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from scanpose.geometry import Array
+from scanpose.simulation import plan_visit, survey_venue
+from scanpose.simulation.keep_out import fence_off
+from scanpose.simulation.observation import Stop
+from scanpose.simulation.routes import Router
+from scanpose.sites import Site
+
+TARGETS_PER_ROOM = 3
+
+
+@dataclass(frozen=True, eq=False)
+class TrialVisit:
+    paths: list[Array]
+    """(N, 3) points at floor level, for each part of the site that has no path to the others"""
+    missed_rooms: list[str]
+    missed_exhibits: list[str]
+
+
+def try_visit(site: Site, seed: int = 0) -> TrialVisit:
+    """Each room once, with a few of the simulator's targets and one look at each exhibit."""
+    site = fence_off(site)
+    wings, router = survey_venue(site, seed=seed), Router(site.walkable)
+    paths = []
+    for wing in wings:
+        stops: list[Stop] = []
+        for visit in plan_visit(wing, np.random.default_rng(seed))[: len(wing)]:
+            due = [stop for stop in visit.stops if not stop.exhibit][:TARGETS_PER_ROOM]
+            due += {stop.exhibit: stop for stop in visit.stops if stop.exhibit}.values()
+            while due:
+                here = (stops or due)[-1].position
+                stops.append(due.pop(int(np.argmin([math.dist(here, stop.position) for stop in due]))))
+        legs = [router.route(start.cell, end.cell) for start, end in itertools.pairwise([stops[0], *stops])]
+        paths.append(np.concatenate(legs))
+    rooms = {one.room.id for wing in wings for one in wing}
+    exhibits = {exhibit for wing in wings for one in wing for exhibit in one.observation_points}
+    return TrialVisit(
+        paths,
+        [room.id for room in site.labels.rooms if room.id not in rooms],
+        [exhibit.id for exhibit in site.exhibits if exhibit.id not in exhibits],
+    )

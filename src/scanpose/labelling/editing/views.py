@@ -1,0 +1,41 @@
+"""First-person views, with the masks of cuboids that are not saved yet."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from scanpose.geometry import Array, Camera, Cuboid, Pose
+from scanpose.rendering import Renderer
+from scanpose.runtime.kernels import kernel
+
+
+def draw_view(
+    renderer: Renderer, site_from_camera: Pose, camera: Camera, cuboids: Sequence[Cuboid], tints: Array
+) -> tuple[Array, list[int]]:
+    """The (H, W, 3) picture, with each mask under its RGBA tint, and the positions of the cuboids in it."""
+    frame = renderer.with_exhibits(cuboids).render(site_from_camera, camera)
+    seen = _tint(frame.colour, frame.mask, np.asarray(tints, np.int32).reshape(-1, 4))
+    return frame.colour, np.flatnonzero(seen).tolist()
+
+
+def point_at(
+    renderer: Renderer, site_from_camera: Pose, camera: Camera, pixel: tuple[float, float]
+) -> Array | None:
+    """The scanned point that a pixel shows."""
+    ray = Camera(1, 1, camera.fx, camera.fy, camera.cx - pixel[0], camera.cy - pixel[1])
+    depth = renderer.render(site_from_camera, ray, colour=False, mask=False).depth[0, 0]
+    return site_from_camera.apply(ray.unproject(np.zeros(2), depth)) if depth else None
+
+
+@kernel
+def _tint(colour: Array, mask: Array, tints: Array) -> Array:
+    seen = np.zeros(len(tints), np.bool_)
+    for row in range(mask.shape[0]):
+        for column in range(mask.shape[1]):
+            if mask[row, column]:
+                index = mask[row, column] - 1
+                seen[index], alpha = True, tints[index, 3]
+                for channel in range(3):
+                    plain = colour[row, column, channel]
+                    colour[row, column, channel] = (plain * (256 - alpha) + tints[index, channel] * alpha) >> 8
+    return seen

@@ -1,0 +1,36 @@
+"""A site that is open for editing."""
+
+import functools
+import hashlib
+import threading
+
+from scanpose.labelling.editing.floor_map import FloorMap, map_floor
+from scanpose.labelling.editing.label_file import LabelFile
+from scanpose.labelling.editing.walking import Ground
+from scanpose.sites import Labels, Site, storage
+
+
+class Workbench:
+    """Holds what is costly to load. Threads can share one."""
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.key = hashlib.sha256(bytes(site.path.resolve())).hexdigest()[:16]
+        """tells this site from another that is later opened at the same address"""
+        self.file = LabelFile(site)
+        self.ground = Ground(site)
+        self.entrance = self.ground.entrance()
+        self._manifest = storage.read_manifest(site.path)
+        self._map_floor = functools.cache(functools.partial(map_floor, site))
+        self._mapping = threading.Lock()
+
+    def floor_map(self, floor: int) -> FloorMap:
+        with self._mapping:
+            return self._map_floor(floor)
+
+    def draft(self, labels: Labels) -> Site:
+        """The site with labels that may not be saved yet."""
+        draft = Site(self.site.path, self._manifest, labels)
+        draft.mesh, draft.walkable = self.site.mesh, self.site.walkable
+        draft.renderer = self.site.renderer.with_exhibits([exhibit.cuboid for exhibit in labels.exhibits])
+        return draft

@@ -1,0 +1,45 @@
+"""The editor, at /label/."""
+
+import contextlib
+import threading
+import webbrowser
+from pathlib import Path
+
+from fastapi import FastAPI
+from fastapi.responses import RedirectResponse
+from fastapi.staticfiles import StaticFiles
+
+from scanpose.formats.folders import PathLike
+from scanpose.labelling.editing.workbench import Workbench
+from scanpose.runtime.progress import log
+from scanpose.sites import Site, open_site
+from scanpose.web.app import create_app
+from scanpose.web.editor import catalogue, labels, plans, views
+from scanpose.web.server import LOOPBACK, listen, new_server
+
+USUAL_PORT = 8750
+
+
+def label(site: Site | PathLike, *, port: int | None = None, browser: bool = True) -> None:
+    """Serve the editor on this machine only, until Ctrl+C. Its address goes to standard output."""
+    site = open_site(site)
+    with listen(port, USUAL_PORT) as listener, contextlib.suppress(KeyboardInterrupt):
+        log.info("Loading %s", site.path)
+        app = create_app()
+        add_editor(app, site)
+        app.add_api_route("/", lambda: RedirectResponse("label/"))
+        address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/label/"
+        print(address, flush=True)
+        log.info("The editor is at that address, and saves as you work. Press Ctrl+C here to stop it.")
+        if browser:
+            # A browser that runs in the terminal returns only when it is closed.
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        new_server(app).run([listener])
+
+
+def add_editor(app: FastAPI, site: Site) -> None:
+    app.state.workbench = Workbench(site)
+    app.state.uploads = {}
+    for part in (labels, plans, views, catalogue):
+        app.include_router(part.routes, prefix="/label/api")
+    app.mount("/label", StaticFiles(directory=Path(__file__).with_name("page"), html=True))

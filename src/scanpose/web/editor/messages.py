@@ -1,0 +1,29 @@
+"""What several of the editor's routes take."""
+
+from typing import Annotated
+
+from fastapi import Depends, Header, HTTPException, Request
+from pydantic import BaseModel, ConfigDict, Field
+
+from scanpose.labelling.editing.workbench import Workbench
+
+LARGEST_LABELS = 64 << 20
+"""in bytes"""
+
+Metres = Annotated[float, Field(ge=-1e8, le=1e8)]
+Point2 = tuple[Metres, Metres]
+Point3 = tuple[Metres, Metres, Metres]
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+async def _workbench(request: Request, x_site: Annotated[str | None, Header()] = None) -> Workbench:
+    bench: Workbench = request.app.state.workbench
+    if x_site not in (None, bench.key):
+        raise HTTPException(410, "Another site is now open at this address. Reload the page to edit that one.")
+    return bench
+
+
+Bench = Annotated[Workbench, Depends(_workbench)]

@@ -1,0 +1,106 @@
+"""Routes for the first-person view."""
+
+from typing import Annotated, Any
+
+import numpy as np
+import simplejpeg
+from fastapi import APIRouter, Response
+from pydantic import Field
+
+from scanpose.geometry import Camera, Cuboid, Pose
+from scanpose.labelling import fit_cuboid
+from scanpose.labelling.editing.views import draw_view, point_at
+from scanpose.web.editor.messages import Bench, Message, Point3
+
+LARGEST_SIDE, MOST_BOXES = 4096, 1000
+
+routes = APIRouter()
+
+Side = Annotated[int, Field(ge=1, le=LARGEST_SIDE)]
+Length = Annotated[float, Field(gt=0, le=1e4)]
+Stride = Annotated[float, Field(ge=-10, le=10)]
+Pixel = Annotated[float, Field(ge=-1, le=LARGEST_SIDE)]
+Byte = Annotated[int, Field(ge=0, le=255)]
+
+
+class View(Message):
+    eye: Point3
+    yaw: float
+    pitch: float
+    fov: float
+    width: Side
+    height: Side
+
+    @property
+    def pose(self) -> Pose:
+        return Pose.from_angles(self.eye, self.yaw, self.pitch)
+
+    @property
+    def camera(self) -> Camera:
+        return Camera.from_fov(self.width, self.height, self.fov)
+
+
+class Box(Message):
+    center: Point3
+    size: tuple[Length, Length, Length]
+    yaw: float
+    tint: tuple[Byte, Byte, Byte, Byte] = (0, 0, 0, 0)
+
+    @property
+    def cuboid(self) -> Cuboid:
+        return Cuboid(self.center, self.size, self.yaw)
+
+
+class Scene(View):
+    boxes: list[Box] = Field(default=[], max_length=MOST_BOXES)
+
+
+class Click(View):
+    pixel: tuple[Pixel, Pixel]
+
+
+class Step(Message):
+    eye: Point3
+    east: Stride
+    north: Stride
+
+
+class Place(Message):
+    feet: Point3
+
+
+@routes.post("/frame")
+def frame(bench: Bench, scene: Scene) -> Response:
+    """A JPEG. `X-Seen` lists the positions of the boxes whose masks are in it."""
+    cuboids, tints = [box.cuboid for box in scene.boxes], np.array([box.tint for box in scene.boxes])
+    image, seen = draw_view(bench.site.renderer, scene.pose, scene.camera, cuboids, tints)
+    jpeg = simplejpeg.encode_jpeg(image, 86, colorsubsampling="420", fastdct=True)
+    return Response(jpeg, media_type="image/jpeg", headers={"X-Seen": str(seen)})
+
+
+@routes.post("/pick")
+def pick(bench: Bench, click: Click) -> dict[str, Any]:
+    point = point_at(bench.site.renderer, click.pose, click.camera, click.pixel)
+    if point is None:
+        return {"point": None, "is_floor": False}
+    return {"point": point.tolist(), "is_floor": bench.ground.is_floor(point)}
+
+
+@routes.post("/fit")
+def fit(bench: Bench, click: Click) -> Cuboid:
+    return fit_cuboid(bench.site, click.pose, click.camera, click.pixel)
+
+
+@routes.post("/step")
+def step(bench: Bench, move: Step) -> dict[str, Any]:
+    return bench.ground.step(move.eye, move.east, move.north)._asdict()
+
+
+@routes.post("/stand")
+def stand(bench: Bench, place: Place) -> dict[str, Any]:
+    return bench.ground.nearest(place.feet)._asdict()
+
+
+@routes.post("/viewpoint")
+def viewpoint(bench: Bench, box: Box) -> dict[str, Any]:
+    return bench.ground.viewpoint(box.cuboid)._asdict()
