@@ -27,13 +27,15 @@ class Preset:
 
     least_views: int
     views_a_square_metre: float
+    least_density: float = 0
+    """Views a square metre, without which a large site would be learnt less well than a small one."""
 
     def views(self, site: Site) -> int:
         area = sum(floor.walkable_m2 for floor in site.floors)
-        return round(self.least_views + self.views_a_square_metre * area)
+        return round(max(self.least_views + self.views_a_square_metre * area, self.least_density * area))
 
 
-PRESETS = {"quick": Preset(1_500, 4), "default": Preset(11_000, 8), "thorough": Preset(30_000, 30)}
+PRESETS = {"quick": Preset(1_500, 4), "default": Preset(11_000, 8, 24), "thorough": Preset(30_000, 50)}
 
 _LANDMARKS_A_VIEW = 1.6
 _STEPS_A_VIEW = 0.6
