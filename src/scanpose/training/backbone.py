@@ -6,6 +6,7 @@ from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from scanpose.runtime.errors import ScanposeError
+from scanpose.training.winograd import RectifiedConvolution
 
 MODEL = "resnet18.a1_in1k"
 STRIDE, FINE_STRIDE = 16, 8
@@ -17,13 +18,12 @@ class _Block(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
         stride = outputs // inputs
-        self.first = nn.Conv2d(inputs, outputs, 3, stride, 1)
-        self.second = nn.Conv2d(outputs, outputs, 3, 1, 1)
+        self.first = RectifiedConvolution(inputs, outputs, stride)
+        self.second = RectifiedConvolution(outputs, outputs)
         self.shortcut = nn.Conv2d(inputs, outputs, 1, stride) if stride > 1 else nn.Identity()
 
     def forward(self, features: Tensor) -> Tensor:
-        change: Tensor = self.second(self.first(features).relu_())
-        return change.add_(self.shortcut(features)).relu_()
+        return self.second.forward(self.first(features), self.shortcut(features))
 
 
 class Backbone(nn.Module):
