@@ -121,6 +121,7 @@ def test_bad_files_do_not_stop_the_rest(tmp_path, monkeypatch):
     *bad, good = photos = read_photos([tmp_path])
     assert len(photos) == 8 and good.problem is None
     assert [photo.pixels is None and photo.name.split("#")[0] in photo.problem for photo in bad] == [True] * 7
+    assert "is empty" in next(photo.problem for photo in bad if photo.name == "empty.heic")
 
 
 def test_names_and_order(tmp_path):

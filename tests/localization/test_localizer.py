@@ -93,6 +93,19 @@ def test_a_prior_rules_out_other_places(localizer, photo):
         localizer.locate(photo(in_hall()), CAMERA, prior=Prior(room="attic"))
 
 
+@pytest.mark.parametrize(
+    ("prior", "message"),
+    [
+        (Prior(radius=2), "--near"),
+        (Prior(position=(600, 200)), "outside"),
+        (Prior(None, None, (6, 2), 0), "positive"),
+    ],
+)
+def test_a_rough_position_that_cannot_be_meant_is_refused(localizer, photo, prior, message):
+    with pytest.raises(ScanposeError, match=message):
+        localizer.locate(photo(in_hall()), CAMERA, prior=prior)
+
+
 def test_another_building_of_the_same_shape_is_lost(localizer):
     elsewhere = Renderer(building(seed=500))
     for pose in (IN_WEST, in_hall(), in_hall(30)):

@@ -115,7 +115,9 @@ def locate(
     ] = None,
     fov: Annotated[float | None, Option(metavar="DEG", help="The view across the photo's width.")] = None,
     sequence: Annotated[bool, Option("--sequence", help="Track from each frame to the next.")] = False,
-    fps: Annotated[float, Option(metavar="N", help="Stills a second, for --sequence.")] = 5.0,
+    fps: Annotated[
+        float | None, Option(metavar="N", help="Stills a second, for --sequence. [default: 5]")
+    ] = None,
     odometry: Annotated[Path | None, Option(metavar="TABLE", help="Wheel odometry, for --sequence.")] = None,
     rig: Annotated[
         Path | None, Option(metavar="TABLE", help="Camera mounts. Poses are the vehicle's.")
@@ -123,7 +125,7 @@ def locate(
     floor: Annotated[int | None, Option(metavar="ID", help="The floor, if known.")] = None,
     room: Annotated[str | None, Option(metavar="ID", help="The room, if known.")] = None,
     near: Annotated[tuple[float, float] | None, Option(metavar="X Y", help="The rough position.")] = None,
-    radius: Annotated[float, Option(metavar="M", help="Metres around --near.")] = 3.0,
+    radius: Annotated[float | None, Option(metavar="M", help="Metres around --near. [default: 3]")] = None,
     device: Device = "auto",
 ) -> None:
     """Find where photos and video frames were taken."""

@@ -1,12 +1,14 @@
 """What goes into the localizer, and what comes out."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
+import numpy as np
 import shapely
 
 from scanpose.geometry import Array, Camera, Pose
+from scanpose.localization.space import MAX_REACH
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Place, Site
 
@@ -35,8 +37,8 @@ class Prior:
     room: str | None = None
     position: tuple[float, float] | None = None
     """x and y"""
-    radius: float = 3.0
-    """metres around `position`"""
+    radius: float | None = None
+    """metres around `position`, 3 by default"""
 
     def check(self, site: Site) -> None:
         for kind, given, known in (
@@ -46,12 +48,29 @@ class Prior:
             if given is not None and given not in known:
                 choices = ", ".join(map(str, known))
                 raise ScanposeError(f"{site.path} has no {kind} '{given}'. Choose one of: {choices}.")
-        if not (self.radius > 0 and all(map(math.isfinite, self.position or ()))):
+        if self.position is None:
+            if self.radius is not None:
+                raise ScanposeError("A radius needs a rough position to be around. Add --near X Y.")
+            return
+        if not (self._reach > 0 and all(map(math.isfinite, self.position))):
             raise ScanposeError("A rough position needs a finite x and y and a positive radius, in metres.")
+        low, high = site.walkable.extent
+        if math.dist(self.position, np.clip(self.position, low, high)) > self._reach + MAX_REACH:
+            raise ScanposeError(
+                f"The rough position is outside {site.path}, whose floors span x {low[0]:.1f} to "
+                f"{high[0]:.1f} and y {low[1]:.1f} to {high[1]:.1f}. Give it in the site's frame, in metres."
+            )
+
+    @property
+    def _reach(self) -> float:
+        return 3.0 if self.radius is None else self.radius
+
+    def widened(self, metres: float) -> "Prior":
+        return self if self.position is None else replace(self, radius=self._reach + metres)
 
     def allows(self, site: Site, position: Array, slack: float) -> bool:
         """Whether a camera may be within `slack` metres of a position."""
-        if self.position is not None and math.dist(position[:2], self.position) > self.radius + slack:
+        if self.position is not None and math.dist(position[:2], self.position) > self._reach + slack:
             return False
         if self.floor is None and self.room is None:
             return True

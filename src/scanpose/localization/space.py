@@ -9,7 +9,7 @@ from scanpose.sites import Site
 
 EYE_LEVEL = 1.5
 _SPACING = 0.3
-_REACH = 6.0
+MAX_REACH = 6.0
 """Metres from eye level over the walkable area, enough for a mast or for leaning over a large table."""
 
 
@@ -35,7 +35,7 @@ class FreeSpace:
 
     def holds(self, position: Array) -> bool:
         """Whether someone standing nearby could see a camera there. In a wall or the floor, nobody can."""
-        distances, nearest = self._tree.query(position, 200, distance_upper_bound=_REACH)
+        distances, nearest = self._tree.query(position, 200, distance_upper_bound=MAX_REACH)
         for eye in self._eyes[nearest[np.isfinite(distances)][::5]]:
             if position[2] > eye[2] - EYE_LEVEL:
                 ray = Pose.looking_at(eye, position)

@@ -77,7 +77,7 @@ class Tracker:
     def _present_prior(self) -> Prior | None:
         if self._prior is None or self._elapsed > _PRIOR_SECONDS:
             return None
-        return replace(self._prior, radius=self._prior.radius + _WALKING_SPEED * self._elapsed)
+        return self._prior.widened(_WALKING_SPEED * self._elapsed)
 
     def _with_learnt_focal(self, shot: Shot) -> Shot:
         """One frame says little about an unknown focal length, but the median of many does."""

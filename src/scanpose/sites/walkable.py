@@ -48,6 +48,11 @@ class Walkable:
     """(N,) floor ids"""
 
     @cached_property
+    def extent(self) -> tuple[Array, Array]:
+        """The least and the greatest x and y."""
+        return self.points[:, :2].min(axis=0), self.points[:, :2].max(axis=0)
+
+    @cached_property
     def points(self) -> Array:
         """(N, 3) centres, at floor level."""
         return np.column_stack([column_indices(self.surface.keys) * self.cell, self.surface.heights])

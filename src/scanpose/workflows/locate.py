@@ -20,6 +20,7 @@ from scanpose.training.devices import one_core_a_thread
 from scanpose.workflows.moments import Moment, Moments
 
 _Row = tuple[str, float | None, Location]
+_STILLS_PER_SECOND = 5.0
 
 
 def locate(
@@ -30,7 +31,7 @@ def locate(
     camera: PathLike | None = None,
     fov: float | None = None,
     sequence: bool = False,
-    fps: float = 5.0,
+    fps: float | None = None,
     odometry: PathLike | None = None,
     rig: PathLike | None = None,
     prior: Prior | None = None,
@@ -40,11 +41,13 @@ def locate(
 
     The focal length comes from the `rig` or `camera` file, `fov` (degrees across the upright photo's
     width) or EXIF, and is otherwise estimated. With `sequence`, each video or folder is tracked in
-    order, and stills are taken to be 1 / `fps` seconds apart.
+    order, and stills are taken to be 1 / `fps` seconds apart, 0.2 by default.
     """
     if odometry and not sequence:
         raise ScanposeError("Odometry links one frame to the next. Add --sequence.")
-    if not 0 < fps < math.inf:
+    if fps is not None and not sequence:
+        raise ScanposeError("--fps times one still after the next. Add --sequence.")
+    if fps is not None and not 0 < fps < math.inf:
         raise ScanposeError(f"--fps cannot be {fps:g}. Give the photos taken in a second.")
     if out is not None:
         _require_replaceable(Path(out))
@@ -52,7 +55,7 @@ def locate(
     readings = read_odometry(odometry) if odometry else None
     localizer = Localizer(site, device=device)
     located = (
-        _in_sequence(localizer, moments, prior, fps, readings)
+        _in_sequence(localizer, moments, prior, fps or _STILLS_PER_SECOND, readings)
         if sequence
         else _one_by_one(localizer, moments, prior)
     )

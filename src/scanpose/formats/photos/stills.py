@@ -41,7 +41,10 @@ def read_still(path: Path, name: str, longest_side: int | None = None) -> Photo:
     except Image.DecompressionBombError:
         problem = f"has over {MAX_PIXELS // 10**6} megapixels. Save it smaller."
     except UnidentifiedImageError:
-        problem = "is not a JPEG, PNG, HEIC or WebP picture, or is damaged. Copy or export it again."
+        cause = (
+            "is not a JPEG, PNG, HEIC or WebP picture, or is damaged" if path.stat().st_size else "is empty"
+        )
+        problem = f"{cause}. Copy or export it again."
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
         problem = f"cannot be read ({str(error).strip()}). Copy or export it again."
     return Photo(name, problem=f"{path} {problem}")
