@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from scanpose.web import label as label
     from scanpose.workflows.build import build as build
     from scanpose.workflows.demo import demo as demo
+    from scanpose.workflows.init import health as health
     from scanpose.workflows.init import info as info
     from scanpose.workflows.init import init as init
     from scanpose.workflows.locate import locate as locate
@@ -47,7 +48,7 @@ _EXPORTS = {
     "web": ("label",),
     "workflows.build": ("build",),
     "workflows.demo": ("demo",),
-    "workflows.init": ("info", "init"),
+    "workflows.init": ("health", "info", "init"),
     "workflows.locate": ("locate",),
     "workflows.match": ("match",),
     "workflows.posed": ("add", "extract"),

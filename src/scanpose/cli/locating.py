@@ -44,6 +44,9 @@ def locate(
     room: Annotated[str | None, Option(metavar="ID", help="The room, if known.")] = None,
     near: Annotated[tuple[float, float] | None, Option(metavar="X Y", help="The rough position.")] = None,
     radius: Annotated[float | None, Option(metavar="M", help="Metres around --near. [default: 3]")] = None,
+    frame: Annotated[
+        str, Option(metavar="NAME", help="site, or scan for poses in the scan file's axes and units.")
+    ] = "site",
     device: Device = "auto",
 ) -> None:
     """Find where photos and video frames were taken."""
@@ -59,6 +62,7 @@ def locate(
         odometry=odometry,
         rig=rig,
         prior=prior,
+        frame=frame,
         device=device,
     )
     print(out)

@@ -14,15 +14,21 @@ commands = Typer()
 
 @commands.command()
 def init(
-    scan: Annotated[Path, Argument(metavar="SCAN", help="An OBJ, glTF, GLB or PLY mesh.")],
+    scan: Annotated[Path, Argument(metavar="SCAN", help="A mesh or a point cloud: a file, a folder or a zip.")],
     site: SitePath,
     up: Annotated[
-        str | None, Option(metavar="AXIS", help="x, y, z, -x, -y or -z. [default: y for glTF, else z]")
+        str | None, Option(metavar="AXIS", help="x, y, z, -x, -y or -z. [default: worked out]")
     ] = None,
-    units: Annotated[str | None, Option(metavar="UNIT", help="m, cm, mm, ft or in. [default: m]")] = None,
+    units: Annotated[str | None, Option(metavar="UNIT", help="m, cm, mm, ft or in. [default: worked out]")] = None,
 ) -> None:
-    """Import a scan, and find its floors and walkable area."""
-    print(scanpose.init(scan, site, up=up, units=units).path)
+    """Import a scan, find its floors and rooms, and report on its health."""
+    print(scanpose.health(scanpose.init(scan, site, up=up, units=units)))
+
+
+@commands.command()
+def health(site: SitePath) -> None:
+    """Report a scan's areas, holes and resolution, and what to rescan."""
+    print(scanpose.health(site))
 
 
 @commands.command()

@@ -68,6 +68,20 @@ class Mesh:
             tuple(textures),
         )
 
+    def select(self, chosen: Array) -> Mesh:
+        """The faces that an (F,) mask chooses, and only the vertices that they use."""
+        faces = self.faces[chosen]
+        used = np.zeros(len(self.vertices), bool)
+        used[faces] = True
+        return Mesh(
+            self.vertices[used],
+            (np.cumsum(used, dtype=np.int32) - 1)[faces],
+            self.colours[used],
+            self.uvs[used],
+            self.face_textures[chosen],
+            self.textures,
+        )
+
     @property
     def triangles(self) -> Array:
         """(F, 3, 3) corner positions."""

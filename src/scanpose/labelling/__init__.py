@@ -3,10 +3,9 @@
 from scanpose.labelling.catalogue import Matching, match_catalogue
 from scanpose.labelling.cuboids import fit_cuboid
 from scanpose.labelling.pictures import Search, Sighting, find_pictures
-from scanpose.labelling.rooms import GroupHints, propose_rooms
+from scanpose.labelling.rooms import propose_rooms
 
 __all__ = [
-    "GroupHints",
     "Matching",
     "Search",
     "Sighting",

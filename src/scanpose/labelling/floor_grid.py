@@ -12,6 +12,7 @@ from scipy import ndimage
 
 from scanpose.geometry import Array, Mesh, Pose
 from scanpose.sites.spans import column_indices, find_spans
+from scanpose.sites.walkable import BACKDROP_EDGE
 
 MARGIN = 5.0
 """How far a room can reach beyond where people walk, over beds, stages and stacks."""
@@ -37,7 +38,7 @@ class FloorGrid:
         low, high = local.min(axis=0) - (MARGIN, MARGIN, 0), local.max(axis=0) + MARGIN
         cell = max(cell, math.sqrt(np.prod((high - low)[:2]) / MOST_CELLS))
         columns, rows, _ = ((high - low) / cell).astype(int).tolist()
-        return cls(Pose(turn, turn @ (low * (1, 1, 0))), cell, (columns, rows))
+        return cls(Pose(turn, turn @ low), cell, (columns, rows))
 
     def paint(self, points: Array, values: Array | float, blank: float = 0) -> Array:
         """A picture with values at (N, 3) points of the site."""
@@ -89,7 +90,7 @@ def faces_near(mesh: Mesh, ground: Array) -> Array:
     high = ground.max(axis=0) + np.array([MARGIN, MARGIN, LAYER * LAYERS])
     sides = np.packbits(np.hstack([mesh.vertices < low, mesh.vertices > high]), axis=1)[:, 0]
     # Stray triangles that run to the horizon would take long to draw, and are no walls.
-    sane = (np.abs(mesh.vertices - low) < (high - low).max() + 2_000).all(axis=1)
+    sane = (np.abs(mesh.vertices - low) < (high - low).max() + BACKDROP_EDGE / 2).all(axis=1)
     a, b, c = mesh.faces.T
     return np.asarray(mesh.faces[(sides[a] & sides[b] & sides[c] == 0) & sane[a] & sane[b] & sane[c]])
 
@@ -170,7 +171,8 @@ def _solid_layers(grid: FloorGrid, vertices: Array, faces: Array, ground: Array)
     """For each cell, a bit for each 10 cm above the nearest level ground that holds a surface."""
     _, level, counts = np.unique(np.round(ground[:, 2], 1), return_inverse=True, return_counts=True)
     flat = ground[counts[level] >= min(3 / grid.cell**2, counts.max())]
-    heights = nearest_values(grid.paint(flat, flat[:, 2].astype(np.float32)), grid.paint(flat, True))[0]
+    rises = (flat[:, 2] - grid.site_from_grid.position[2]).astype(np.float32)
+    heights = nearest_values(grid.paint(flat, rises), grid.paint(flat, True))[0]
     spans = find_spans(grid.site_from_grid.inverse().apply(vertices), faces, grid.cell)
     at = column_indices(spans.keys)
     inside = ((at >= 0) & (at < grid.shape)).all(axis=1)

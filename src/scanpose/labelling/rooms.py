@@ -5,14 +5,14 @@ a doorway: a place that is much narrower than both of them.
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
 import shapely
 from scipy import ndimage
 
+from scanpose.formats.scans import Groups
 from scanpose.geometry import Array, Mesh
 from scanpose.labelling.floor_grid import (
     MARGIN,
@@ -33,18 +33,8 @@ WIDEST_NOTCH = 2.5
 _MATTERPORT_ROOM = re.compile(r"group\d+_sub\d+", re.IGNORECASE)
 
 
-class GroupHints(NamedTuple):
-    """How the scan's file grouped its faces."""
-
-    names: Sequence[str]
-    centres: Array
-    """(N, 3) face centres in the site frame"""
-    groups: Array
-    """(N,) positions in `names`, or -1"""
-
-
-def propose_rooms(site: Site, hints: GroupHints | None = None) -> list[Room]:
-    """Rooms on every floor, with ids from "1". The site's labels are not looked at."""
+def propose_rooms(site: Site, hints: Groups | None = None) -> list[Room]:
+    """Rooms on every floor, with ids from "1". `hints` are in the site frame. Labels are not looked at."""
     rooms: list[Room] = []
     for floor in site.floors:
         ground = site.walkable.points[site.walkable.floor == floor.id]
@@ -68,7 +58,7 @@ def _buildings(ground: Array) -> Iterator[Array]:
         yield ground[shapely.contains_xy(area, blocks.real + 0.5, blocks.imag + 0.5)[block]]
 
 
-def _outlines(mesh: Mesh, ground: Array, cell: float, hints: GroupHints | None) -> list[shapely.Polygon]:
+def _outlines(mesh: Mesh, ground: Array, cell: float, hints: Groups | None) -> list[shapely.Polygon]:
     faces = faces_near(mesh, ground)
     grid = FloorGrid.around(ground, main_direction(mesh.vertices, faces), cell)
     structure = find_structure(grid, mesh.vertices, faces, ground)
@@ -104,15 +94,15 @@ def _outlines(mesh: Mesh, ground: Array, cell: float, hints: GroupHints | None) 
     return list(shapely.transform(trace(masks, grid.cell), lambda xy: xy @ turn.T + shift))
 
 
-def _hinted_rooms(grid: FloorGrid, ground: Array, hints: GroupHints | None) -> Array:
+def _hinted_rooms(grid: FloorGrid, ground: Array, hints: Groups | None) -> Array:
     """Each cell's room according to Matterport's group names. Other programs' groups are not rooms."""
     found = [_MATTERPORT_ROOM.search(name) for name in (hints.names if hints else ())]
     if hints is None or not any(found):
         return np.zeros(grid.shape, np.int32)
     names = ["", *(match[0].lower() if match else "" for match in found)]
-    rooms = np.unique(names, return_inverse=True)[1].astype(np.int32)[hints.groups + 1]
-    low = np.abs(hints.centres[:, 2] - np.median(ground[:, 2]) - 0.3) < 0.6
-    painted = grid.paint(hints.centres[low], rooms[low])
+    rooms = np.unique(names, return_inverse=True)[1].astype(np.int32)[hints.members + 1]
+    low = np.abs(hints.points[:, 2] - np.median(ground[:, 2]) - 0.3) < 0.6
+    painted = grid.paint(hints.points[low], rooms[low])
     return nearest_values(painted, painted > 0)[0]
 
 

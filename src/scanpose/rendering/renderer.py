@@ -14,7 +14,8 @@ import numpy as np
 from scanpose.geometry import Array, Camera, Cuboid, Mesh, Pose
 from scanpose.rendering.canvas import TILE, Canvas, View, new_canvas
 from scanpose.rendering.passes import draw_scene, write_images, write_mask
-from scanpose.rendering.scene import prepare_exhibits, prepare_scene
+from scanpose.rendering.scene import drawing_order, middle_of, prepare_exhibits, prepare_scene
+from scanpose.rendering.textures import TextureStore
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.threads import CORES
 
@@ -38,9 +39,11 @@ class Frame:
 class Renderer:
     """Draws a mesh from any pose. Threads can share one."""
 
-    def __init__(self, mesh: Mesh, exhibits: Sequence[Cuboid] = ()) -> None:
-        self._origin = np.median(mesh.vertices[::16], axis=0) if len(mesh.vertices) else np.zeros(3)
-        self._scene = prepare_scene(mesh, self._origin)
+    def __init__(self, mesh: Mesh, exhibits: Sequence[Cuboid] = (), order: Array | None = None) -> None:
+        """`order` is the mesh's `drawing_order`, if that is known. Finding it takes the longest."""
+        self._origin, self._textures = middle_of(mesh), TextureStore(mesh.textures)
+        order = drawing_order(mesh) if order is None else order
+        self._scene = prepare_scene(mesh, order, self._origin, self._textures.textures)
         self._exhibits = prepare_exhibits(exhibits, self._origin)
         self._per_thread = threading.local()
         self._pool = ThreadPoolExecutor(CORES)
@@ -85,6 +88,8 @@ class Renderer:
                 projection, eye, shape[1] - 1, band[0] * TILE, band[1] * TILE - 1, columns, bool(colour)
             )
             draw_scene(self._scene, view, canvas, overlap)
+            if colour:
+                self._textures.decode_wanted()
             write_images(self._scene, view, canvas, colours, depths)
             if mask and len(self._exhibits.values):
                 scene_from_pixel = np.eye(4)

@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from scanpose.geometry import Array, Cuboid, Mesh
-from scanpose.rendering.textures import Textures, pack_textures
+from scanpose.rendering.textures import Textures
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.kernels import kernel
 from scanpose.runtime.simd import LANES, in_lanes
+from scanpose.runtime.threads import map_ordered
 
 MAX_EXHIBITS = 65_535
+_GROUPS_A_JOB = 20_000
 
 
 class Tree(NamedTuple):
@@ -49,21 +51,66 @@ class Exhibits(NamedTuple):
     """(exhibits,) mask values"""
 
 
-def prepare_scene(mesh: Mesh, origin: Array) -> Scene:
-    vertices = (mesh.vertices - origin).astype(np.float32)
+def drawing_order(mesh: Mesh) -> Array:
+    """(F,) the faces, with those that lie together next to each other."""
+    vertices = (mesh.vertices - middle_of(mesh)).astype(np.float32)
     first, second, third = mesh.faces.T
-    order = _spatial_order(vertices[first] + vertices[second] + vertices[third])
-    faces = mesh.faces[order]
-    corners = in_lanes(vertices[faces].reshape(-1, 9))
+    return _spatial_order(vertices[first] + vertices[second] + vertices[third]).astype(np.int32)
 
+
+def middle_of(mesh: Mesh) -> Array:
+    return np.median(mesh.vertices[::16], axis=0) if len(mesh.vertices) else np.zeros(3)
+
+
+def prepare_scene(mesh: Mesh, order: Array, origin: Array, textures: Textures) -> Scene:
+    count, groups = len(order), -(-len(order) // LANES)
     textured = bool((mesh.face_textures >= 0).any())
-    uvs = mesh.uvs[faces if textured else faces[:0]].astype(np.float32)
-    uvs[:, 1:] -= uvs[:, :1]
-    packed = mesh.colours.astype(np.int32) @ np.array([1, 1 << 8, 1 << 16], np.int32)
-    paint = np.column_stack([packed[faces], mesh.face_textures[order] + 1]).astype(np.int32)
+    corners, bounds = np.empty((groups, 9, LANES), np.float32), np.empty((2, groups, 3), np.float32)
+    uvs, paint = np.empty((count * textured, 6), np.float32), np.empty((count, 4), np.int32)
+    arrays = mesh.vertices, mesh.faces, mesh.colours, mesh.uvs, mesh.face_textures
+
+    def arrange(first: int) -> None:
+        _arrange(*arrays, order, origin, first, min(first + _GROUPS_A_JOB, groups), corners, bounds, uvs, paint)
+
+    list(map_ordered(arrange, range(0, groups, _GROUPS_A_JOB)))
     tinted = not textured or bool((mesh.colours < 255).any())
-    tree = _build_tree(corners.reshape(-1, 3, 3, LANES))
-    return Scene(corners, uvs.reshape(-1, 6), paint, tinted, textured, tree, pack_textures(mesh.textures))
+    return Scene(corners, uvs, paint, tinted, textured, _build_tree(*bounds), textures)
+
+
+@kernel
+def _arrange(
+    vertices: Array,
+    faces: Array,
+    colours: Array,
+    vertex_uvs: Array,
+    face_textures: Array,
+    order: Array,
+    origin: Array,
+    first: int,
+    end: int,
+    corners: Array,
+    bounds: Array,
+    uvs: Array,
+    paint: Array,
+) -> None:
+    """Fill in a run of groups, with the lowest and highest corner of each."""
+    corners[first:end], bounds[0, first:end], bounds[1, first:end] = np.nan, np.inf, -np.inf
+    for triangle in range(first * LANES, min(end * LANES, len(order))):
+        face, group = order[triangle], triangle // LANES
+        paint[triangle, 3] = face_textures[face] + 1
+        for corner in range(3):
+            vertex = faces[face, corner]
+            paint[triangle, corner] = colours[vertex, 0] | colours[vertex, 1] << 8 | colours[vertex, 2] << 16
+            for axis in range(3):
+                value = np.float32(vertices[vertex, axis] - origin[axis])
+                corners[group, 3 * corner + axis, triangle % LANES] = value
+                if value < bounds[0, group, axis]:
+                    bounds[0, group, axis] = value
+                if value > bounds[1, group, axis]:
+                    bounds[1, group, axis] = value
+            for axis in range(2 if len(uvs) else 0):
+                start = vertex_uvs[faces[face, 0], axis] if corner else np.float32(0)
+                uvs[triangle, 2 * corner + axis] = vertex_uvs[vertex, axis] - start
 
 
 def prepare_exhibits(cuboids: Sequence[Cuboid], origin: Array) -> Exhibits:
@@ -85,9 +132,7 @@ def _boxes(low: Array, high: Array) -> Array:
     return in_lanes(np.hstack([(low + high) / 2, (high - low) / 2 + rounding]))
 
 
-def _build_tree(corners: Array) -> Tree:
-    low = np.fmin.reduce(np.fmin.reduce(corners, axis=1), axis=2)
-    high = np.fmax.reduce(np.fmax.reduce(corners, axis=1), axis=2)
+def _build_tree(low: Array, high: Array) -> Tree:
     levels = [_boxes(low, high)]
     while len(low) > LANES:
         low, high = np.fmin.reduce(in_lanes(low), axis=2), np.fmax.reduce(in_lanes(high), axis=2)

@@ -1,5 +1,6 @@
 """Mipmapped textures: packing them, and reading them inside kernels."""
 
+import threading
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -30,34 +31,47 @@ class Textures(NamedTuple):
     """(textures, 2) int32 width and height"""
     level_starts: Array
     """(textures, 16) int32 positions in `texels`; the last levels repeat the 1x1 one"""
+    wanted: Array
+    """(textures,) bool: those that a frame has drawn a triangle of"""
 
 
-def pack_textures(files: Sequence[bytes]) -> Textures:
-    sizes = np.array([(1, 1), *(texture_header(file).size for file in files)], np.int32)
-    level_sizes = np.maximum(sizes[:, None] >> np.arange(LANES)[:, None], 1)
-    lengths = (level_sizes + 2).prod(axis=2)
-    if sizes.max() > MAX_SIDE or lengths.sum() > MAX_TEXELS:
-        raise ScanposeError(
-            f"The scan's textures pass the limit of {MAX_SIDE:,} pixels a side or 1.6 billion in all. "
-            "Export it with smaller textures."
-        )
-    starts = lengths.cumsum().reshape(lengths.shape) - lengths
-    texels = np.empty((lengths.sum(), 4), np.uint8)
-    texels[: lengths[0].sum()] = 255
+class TextureStore:
+    """Decodes each texture when a frame first shows it. Until then its texels take no memory."""
 
-    def pack(texture: int) -> None:
+    def __init__(self, files: Sequence[bytes]) -> None:
+        sizes = np.array([(1, 1), *(texture_header(file).size for file in files)], np.int32)
+        self._level_sizes = np.maximum(sizes[:, None] >> np.arange(LANES)[:, None], 1)
+        lengths = (self._level_sizes + 2).prod(axis=2)
+        if sizes.max() > MAX_SIDE or lengths.sum() > MAX_TEXELS:
+            raise ScanposeError(
+                f"The scan's textures pass the limit of {MAX_SIDE:,} pixels a side or 1.6 billion in all. "
+                "Export it with smaller textures."
+            )
+        starts = lengths.cumsum().reshape(lengths.shape) - lengths
+        texels = np.empty(lengths.sum(), np.int32)
+        texels[: lengths[0].sum()] = -1
+        self.textures = Textures(texels, sizes, starts.astype(np.int32), np.zeros(len(sizes), bool))
+        self._files, self._lock = files, threading.Lock()
+        self._decoded = np.arange(len(sizes)) == 0
+
+    def decode_wanted(self) -> None:
+        if (self.textures.wanted > self._decoded).any():
+            with self._lock:
+                list(map_ordered(self._decode, np.flatnonzero(self.textures.wanted > self._decoded)))
+
+    def _decode(self, texture: int) -> None:
         flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
-        decoded = cv2.imdecode(np.frombuffer(files[texture - 1], np.uint8), flags)
-        if decoded is None:
+        level = cv2.imdecode(np.frombuffer(self._files[texture - 1], np.uint8), flags)
+        if level is None:
             raise ScanposeError(f"Texture {texture} of the scan is damaged. Import the scan again.")
-        level = cv2.cvtColor(decoded, cv2.COLOR_BGR2RGBA)
-        for (width, height), start in zip(level_sizes[texture].tolist(), starts[texture], strict=True):
-            level = cv2.resize(level, (width, height), interpolation=cv2.INTER_AREA)
-            bordered = texels[start:][: (width + 2) * (height + 2)].reshape(height + 2, width + 2, 4)
-            cv2.copyMakeBorder(level, 1, 1, 1, 1, cv2.BORDER_WRAP, dst=bordered)
-
-    list(map_ordered(pack, range(1, len(sizes))))
-    return Textures(texels.view(np.int32).ravel(), sizes, starts.astype(np.int32))
+        level = cv2.cvtColor(level, cv2.COLOR_BGR2RGBA)
+        starts = self.textures.level_starts[texture]
+        for (width, height), start in zip(self._level_sizes[texture].tolist(), starts, strict=True):
+            if level.shape[:2] != (height, width):
+                level = cv2.resize(level, (width, height), interpolation=cv2.INTER_AREA)
+            bordered = self.textures.texels[start:][: (width + 2) * (height + 2)].view(np.uint8)
+            cv2.copyMakeBorder(level, 1, 1, 1, 1, cv2.BORDER_WRAP, bordered.reshape(height + 2, width + 2, 4))
+        self._decoded[texture] = True
 
 
 @inlined

@@ -153,6 +153,9 @@ def _fill(
             if scene.textured:
                 texture, uvs = scene.paint[triangle, 3], scene.uvs[triangle]
                 size = scene.textures.sizes[texture]
+                # Reading first keeps cores from fighting over the flags' cache line.
+                if not scene.textures.wanted[texture]:
+                    scene.textures.wanted[texture] = True
                 du, dv = muladd(second, uvs[2], third * uvs[4]), muladd(second, uvs[3], third * uvs[5])
                 footprint = max(
                     _squared_footprint(setup, lane, 0, uvs, size, du, dv),

@@ -1,14 +1,16 @@
 """Making a site folder, or giving one a new scan."""
 
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from PIL import Image
 
 from scanpose.formats.folders import PathLike, require_empty, staged
 from scanpose.geometry import Mesh
+from scanpose.rendering import drawing_order
 from scanpose.runtime.errors import ScanposeError
-from scanpose.sites import storage
+from scanpose.sites import mesh_files, storage
 from scanpose.sites.frame import AS_IT_IS, ScanFrame
 from scanpose.sites.labels import Labels, read_labels
 from scanpose.sites.plan import draw_plan
@@ -27,11 +29,17 @@ def check_destination(folder: Path) -> list[Floor]:
 
 
 def create_site(
-    path: PathLike, mesh: Mesh, labels: Labels | None = None, *, source: str = "", frame: ScanFrame = AS_IT_IS
+    path: PathLike,
+    mesh: Mesh,
+    labels: Labels | None = None,
+    *,
+    source: str = "",
+    frame: ScanFrame = AS_IT_IS,
+    propose: Callable[[Site], Labels] | None = None,
 ) -> Site:
     """Store a mesh as a site. An existing site gets the new scan, and keeps its labels and other files.
 
-    `source` names the mesh's file in messages.
+    `source` names the mesh's file in messages. `propose` gives the first labels of a site that has none.
     """
     folder = Path(path)
     earlier_floors = check_destination(folder)
@@ -46,16 +54,20 @@ def create_site(
         raise ScanposeError(f"{source or folder}: {error}") from None
     labels.require_floors([floor.id for floor in floors], labels_path)
     manifest = storage.Manifest(
-        scan_digest=storage.digest(mesh), triangles=len(mesh.faces), floors=floors, frame=frame
+        scan_digest=mesh_files.digest(mesh), triangles=len(mesh.faces), floors=floors, frame=frame
     )
 
     def write(draft: Path) -> None:
-        storage.write_model(draft / storage.MODEL, mesh, walkable)
+        (draft / storage.MODEL).mkdir(parents=True)
+        mesh_files.write_mesh(draft / storage.MODEL, mesh, drawing_order(mesh))
+        storage.write_walkable(draft / storage.MODEL, walkable)
         (draft / storage.MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
-        (draft / storage.LABELS).write_text(labels.to_json(), encoding="utf-8")
-        (draft / storage.PLANS).mkdir()
         site = Site(draft, manifest, labels)
         site.mesh, site.walkable = mesh, walkable
+        if propose and not labels_path.exists():
+            site = site.with_labels(propose(site))
+        (draft / storage.LABELS).write_text(site.labels.to_json(), encoding="utf-8")
+        (draft / storage.PLANS).mkdir()
         for floor in floors:
             Image.fromarray(draw_plan(site, floor.id).image).save(site.plan_path(floor.id), compress_level=3)
 

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from scanpose.geometry import Mesh
+from scanpose.geometry import Array, Mesh
 from scanpose.geometry.mesh import texture_header
+from scanpose.runtime.threads import map_ordered
 from scanpose.sites.damage import reading
 
 _ARRAYS = ("vertices", "faces", "colours", "uvs", "face_textures")
@@ -20,16 +21,32 @@ def digest(mesh: Mesh) -> str:
     return summary.hexdigest()
 
 
-def write_mesh(folder: Path, mesh: Mesh) -> None:
+def write_mesh(folder: Path, mesh: Mesh, order: Array) -> None:
     names = []
     for index, texture in enumerate(mesh.textures):
         names.append(f"texture-{index}.{str(texture_header(texture).format).lower()}")
         (folder / names[-1]).write_bytes(texture)
     arrays = {name: getattr(mesh, name) for name in _ARRAYS}
-    np.savez(folder / "mesh.npz", textures=np.array(names, str), **arrays)
+    np.savez(folder / "mesh.npz", textures=np.array(names, str), order=order, **arrays)
 
 
 def read_mesh(folder: Path) -> Mesh:
     with reading(folder / "mesh.npz"), np.load(folder / "mesh.npz") as stored:
         textures = tuple((folder / Path(name).name).read_bytes() for name in stored["textures"])
-        return Mesh(**{name: stored[name] for name in _ARRAYS}, textures=textures)
+        mesh = Mesh(**dict(zip(_ARRAYS, map_ordered(stored.__getitem__, _ARRAYS), strict=True)), textures=textures)
+        # Kernels check no bounds.
+        _require_within(mesh.faces, 0, min(map(len, (mesh.vertices, mesh.colours, mesh.uvs))))
+        _require_within(mesh.face_textures, -1, len(textures))
+        return mesh
+
+
+def read_order(folder: Path, mesh: Mesh) -> Array:
+    with reading(folder / "mesh.npz"), np.load(folder / "mesh.npz") as stored:
+        order: Array = stored["order"]
+        _require_within(order, 0, min(len(mesh.faces), len(mesh.face_textures)))
+        return order
+
+
+def _require_within(indices: Array, least: int, end: int) -> None:
+    if indices.min() < least or indices.max() >= end:
+        raise ValueError("an index is out of range")

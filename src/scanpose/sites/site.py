@@ -15,7 +15,7 @@ from scanpose.formats.folders import PathLike
 from scanpose.geometry import Array, Camera, Mesh, Pose
 from scanpose.geometry.camera import ONE_RAY
 from scanpose.rendering import Renderer
-from scanpose.sites import storage
+from scanpose.sites import mesh_files, storage
 from scanpose.sites.labels import Exhibit, Labels, Room, read_labels
 from scanpose.sites.walkable import Floor, Walkable
 
@@ -36,6 +36,7 @@ class Site:
 
     def __init__(self, path: Path, manifest: storage.Manifest, labels: Labels) -> None:
         self.path = path
+        self._manifest = manifest
         self.labels = labels
         self.floors: list[Floor] = manifest.floors
         self.exhibits: list[Exhibit] = labels.exhibits
@@ -53,7 +54,7 @@ class Site:
 
     @cached_property
     def mesh(self) -> Mesh:
-        return storage.read_mesh(self.path / storage.MODEL)
+        return mesh_files.read_mesh(self.path / storage.MODEL)
 
     @cached_property
     def walkable(self) -> Walkable:
@@ -61,13 +62,21 @@ class Site:
 
     @cached_property
     def renderer(self) -> Renderer:
-        return Renderer(self.mesh, [exhibit.cuboid for exhibit in self.exhibits])
+        order = mesh_files.read_order(self.path / storage.MODEL, self.mesh)
+        return Renderer(self.mesh, [exhibit.cuboid for exhibit in self.exhibits], order)
 
     @cached_property
     def rooms(self) -> list[Room]:
         """The labelled rooms. A floor with none is one room."""
         labelled = {room.floor for room in self.labels.rooms}
         return self.labels.rooms + [self._whole(floor) for floor in self.floors if floor.id not in labelled]
+
+    def with_labels(self, labels: Labels) -> Site:
+        """The site with labels that need not be saved. The two share what is costly to load."""
+        other = Site(self.path, self._manifest, labels)
+        other.mesh, other.walkable = self.mesh, self.walkable
+        other.renderer = self.renderer.with_exhibits([exhibit.cuboid for exhibit in labels.exhibits])
+        return other
 
     def plan_path(self, floor: int) -> Path:
         """The picture of a floor that `init` drew."""

@@ -6,13 +6,9 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel
 
-from scanpose.geometry import Mesh
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites.damage import reading
 from scanpose.sites.frame import ScanFrame
-from scanpose.sites.mesh_files import digest as digest
-from scanpose.sites.mesh_files import read_mesh as read_mesh
-from scanpose.sites.mesh_files import write_mesh
 from scanpose.sites.surface import Surface
 from scanpose.sites.walkable import Floor, Walkable
 
@@ -47,9 +43,7 @@ def plan_path(site: Path, floor: int) -> Path:
     return site / PLANS / f"floor-{floor}.png"
 
 
-def write_model(folder: Path, mesh: Mesh, walkable: Walkable) -> None:
-    folder.mkdir(parents=True)
-    write_mesh(folder, mesh)
+def write_walkable(folder: Path, walkable: Walkable) -> None:
     np.savez_compressed(
         folder / "walkable.npz",
         cell=walkable.cell,

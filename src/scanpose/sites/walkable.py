@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from scanpose.geometry import Array, Mesh
+from scanpose.geometry.surfaces import edge_ranges, face_areas
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.kernels import kernel
 from scanpose.sites.interior import find_interior, find_mounds
@@ -19,6 +20,7 @@ FINE_CELL, COARSE_CELL = 0.05, 0.1
 # In square metres of triangles seen from above, so floors, ceilings and roofs all count.
 LARGEST_FINE_AREA, LARGEST_AREA = 40_000, 200_000
 LONGEST_EDGE, FARTHEST_VERTEX = 2_000, 2e7
+BACKDROP_EDGE = 400
 LOWEST_STOREY = 1.9
 SMALLEST_FLOOR_M2 = 2.5
 _UNITS_HINT = (
@@ -77,9 +79,11 @@ class Walkable:
 
 def find_walkable(mesh: Mesh, earlier: Sequence[Floor] = ()) -> tuple[Walkable, list[Floor]]:
     """Find where people can walk. Floors near the height of an `earlier` scan's keep their ids."""
-    faces = mesh.faces[np.abs(mesh.vertices).max(axis=1)[mesh.faces].max(axis=1) < FARTHEST_VERTEX]
-    cell = _cell_size(mesh.vertices[:, :2][faces])
-    spans = find_spans(mesh.vertices, faces, cell)
+    faces = _within_limits(mesh)
+    cell = _cell_size(mesh.vertices, faces)
+    # Heights are float32 while they are worked on, so they count from near the building.
+    datum = np.round(np.median(mesh.vertices[faces[:: 1 + len(faces) // 10_000], 2]), -2)
+    spans = find_spans(mesh.vertices - (0, 0, datum), faces, cell)
     debris = find_debris(spans, cell)
     if debris.all():
         raise _no_floor()
@@ -96,7 +100,7 @@ def find_walkable(mesh: Mesh, earlier: Sequence[Floor] = ()) -> tuple[Walkable, 
     # Scraps close no passage, but paths and viewpoints should still keep out of them.
     avoided = mounds | _under(spans.select(debris), surface)
     clearance = np.minimum(clearance, spread(links, avoided)[0] * cell)
-    surface = surface.select(interior)
+    surface = Surface(surface.keys[interior], surface.heights[interior].astype(float) + datum)
     elevations = _elevations(surface.heights, cell)
     storey = np.searchsorted((elevations[1:] + elevations[:-1]) / 2, surface.heights)
     ids = _floor_ids(elevations, earlier)
@@ -111,14 +115,20 @@ def _no_floor() -> ScanposeError:
     return ScanposeError(f"No floor was found: nothing level has {HEADROOM} m of headroom. {_UNITS_HINT}")
 
 
-def _cell_size(corners: Array) -> float:
-    """Choose by the area of (F, 3, 2) triangles, and refuse before any work if that is too large."""
-    if not len(corners):
+def _within_limits(mesh: Mesh) -> Array:
+    """The faces, less the odd one that runs to the horizon."""
+    faces = mesh.faces[np.asarray((np.abs(mesh.vertices) < FARTHEST_VERTEX).all(axis=1))[mesh.faces].all(axis=1)]
+    if not len(faces):
         raise _no_floor()
-    a, b = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
+    vast = edge_ranges(mesh.vertices, faces)[1] > BACKDROP_EDGE
+    return np.asarray(faces[~vast] if vast.mean() < 0.02 else faces)
+
+
+def _cell_size(vertices: Array, faces: Array) -> float:
+    """Choose by the area seen from above, and refuse before any work if that is too large."""
+    from_above = np.ascontiguousarray(vertices[:, :2])
     # Walls have no area from above, but they fill a row of cells.
-    lengths = np.maximum(np.abs(a), np.abs(b)).max(axis=1)
-    area = np.abs(a[:, 0] * b[:, 1] - a[:, 1] * b[:, 0]).sum() / 2
+    lengths, area = edge_ranges(from_above, faces)[1], face_areas(from_above, faces).sum()
     if area + lengths.sum() * FINE_CELL / 4 > LARGEST_AREA or lengths.max() > LONGEST_EDGE:
         raise ScanposeError(
             f"The scan is too large: the limits are {LARGEST_AREA:,} m² of surface seen from above and "

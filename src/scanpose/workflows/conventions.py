@@ -14,6 +14,7 @@ from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
 from scanpose.runtime.threads import map_ordered
 from scanpose.sites import Site
+from scanpose.sites.frame import AS_IT_IS
 
 _Reading = Callable[[Pose], Pose]
 
@@ -36,7 +37,7 @@ def in_site_frame(site: Site, source: Source) -> list[PosedPhoto]:
     rows = np.random.default_rng(0).permutation(len(source.photos))[:_SAMPLE]
     sample = list(map_ordered(lambda row: _loaded(source.photos[row]), rows))
     frames: dict[str, _Reading] = {"the site frame": lambda pose: pose}
-    if site.frame != type(site.frame)():
+    if site.frame != AS_IT_IS:
         frames["the scan file's frame"] = site.frame.to_site
     readings = dict(frames)
     if source.kind == "e57":

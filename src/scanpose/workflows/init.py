@@ -3,12 +3,19 @@
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import numpy as np
+
 from scanpose.formats.folders import PathLike
-from scanpose.formats.scans import read_scan
+from scanpose.formats.scans import needs_shading, read_scan, shade
+from scanpose.geometry import Mesh, Pose
+from scanpose.labelling.alignment import align_scan
+from scanpose.labelling.rooms import propose_rooms
+from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
-from scanpose.sites import Site, create_site, open_site
+from scanpose.sites import Labels, ScanFrame, Site, create_site, open_site
 from scanpose.sites.create import check_destination
 from scanpose.sites.framing import find_frame
+from scanpose.sites.health import Health, check_health
 
 
 @dataclass(frozen=True)
@@ -26,21 +33,45 @@ class SiteInfo:
 
 
 def init(scan: PathLike, site: PathLike, *, up: str | None = None, units: str | None = None) -> Site:
-    """Import a scan, find its floors and walkable area, and draw its plans.
+    """Import a scan from a file, a folder or a zip. Find its floors, walkable area and rooms, and draw them.
 
-    An existing site gets the new scan and keeps its labels.
+    `up` and `units` are worked out unless given. An existing site keeps its frame and its labels, and the
+    new scan is aligned to them.
     """
-    check_destination(Path(site))
+    is_rescan = bool(check_destination(Path(site)))
     log.info("Reading %s", scan)
     read = read_scan(scan)
     frame = find_frame(read, up, units)
+    if is_rescan:
+        frame = _aligned(Site.open(site), read.mesh, frame, str(scan))
     mesh = frame.place(read.mesh)
-    log.info("Finding the floors among %s triangles", f"{len(mesh.faces):,}")
-    created = create_site(site, mesh, source=str(scan), frame=frame)
-    for floor in created.floors:
-        message = "Floor %d, at %.2f m: %.1f m² walkable, drawn in %s"
-        log.info(message, floor.id, floor.elevation, floor.walkable_m2, created.plan_path(floor.id))
+    if needs_shading(read):
+        log.info("Shading the model, whose colours hold no light")
+        mesh = shade(mesh)
+    groups = read.groups and read.groups._replace(points=frame.apply(read.groups.points))
+    del read
+    log.info("Finding the floors and rooms among %s triangles", f"{len(mesh.faces):,}")
+    created = create_site(
+        site, mesh, source=str(scan), frame=frame, propose=lambda new: Labels(rooms=propose_rooms(new, groups))
+    )
+    log.info("Drew the plans in %s", created.plan_path(0).parent)
     return created
+
+
+def _aligned(site: Site, mesh: Mesh, frame: ScanFrame, source: str) -> ScanFrame:
+    # Importing the same file again must give the same mesh to the last bit, or its map would be refused.
+    for known in (site.frame, frame):
+        if np.array_equal(known.place(mesh).triangles[::101], site.mesh.triangles[::101]):
+            return known
+    fit = align_scan(frame.place(mesh), site.mesh)
+    if fit is None:
+        raise ScanposeError(
+            f"{source} does not overlap the scan in {site.path}, whose labels would not fit it. Give a new "
+            "folder for another place, or if the earlier import had the wrong --up or --units."
+        )
+    turn = fit.site_from_scan.angle_to(Pose.identity())
+    log.info(f"Aligned with the earlier scan, turning it {turn:.1f}°; {fit.overlap:.0%} of the walls agree")
+    return frame.moved(fit.site_from_scan)
 
 
 def info(site: Site | PathLike) -> SiteInfo:
@@ -48,3 +79,8 @@ def info(site: Site | PathLike) -> SiteInfo:
     site = open_site(site)
     area = round(sum(floor.walkable_m2 for floor in site.floors), 2)
     return SiteInfo(site.triangles, len(site.floors), len(site.rooms), len(site.exhibits), area)
+
+
+def health(site: Site | PathLike) -> Health:
+    """Measure a site's areas, unreachable parts, holes and texture resolution, and say what to rescan."""
+    return check_health(open_site(site))

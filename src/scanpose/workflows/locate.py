@@ -12,10 +12,11 @@ from scanpose.formats.folders import PathLike, require_writable
 from scanpose.formats.odometry import Odometry, read_odometry
 from scanpose.formats.poses import PoseTable, write_poses
 from scanpose.localization import Localizer, Location, Prior, Tracker
-from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.errors import ScanposeError, choose
 from scanpose.runtime.progress import log, track
 from scanpose.runtime.threads import map_ordered
 from scanpose.sites import Place, Site
+from scanpose.sites.frame import AS_IT_IS, ScanFrame
 from scanpose.training.devices import one_core_a_thread
 from scanpose.workflows.moments import Moment, Moments
 
@@ -35,13 +36,15 @@ def locate(
     odometry: PathLike | None = None,
     rig: PathLike | None = None,
     prior: Prior | None = None,
+    frame: str = "site",
     device: str = "auto",
 ) -> PoseTable:
     """Locate photos, folders, globs and videos: one row for each photo, frame, or moment of a `rig`.
 
     The focal length comes from the `rig` or `camera` file, `fov` (degrees across the upright photo's
     width) or EXIF, and is otherwise estimated. With `sequence`, each video or folder is tracked in
-    order, and stills are taken to be 1 / `fps` seconds apart, 0.2 by default.
+    order, and stills are taken to be 1 / `fps` seconds apart, 0.2 by default. With `frame="scan"`,
+    poses are in the scan file's own axes and units.
     """
     if odometry and not sequence:
         raise ScanposeError("Odometry links one frame to the next. Add --sequence.")
@@ -49,6 +52,7 @@ def locate(
         raise ScanposeError("--fps times one still after the next. Add --sequence.")
     if fps is not None and not 0 < fps < math.inf:
         raise ScanposeError(f"--fps cannot be {fps:g}. Give the photos taken in a second.")
+    in_scan_frame = choose("frame", frame, {"site": False, "scan": True})
     if out is not None:
         _require_replaceable(Path(out))
     moments = Moments(inputs, camera, fov, rig)
@@ -59,7 +63,7 @@ def locate(
         if sequence
         else _one_by_one(localizer, moments, prior)
     )
-    table = _tabulate(list(track(located, "Locating", len(moments))))
+    table = _tabulate(list(track(located, "Locating", len(moments))), localizer.site.frame if in_scan_frame else AS_IT_IS)
     if out is not None:
         write_poses(out, table)
     log.info(
@@ -128,7 +132,7 @@ def _in_sequence(
             yield moment.name, moment.time, location
 
 
-def _tabulate(rows: Sequence[_Row]) -> PoseTable:
+def _tabulate(rows: Sequence[_Row], frame: ScanFrame) -> PoseTable:
     names, times, locations = zip(*rows, strict=True)
     columns: dict[str, list[Any]] = {
         field.name: [location.place and getattr(location.place, field.name) for location in locations]
@@ -138,5 +142,5 @@ def _tabulate(rows: Sequence[_Row]) -> PoseTable:
     columns["error_m"] = [location.error_m for location in locations]
     timed = any(time is not None for time in times)
     return PoseTable.from_poses(
-        [location.pose for location in locations], names, times if timed else None, columns
+        [location.pose and frame.to_scan(location.pose) for location in locations], names, times if timed else None, columns
     )

@@ -10,6 +10,7 @@ import simplejpeg
 from PIL import Image, UnidentifiedImageError
 
 from scanpose.formats.files import read_bytes
+from scanpose.formats.scans.gltf_compression import decode_ktx2
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import track
 from scanpose.runtime.threads import map_ordered
@@ -26,11 +27,16 @@ _IMAGE_ERRORS = (OSError, ValueError, SyntaxError, EOFError, Image.Decompression
 class Assets:
     """Finds a scan's files however another system spelled their paths, and only inside the scan's folder."""
 
-    def __init__(self, scan: Path) -> None:
-        self.scan = scan
-        self._roots = (scan.parent.resolve(), scan.resolve().parent)
+    def __init__(self, scan: Path, root: Path) -> None:
+        """`root` is the folder that the user gave, or else the scan's own."""
+        self.scan, self._given_root = scan, root
+        self._home = scan.parent.resolve()
+        self._roots = (root.resolve(), scan.resolve().parent)
         self._textures: dict[bytes, str] = {}
         self._texture_files: dict[Path, bytes] = {}
+
+    def contents(self) -> bytes:
+        return read_bytes(self.scan, MAX_BYTES)
 
     def damaged(self, cause: str) -> ScanposeError:
         return ScanposeError(f"{self.scan} is cut off or damaged: {cause}. Export or copy it again.")
@@ -40,7 +46,8 @@ class Assets:
 
     def no_faces(self) -> ScanposeError:
         return ScanposeError(
-            f"{self.scan} has no triangles: it is a point cloud, or was cut off. Export the scan as a mesh."
+            f"{self.scan} has no triangles: it is a point cloud, or was cut off. "
+            "Export the scan as a mesh, or as a cloud in E57 or PLY."
         )
 
     def limit_triangles(self, count: int) -> None:
@@ -50,7 +57,7 @@ class Assets:
     def find(self, name: str, folder: Path | None = None) -> Path | None:
         """The file that `name` means, seen from `folder` or else from the scan's."""
         name = name.strip().strip('"').replace("\\", "/")
-        stated = Path(os.path.normpath((folder or self._roots[0]) / name))
+        stated = Path(os.path.normpath((folder or self._home) / name))
         if "\0" in name:
             return None
         if self._holds(stated):
@@ -62,7 +69,10 @@ class Assets:
         for length in range(len(parts), 0, -1):
             # A file deeper down whose folder is not in the path is likely another scan's.
             matches = exact or [
-                path for path in candidates if _folded(path.relative_to(self._roots[0])) == parts[-length:]
+                path
+                for path in candidates
+                for base in {self._home, self._roots[0]}
+                if _folded(path) == _folded(base) + parts[-length:]
             ]
             if matches:
                 return matches[0] if len(matches) == 1 else None
@@ -71,13 +81,16 @@ class Assets:
         ]
         return beside[0] if len(beside) == 1 else None
 
+    def missing(self, kind: str, name: str) -> ScanposeError:
+        return ScanposeError(
+            f"{self.scan} needs the {kind} '{name}', which is missing from its folder. "
+            f"Copy it into {self._given_root}; files outside that folder are not read."
+        )
+
     def require(self, kind: str, name: str, folder: Path | None = None) -> Path:
         path = self.find(name, folder)
         if path is None:
-            raise ScanposeError(
-                f"{self.scan} needs the {kind} '{name}', which is missing from its folder. "
-                f"Copy it into {self.scan.parent}; files outside that folder are not read."
-            )
+            raise self.missing(kind, name)
         return path
 
     def texture_file(self, name: str, folder: Path | None = None) -> bytes:
@@ -87,9 +100,12 @@ class Assets:
         return self._texture_files[path]
 
     def texture(self, data: bytes, name: str) -> bytes:
-        """JPEG, PNG and WebP files as they are, and other pictures as PNG."""
+        """JPEG, PNG and WebP files as they are, and other pictures as one of those."""
         if data.startswith(_KTX):
-            raise self.unsupported(f"the KTX2 texture '{name}'", "Export it with JPEG or PNG textures.")
+            try:
+                data = decode_ktx2(data)
+            except ValueError as error:
+                raise self._bad_texture(name, f"as KTX2, {error}") from error
         if not data.startswith((_JPEG, b"\x89PNG", b"RIFF")):
             try:
                 with Image.open(io.BytesIO(data), formats=("BMP", "TGA", "TIFF", "GIF", "DDS")) as image:

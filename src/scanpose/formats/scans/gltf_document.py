@@ -10,10 +10,12 @@ import numpy as np
 
 from scanpose.formats.files import read_bytes
 from scanpose.formats.scans.assets import MAX_BYTES, Assets
+from scanpose.formats.scans.gltf_compression import DRACO, MESHOPT, decode_draco, decode_meshopt
 from scanpose.geometry import Array
 
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
+_NEEDED_ATTRIBUTES = ("POSITION", "COLOR_0", "TEXCOORD_")
 
 
 class Document:
@@ -21,6 +23,7 @@ class Document:
         self.assets = assets
         self._binary_chunk = memoryview(b"")
         self._buffers: dict[int, memoryview] = {}
+        self._decoded_views: dict[int, memoryview] = {}
         self._images: dict[int, bytes] = {}
         if data.startswith(b"glTF"):
             version, length, json_length = struct.unpack_from("<III", data, 4)
@@ -43,9 +46,22 @@ class Document:
             rows = self._strided(sparse["indices"], row_type, (sparse["count"], 1))[:, 0]
             values = values.copy()
             values[rows] = self._strided(sparse["values"], dtype, (sparse["count"], shape[1]))
-        if accessor.get("normalized") and values.dtype.kind != "f":
-            return np.asarray(np.maximum(values / np.iinfo(values.dtype).max, -1))
-        return values
+        return _normalized(values, accessor)
+
+    def geometry(self, primitive: dict[str, Any]) -> tuple[Array, dict[str, Array]]:
+        """A primitive's indices, and its positions, colours and texture coordinates."""
+        accessors = {n: a for n, a in primitive["attributes"].items() if n.startswith(_NEEDED_ATTRIBUTES)}
+        ids, packed = None, {}
+        if draco := primitive.get("extensions", {}).get(DRACO):
+            wanted = {name: number for name, number in draco["attributes"].items() if name in accessors}
+            ids, packed = decode_draco(bytes(self._view(draco["bufferView"])), wanted)
+        values = {
+            name: _normalized(packed[name], self.json["accessors"][index]) if name in packed else self.array(index)
+            for name, index in accessors.items()
+        }
+        if ids is None and "indices" in primitive:
+            ids = self.array(primitive["indices"])[:, 0]
+        return np.arange(len(values["POSITION"])) if ids is None else ids, values
 
     def image(self, index: int) -> bytes:
         if index not in self._images:
@@ -75,6 +91,16 @@ class Document:
 
     def _view(self, index: int) -> memoryview:
         view = self.json["bufferViews"][index]
+        layout = next(filter(None, map(view.get("extensions", {}).get, MESHOPT)), None)
+        if layout is None:
+            return self._slice(view)
+        if index not in self._decoded_views:
+            if layout["count"] * layout["byteStride"] > MAX_BYTES:
+                raise ValueError(f"a view unpacks to over {MAX_BYTES:,} bytes")
+            self._decoded_views[index] = decode_meshopt(bytes(self._slice(layout)), layout)
+        return self._decoded_views[index]
+
+    def _slice(self, view: dict[str, Any]) -> memoryview:
         start = view.get("byteOffset", 0)
         return self._buffer(view["buffer"])[start : start + view["byteLength"]]
 
@@ -93,6 +119,12 @@ class Document:
                 raise self.assets.damaged(f"{name} holds {len(data):,} of its {buffer['byteLength']:,} bytes")
             self._buffers[index] = data
         return self._buffers[index]
+
+
+def _normalized(values: Array, accessor: dict[str, Any]) -> Array:
+    if accessor.get("normalized") and values.dtype.kind != "f":
+        return np.asarray(np.maximum(values / np.iinfo(_COMPONENTS[accessor["componentType"]]).max, -1))
+    return values
 
 
 def _inline(uri: str) -> bytes:

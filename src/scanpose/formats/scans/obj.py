@@ -1,21 +1,28 @@
 """Wavefront OBJ."""
 
+import itertools
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from scanpose.formats.scans.assets import Assets
 from scanpose.formats.scans.mtl import Material, decode, read_materials
 from scanpose.formats.scans.polygons import byte_colours, triangulate
+from scanpose.formats.scans.scan import Groups, Scan
 from scanpose.geometry import Array, Mesh
 from scanpose.runtime.errors import ScanposeError
-from scanpose.runtime.progress import log
+from scanpose.runtime.progress import log, track
+from scanpose.runtime.threads import map_ordered
 
 # Consecutive lines with one keyword are taken together, so that numpy and not Python visits each line.
 _RUN = re.compile(rb"^[ \t]*([^\s#]+)(?=\s).*\n(?:\1[ \t].*\n)*+", re.MULTILINE)
 _KEYWORDS_TO_SPACES = bytes.maketrans(b"vt", b"  ")
 _FACE_MARKS_TO_SPACES = bytes.maketrans(b"f/", b"  ")
+_BLOCK_BYTES = 4_000_000
+_MOST_GROUP_POINTS = 500_000
 
 
 @dataclass
@@ -23,23 +30,26 @@ class _Statements:
     """A file's lines, sorted by keyword."""
 
     text: dict[bytes, list[bytes]] = field(default_factory=lambda: {b"v": [], b"vt": [], b"f": []})
-    face_runs: list[tuple[int, int, int, int]] = field(default_factory=list)
-    """For each run of faces: its length, its material, and how many `v` and `vt` lines precede it."""
+    face_runs: list[tuple[int, int, int, int, int]] = field(default_factory=list)
+    """For each run of faces: its length, material and group, and how many `v` and `vt` lines precede it."""
     materials: dict[str | None, int] = field(default_factory=dict)
+    groups: dict[str, int] = field(default_factory=dict)
     libraries: list[str] = field(default_factory=list)
     has_lines: bool = False
     """Whether lines or points may use the vertices that faces do not."""
     last_keyword: bytes = b""
+    unended: bool = False
+    """Whether the file stops within a line of a face."""
 
 
-def read_obj(data: bytes, assets: Assets) -> Mesh:
-    statements = _sort_lines(data, assets)
+def read_obj(assets: Assets) -> Scan:
+    statements = _sort_lines(assets.contents(), assets)
     if not statements.face_runs:
         raise assets.no_faces()
     try:
-        points, widths = _rows(b"".join(statements.text[b"v"]), 6)
-        uvs, _ = _rows(b"".join(statements.text[b"vt"]), 2)
-        point_ids, uv_ids, sizes = _corners(b"".join(statements.text[b"f"]))
+        points, widths = _in_blocks(partial(_rows, width=6), statements.text.pop(b"v"))
+        uvs, _ = _in_blocks(partial(_rows, width=2), statements.text.pop(b"vt"))
+        point_ids, uv_ids, sizes = _in_blocks(_corners, statements.text.pop(b"f"))
     except ValueError as error:
         raise assets.damaged(
             "a v, vt or f line is incomplete or holds something else than numbers"
@@ -49,7 +59,7 @@ def read_obj(data: bytes, assets: Assets) -> Mesh:
     assets.limit_triangles(int((sizes - 2).sum()))
 
     lengths, *per_run = np.array(statements.face_runs).T
-    polygon_materials, points_before, uvs_before = (np.repeat(values, lengths) for values in per_run)
+    polygon_materials, polygon_groups, points_before, uvs_before = (np.repeat(values, lengths) for values in per_run)
     has_uv = uv_ids != 0
     point_ids = np.where(point_ids < 0, point_ids + np.repeat(points_before, sizes), point_ids - 1)
     uv_ids = np.where(uv_ids < 0, uv_ids + np.repeat(uvs_before, sizes), uv_ids - 1)
@@ -58,7 +68,7 @@ def read_obj(data: bytes, assets: Assets) -> Mesh:
     if uv_ids[has_uv].min(initial=0) < 0 or uv_ids.max() >= len(uvs):
         raise assets.damaged("a face uses a texture coordinate that is not in the file")
     unused = np.count_nonzero(np.bincount(point_ids, minlength=len(points)) == 0)
-    _check_ending(data, statements, unused / len(points), assets)
+    _check_ending(statements, unused / len(points), assets)
 
     triangles, owners = triangulate(points[:, :3], point_ids, sizes)
     coloured = widths >= 6
@@ -80,14 +90,17 @@ def read_obj(data: bytes, assets: Assets) -> Mesh:
             ids, faces = np.unique(point_ids[corners[~mapped]], return_inverse=True)
             paint = np.where(coloured[ids, None], colours[ids], byte_colours(np.array(material.colour)))
             parts.append(Mesh.from_arrays(points[ids, :3], faces.reshape(-1, 3), paint))
-    return Mesh.join(parts)
+    some = np.s_[:: 1 + len(triangles) // _MOST_GROUP_POINTS]
+    centres = points[point_ids[triangles[some]], :3].mean(axis=1)
+    groups = Groups(tuple(statements.groups), centres, polygon_groups[owners[some]])
+    return Scan(assets.scan, Mesh.join(parts), groups=groups)
 
 
 def _sort_lines(data: bytes, assets: Assets) -> _Statements:
     data = data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    statements = _Statements()
+    statements = _Statements(unended=not data[-1:].isspace() and data[data.rfind(b"\n") + 1 :].startswith(b"f"))
     counts = {b"v": 0, b"vt": 0}
-    material = None
+    material, group = None, ""
     for run in _RUN.finditer(data.replace(b"\\\n", b" ") + b"\n"):
         keyword, text = run[1], run[0]
         if keyword in statements.text:
@@ -96,9 +109,12 @@ def _sort_lines(data: bytes, assets: Assets) -> _Statements:
             counts[keyword] += text.count(b"\n")
         elif keyword == b"f":
             number = statements.materials.setdefault(material, len(statements.materials))
-            statements.face_runs.append((text.count(b"\n"), number, counts[b"v"], counts[b"vt"]))
+            member = statements.groups.setdefault(group, len(statements.groups))
+            statements.face_runs.append((text.count(b"\n"), number, member, counts[b"v"], counts[b"vt"]))
         elif keyword == b"usemtl":
             material = _arguments(text)[-1]
+        elif keyword in (b"g", b"o"):
+            group = _arguments(text)[-1]
         elif keyword == b"mtllib":
             statements.libraries += filter(None, _arguments(text))
         elif keyword in (b"l", b"p"):
@@ -111,6 +127,16 @@ def _sort_lines(data: bytes, assets: Assets) -> _Statements:
 
 def _arguments(text: bytes) -> list[str]:
     return [decode(b"".join(line.split(maxsplit=1)[1:]).strip()) for line in text.splitlines()]
+
+
+def _in_blocks(parse: Callable[[bytes], tuple[Array, ...]], runs: list[bytes]) -> list[Array]:
+    """Parse whole lines a few megabytes at a time, which bounds the working memory and uses all cores."""
+    text, ends = b"".join(runs), [0]
+    runs.clear()
+    while ends[-1] < len(text) or len(ends) == 1:
+        ends.append(text.find(b"\n", ends[-1] + _BLOCK_BYTES) + 1 or len(text))
+    blocks = map_ordered(lambda span: parse(text[slice(*span)]), itertools.pairwise(ends))
+    return [np.concatenate(part) for part in zip(*track(blocks, "Parsing", len(ends) - 1), strict=True)]
 
 
 def _numbers(text: bytes, dtype: type) -> tuple[Array, Array, Array]:
@@ -149,19 +175,18 @@ def _corners(text: bytes) -> tuple[Array, Array, Array]:
     return values[firsts], np.where(is_uv, np.append(values, 0)[firsts + 1], 0), sizes
 
 
-def _check_ending(data: bytes, statements: _Statements, unused_share: float, assets: Assets) -> None:
+def _check_ending(statements: _Statements, unused_share: float, assets: Assets) -> None:
     """OBJ has no length or end mark. What betrays a cut is vertices whose faces never came."""
     if statements.has_lines:
         return
-    unended = not data[-1:].isspace() and data[data.rfind(b"\n") + 1 :].startswith(b"f")
     if unused_share and statements.last_keyword in (b"v", b"vt", b"vn"):
         raise assets.damaged("it ends with vertices that no face uses")
-    if unused_share and unended:
+    if unused_share and statements.unended:
         raise ScanposeError(
             f"{assets.scan} is cut off: it ends in the middle of a line, before all its vertices are used. "
             "Export or copy it again, or end it with a line break if it is whole."
         )
-    if unended:
+    if statements.unended:
         log.warning(f"{assets.scan} does not end with a line break. It may be cut off.")
     elif unused_share > 0.01:
         log.warning(f"{assets.scan}: no face uses {unused_share:.0%} of the vertices. It may be cut off.")

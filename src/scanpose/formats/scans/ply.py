@@ -7,26 +7,34 @@ from collections.abc import Sequence
 import numpy as np
 
 from scanpose.formats.scans.assets import Assets
+from scanpose.formats.scans.clouds import read_cloud
 from scanpose.formats.scans.mtl import decode
 from scanpose.formats.scans.ply_elements import read_elements
-from scanpose.formats.scans.polygons import byte_colours, triangulate
+from scanpose.formats.scans.polygons import byte_colours, triangulate, unshared
+from scanpose.formats.scans.scan import Scan
 from scanpose.geometry import Array, Mesh
 
 _COLOURS = (("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b"))
 _UVS = (("texture_u", "texture_v"), ("s", "t"), ("u", "v"))
 
 
-def read_ply(data: bytes, assets: Assets) -> Mesh:
-    header_end = data.find(b"end_header", 0, 1_000_000)
-    if data[:3].lower() != b"ply" or header_end < 0:
+def read_ply(assets: Assets) -> Scan:
+    with assets.scan.open("rb") as file:
+        head = file.read(1_000_000)
+    header_end = head.find(b"end_header")
+    if head[:3].lower() != b"ply" or header_end < 0:
         raise assets.damaged("it has no whole PLY header")
-    header = decode(data[:header_end])
-    if "f_dc_0" in header:
-        raise assets.unsupported("a Gaussian splat", "Export the scan as a mesh.")
+    header = decode(head[:header_end])
+    if "f_dc_0" in header or "packed_position" in header:
+        raise assets.unsupported("a Gaussian splat", "Export the scan as a mesh or a point cloud.")
     face_count = re.search(r"element\s+face\s+([1-9]\d*)", header)
     if face_count is None:
-        raise assets.no_faces()
+        return read_cloud(assets)
     assets.limit_triangles(int(face_count[1]))
+    return Scan(assets.scan, _read_mesh(assets.contents(), header, header_end, assets))
+
+
+def _read_mesh(data: bytes, header: str, header_end: int, assets: Assets) -> Mesh:
     try:
         elements = read_elements(header, data[data.index(b"\n", header_end) + 1 :])
         vertex, face = elements["vertex"].values, elements["face"].values
@@ -48,13 +56,13 @@ def read_ply(data: bytes, assets: Assets) -> Mesh:
         if len(uvs) != len(corners) or not np.isin(numbers, range(len(names))).all():
             raise assets.damaged("some faces have no texture")
         parts = [
-            _unshared(vertices[faces[own]], uvs=uvs[triangles[own]], texture=assets.texture_file(name))
+            unshared(vertices[faces[own]], uvs=uvs[triangles[own]], texture=assets.texture_file(name))
             for number, name in enumerate(names)
             if (own := numbers == number).any()
         ]
         return Mesh.join(parts)
     if colours is None and face_colours is not None:
-        return _unshared(vertices[faces], np.repeat(byte_colours(face_colours)[owners], 3, axis=0))
+        return unshared(vertices[faces], byte_colours(face_colours)[owners, None])
     return Mesh.from_arrays(vertices, faces, (255, 255, 255) if colours is None else byte_colours(colours))
 
 
@@ -75,13 +83,3 @@ def _corner_uvs(vertex: dict[str, Array], face: dict[str, Array], corners: Array
     return np.asarray(uvs * (1, -1) + (0, 1))
 
 
-def _unshared(
-    triangles: Array,
-    colours: Array | tuple[int, int, int] = (255, 255, 255),
-    uvs: Array | None = None,
-    texture: bytes | None = None,
-) -> Mesh:
-    """A mesh whose triangles each have their own three vertices."""
-    faces = np.arange(3 * len(triangles)).reshape(-1, 3)
-    flat_uvs = None if uvs is None else uvs.reshape(-1, 2)
-    return Mesh.from_arrays(triangles.reshape(-1, 3), faces, colours, flat_uvs, texture)

@@ -8,7 +8,7 @@ import numpy as np
 from scanpose.geometry import Array
 
 _TYPES = {"char": "b", "uchar": "B", "short": "h", "ushort": "H", "int": "i", "uint": "I", "float": "f"}
-_BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
+BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,9 @@ def read_elements(header: str, body: bytes) -> dict[str, Element]:
             case ["element", name, count]:
                 properties = elements.setdefault(name, Element(int(count))).properties
             case ["property", "list", length_kind, kind, name]:
-                properties.append(_Property(name, _code(kind), _code(length_kind)))
+                properties.append(_Property(name, type_code(kind), type_code(length_kind)))
             case ["property", kind, name]:
-                properties.append(_Property(name, _code(kind), None))
+                properties.append(_Property(name, type_code(kind), None))
     is_text = encoding == "ascii"
     if is_text:
         # Text is read as a binary body of nothing but doubles.
@@ -54,14 +54,14 @@ def read_elements(header: str, body: bytes) -> dict[str, Element]:
             stored = [
                 _Property(p.name, "d", p.length_code and "d") if is_text else p for p in element.properties
             ]
-            offset = _read_rows(element, stored, _BYTE_ORDERS[encoding], body, offset)
+            offset = _read_rows(element, stored, BYTE_ORDERS[encoding], body, offset)
             for declared in element.properties:
                 if declared.code not in "fd":
                     element.values[declared.name] = element.values[declared.name].astype(np.int64)
     return elements
 
 
-def _code(kind: str) -> str:
+def type_code(kind: str) -> str:
     return _TYPES.get(kind) or np.dtype(kind).char
 
 

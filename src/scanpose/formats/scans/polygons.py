@@ -1,8 +1,10 @@
-"""What OBJ and PLY share: polygons of any size, and colours of any range."""
+"""What the readers share: polygons of any size, copies of a part, and colours of any range."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from scanpose.geometry import Array
+from scanpose.geometry import Array, Mesh
 
 
 def triangulate(vertices: Array, corners: Array, sizes: Array) -> tuple[Array, Array]:
@@ -31,6 +33,49 @@ def triangulate(vertices: Array, corners: Array, sizes: Array) -> tuple[Array, A
             new_triangles.append(firsts[polygon] + triangles)
             new_owners.append(np.full(len(triangles), polygon))
     return np.vstack([fans[kept[owners]], *new_triangles]), np.hstack([owners[kept[owners]], *new_owners])
+
+
+def strip_or_fan(ids: Array, fan: bool) -> Array:
+    steps = np.arange(len(ids) - 2)
+    corners = [steps + 1, steps + 2, 0 * steps] if fan else [steps, steps + 1 + steps % 2, steps + 2 - steps % 2]
+    return np.asarray(ids[np.stack(corners, axis=1)])
+
+
+def unshared(
+    triangles: Array,
+    colours: Array | tuple[int, int, int] = (255, 255, 255),
+    uvs: Array | None = None,
+    texture: bytes | None = None,
+) -> Mesh:
+    """A mesh whose (F, 3, 3) triangles each have their own three vertices."""
+    faces = np.arange(3 * len(triangles)).reshape(-1, 3)
+    flat_uvs = None if uvs is None else uvs.reshape(-1, 2)
+    flat_colours = np.broadcast_to(colours, triangles.shape).reshape(-1, 3)
+    return Mesh.from_arrays(triangles.reshape(-1, 3), faces, flat_colours, flat_uvs, texture)
+
+
+def instanced(part: Mesh, matrices: Array) -> Mesh:
+    """A copy of the part for each of (N, 4, 4) transforms."""
+    copies = len(matrices)
+    vertices = part.vertices @ matrices[:, :3, :3].transpose(0, 2, 1) + matrices[:, None, :3, 3]
+    faces = part.faces + len(part.vertices) * np.arange(copies, dtype=np.int32)[:, None, None]
+    mirrored = np.linalg.det(matrices) < 0
+    faces[mirrored] = faces[mirrored, :, ::-1]
+    return replace(
+        part,
+        vertices=vertices.reshape(-1, 3),
+        faces=faces.reshape(-1, 3),
+        colours=np.tile(part.colours, (copies, 1)),
+        uvs=np.tile(part.uvs, (copies, 1)),
+        face_textures=np.tile(part.face_textures, copies),
+    )
+
+
+def srgb(linear: Array) -> Array:
+    """glTF's and USD's factors and vertex colours are linear light, unlike their textures."""
+    linear = np.clip(np.nan_to_num(linear), 0, 1)
+    encoded = np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+    return np.asarray(np.rint(255 * encoded), np.uint8)
 
 
 def byte_colours(values: Array) -> Array:

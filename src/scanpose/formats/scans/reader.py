@@ -1,85 +1,113 @@
-"""A scan file of any format, in its own coordinates."""
+"""A scan of any format, from a file, a folder or a zip, in its own coordinates."""
 
-from pathlib import Path
+import os
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from scanpose.formats.files import read_bytes
 from scanpose.formats.folders import PathLike
-from scanpose.formats.scans.assets import MAX_BYTES, Assets
+from scanpose.formats.scans.archives import MOST_FILES, Archive
+from scanpose.formats.scans.assets import Assets
+from scanpose.formats.scans.cleaning import without_unusable
+from scanpose.formats.scans.clouds import CLOUD_SUFFIXES, read_cloud
+from scanpose.formats.scans.collada import read_collada
 from scanpose.formats.scans.gltf import read_gltf
 from scanpose.formats.scans.obj import read_obj
 from scanpose.formats.scans.ply import read_ply
 from scanpose.formats.scans.scan import Scan
-from scanpose.geometry import Mesh
+from scanpose.formats.scans.usd import LAYER_SUFFIXES, read_usd, read_usdz
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
 
-_READERS = {
-    ".obj": (read_obj, None),
-    ".ply": (read_ply, None),
-    ".gltf": (read_gltf, "y"),
-    ".glb": (read_gltf, "y"),
+# In order of preference, for an export that holds the same scan in several formats.
+_READERS: dict[str, Callable[[Assets], Scan]] = {
+    ".obj": read_obj,
+    ".glb": read_gltf,
+    ".gltf": read_gltf,
+    ".dae": read_collada,
+    ".usdz": read_usdz,
+    **dict.fromkeys(LAYER_SUFFIXES, read_usd),
+    ".ply": read_ply,
+    **dict.fromkeys(CLOUD_SUFFIXES, read_cloud),
 }
+_ZIPS = (".zip", ".kmz", ".zae")
+_EXPORT = "Export the scan as a textured mesh (OBJ or GLB) or a coloured point cloud (E57)."
 _UNREAD = {
-    "a point cloud": (".e57", ".las", ".laz", ".xyz", ".pts", ".ptx", ".pcd"),
-    "a Gaussian splat": (".splat", ".spz", ".ksplat"),
-    "an FBX file": (".fbx",),
-    "a COLLADA file": (".dae",),
-    "a USD file": (".usd", ".usda", ".usdc", ".usdz"),
-    "an STL file, which has no colours": (".stl",),
-    "an archive": (".zip", ".7z", ".rar", ".tar", ".gz"),
+    (".splat", ".spz", ".ksplat", ".sog"): f"a Gaussian splat, and cannot be read. {_EXPORT}",
+    (".fbx",): f"an FBX file, and cannot be read. {_EXPORT}",
+    (".stl",): f"an STL file, which has no colours. {_EXPORT}",
+    (".ptx", ".pcd", ".rcp", ".rcs"): "a point cloud in a format that cannot be read. Export it as E57.",
+    (".7z", ".rar", ".tar", ".gz", ".tgz", *_ZIPS): "an archive. Unpack it, and give its folder.",
 }
 
 
 def read_scan(path: PathLike) -> Scan:
-    """Read an OBJ, glTF, GLB or PLY mesh."""
+    """Read a mesh, or the surface of a point cloud. A folder or a zip must hold one scan."""
     path = Path(path)
-    suffix = path.suffix.lower()
-    if suffix not in _READERS:
-        raise _unread(path)
-    read, usual_up = _READERS[suffix]
-    assets = Assets(path)
+    if not path.exists():
+        raise ScanposeError(f"{path} does not exist. Check the path.")
+    if path.is_dir():
+        file = path / _choose(path, _files_in(path))
+        if not file.resolve().is_relative_to(path.resolve()):
+            raise ScanposeError(f"{file} is a link that leads out of {path}. Give the file that it points to.")
+        return _read_file(file, path)
+    return _read_zip(path) if path.suffix.lower() in _ZIPS else _read_file(path, path.parent)
+
+
+def _read_file(path: Path, root: Path) -> Scan:
+    if path.suffix.lower() not in _READERS:
+        raise _unread(path) or ScanposeError(f"{path} is of an unknown format. {_EXPORT}")
+    assets = Assets(path, root)
     # Coordinates that are not finite pass through the readers, and are dropped here.
     with np.errstate(invalid="ignore", over="ignore"):
-        mesh = _without_unusable(read(read_bytes(path, MAX_BYTES), assets), path)
+        scan = _READERS[path.suffix.lower()](assets)
+        mesh = without_unusable(scan.mesh, path)
     assets.check_textures()
     if not mesh.textures and (mesh.colours == mesh.colours[0]).all():
         log.warning(f"{path} has no texture or colours. Locating photos needs a scan that has them.")
-    return Scan(path, mesh, usual_up)
+    return replace(scan, mesh=mesh)
 
 
-def _unread(path: Path) -> ScanposeError:
-    if not path.exists():
-        return ScanposeError(f"{path} does not exist. Check the path.")
-    if path.is_dir():
-        return ScanposeError(f"{path} is a folder. Give the OBJ, GLB, glTF or PLY file in it.")
-    kind = next((kind for kind, suffixes in _UNREAD.items() if path.suffix.lower() in suffixes), None)
-    if kind == "an archive":
-        return ScanposeError(
-            f"{path} is an archive. Unpack it, and give the OBJ, GLB, glTF or PLY file in it."
-        )
-    return ScanposeError(
-        f"{path} is {kind or 'of an unknown format'}, and cannot be read. "
-        "Export the scan as a coloured or textured mesh in OBJ, GLB, glTF or PLY."
-    )
+def _read_zip(path: Path) -> Scan:
+    with Archive(path) as archive, tempfile.TemporaryDirectory(prefix="scanpose-") as scratch:
+        chosen, root = _choose(path, archive.names), Path(scratch, path.name)
+        spare = (*CLOUD_SUFFIXES, *_ZIPS, ".pdf")
+        archive.unpack([n for n in archive.names if n == chosen or n.suffix.lower() not in spare], root)
+        try:
+            return replace(_read_file(root / chosen, root), path=path)
+        except ScanposeError as error:
+            raise ScanposeError(str(error).replace(str(root), str(path))) from error
 
 
-def _without_unusable(mesh: Mesh, path: Path) -> Mesh:
-    """Drop the triangles that have a corner at NaN or infinity, and the vertices that none uses."""
-    kept = np.asarray(np.isfinite(mesh.vertices).all(axis=1))[mesh.faces].all(axis=1)
-    if not kept.any():
-        raise ScanposeError(f"{path} has no triangles with finite coordinates. Export it again as a mesh.")
-    if not kept.all():
-        log.warning(f"{path}: left out {np.count_nonzero(~kept):,} triangles whose corners are not numbers.")
-    faces = mesh.faces[kept]
-    used = np.zeros(len(mesh.vertices), bool)
-    used[faces] = True
-    return Mesh(
-        mesh.vertices[used],
-        (np.cumsum(used, dtype=np.int32) - 1)[faces],
-        mesh.colours[used],
-        np.nan_to_num(mesh.uvs[used], posinf=0, neginf=0),
-        mesh.face_textures[kept],
-        mesh.textures,
-    )
+def _files_in(folder: Path) -> list[PurePosixPath]:
+    names: list[PurePosixPath] = []
+    for parent, _, files in os.walk(folder):
+        names += [PurePosixPath(Path(parent, name).relative_to(folder).as_posix()) for name in files]
+        if len(names) > MOST_FILES:
+            raise ScanposeError(f"{folder} holds over {MOST_FILES:,} files. Give the scan's own folder or file.")
+    return names
+
+
+def _choose(container: Path, names: Sequence[PurePosixPath]) -> PurePosixPath:
+    """A mesh before a cloud, and a file before those in folders below it, which are its parts."""
+    names = sorted(name for name in names if not any(part.startswith((".", "__MACOSX")) for part in name.parts))
+    for suffix in _READERS:
+        if found := [name for name in names if name.suffix.lower() == suffix]:
+            top = min(len(name.parts) for name in found)
+            first, *others = (name for name in found if len(name.parts) == top)
+            if others:
+                remedy = "Give" if container.is_dir() else "Unpack it, and give"
+                raise ScanposeError(
+                    f"{container} holds several scans, such as {first} and {others[0]}. {remedy} one of them."
+                )
+            return first
+    refusals = filter(None, (_unread(container / name) for name in names))
+    raise next(refusals, ScanposeError(f"{container} holds no scan. {_EXPORT}"))
+
+
+def _unread(path: Path) -> ScanposeError | None:
+    kinds = (kind for suffixes, kind in _UNREAD.items() if path.suffix.lower() in suffixes)
+    return next((ScanposeError(f"{path} is {kind}") for kind in kinds), None)

@@ -2,8 +2,19 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from scanpose.geometry import Array, Mesh
+
+
+class Groups(NamedTuple):
+    """How the file grouped its faces."""
+
+    names: tuple[str, ...]
+    points: Array
+    """(N, 3) on the faces"""
+    members: Array
+    """(N,) each point's position in `names`"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,8 +28,6 @@ class Scan:
     """x, y, z, -x, -y or -z"""
     claimed_unit: float | None = None
     """metres a unit"""
-    baked: bool = True
-    """False for a model whose colours hold no light, so that it needs shading"""
-    group_names: tuple[str, ...] = ()
-    face_groups: Array | None = None
-    """(F,) int32 positions in `group_names`, or -1"""
+    baked: bool | None = None
+    """whether its colours hold light already, if the file says"""
+    groups: Groups | None = None

@@ -2,9 +2,27 @@
 
 import numpy as np
 
+from scanpose.formats.scans.scan import Scan
 from scanpose.geometry import Array, Mesh
+from scanpose.geometry.surfaces import face_areas
 
 _KEY_LIGHT = np.array([0.8, 0.45, 0.4]) / np.linalg.norm([0.8, 0.45, 0.4])
+_MOST_USES, _MOST_FLAT_COLOURS = 8, 1000
+
+
+def needs_shading(scan: Scan) -> bool:
+    """A scanner gives each spot its own colour. A model repeats textures, or has a few flat colours."""
+    if scan.baked is not None:
+        return not scan.baked
+    mesh = scan.mesh
+    packed = mesh.colours.astype(np.int32) @ np.array([1, 1 << 8, 1 << 16], np.int32)
+    if len(np.unique(packed[:: 1 + len(packed) // 200_000])) > _MOST_FLAT_COLOURS:
+        return False
+    uses = np.bincount(mesh.face_textures + 1, face_areas(mesh.uvs, mesh.faces))
+    uses[0] = np.inf
+    plain = (uses > _MOST_USES)[mesh.face_textures + 1] & (np.ptp(packed[mesh.faces], axis=1) == 0)
+    areas = face_areas(mesh.vertices, mesh.faces)
+    return bool(areas[plain].sum() > areas.sum() / 2)
 
 
 def shade(mesh: Mesh) -> Mesh:
@@ -12,7 +30,7 @@ def shade(mesh: Mesh) -> Mesh:
     first, second, third = (mesh.vertices[corner] for corner in mesh.faces.T)
     normals = np.cross(second - first, third - first)
     normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-30)
-    return _lit(mesh, 0.55 + 0.33 * np.abs(normals[:, 2]) + 0.3 * np.abs(normals @ _KEY_LIGHT))
+    return _lit(mesh, 0.66 + 0.22 * np.abs(normals[:, 2]) + 0.3 * np.abs(normals @ _KEY_LIGHT))
 
 
 def _lit(mesh: Mesh, brightness: Array) -> Mesh:

@@ -7,7 +7,7 @@ import threading
 from scanpose.labelling.editing.floor_map import FloorMap, map_floor
 from scanpose.labelling.editing.label_file import LabelFile
 from scanpose.labelling.editing.walking import Ground
-from scanpose.sites import Labels, Site, storage
+from scanpose.sites import Site
 
 
 class Workbench:
@@ -20,17 +20,9 @@ class Workbench:
         self.file = LabelFile(site)
         self.ground = Ground(site)
         self.entrance = self.ground.entrance()
-        self._manifest = storage.read_manifest(site.path)
         self._map_floor = functools.cache(functools.partial(map_floor, site))
         self._mapping = threading.Lock()
 
     def floor_map(self, floor: int) -> FloorMap:
         with self._mapping:
             return self._map_floor(floor)
-
-    def draft(self, labels: Labels) -> Site:
-        """The site with labels that may not be saved yet."""
-        draft = Site(self.site.path, self._manifest, labels)
-        draft.mesh, draft.walkable = self.site.mesh, self.site.walkable
-        draft.renderer = self.site.renderer.with_exhibits([exhibit.cuboid for exhibit in labels.exhibits])
-        return draft

@@ -33,7 +33,7 @@ def picture(bench: Bench, floor: int) -> Response:
 
 @routes.post("/visit", max_body_size=LARGEST_LABELS)
 def visit(bench: Bench, labels: Labels) -> dict[str, Any]:
-    tried = try_visit(bench.draft(labels))
+    tried = try_visit(bench.site.with_labels(labels))
     return {
         "paths": [path.round(2).tolist() for path in tried.paths],
         "missed": {"rooms": tried.missed_rooms, "exhibits": tried.missed_exhibits},

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from scanpose.formats.clouds.planes import between, dot, row_of, tangents
+from scanpose.formats.scans.clouds.planes import between, dot, row_of, tangents
 from scanpose.geometry import Array
 from scanpose.runtime.kernels import inlined, kernel
 

@@ -6,15 +6,12 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from scanpose.formats.clouds.cloud import CHUNK, Chunk, Cloud, damaged
-from scanpose.formats.clouds.text import Columns, read_rows
+from scanpose.formats.scans.clouds.cloud import CHUNK, Chunk, Cloud, damaged
+from scanpose.formats.scans.clouds.text import Columns, read_rows
+from scanpose.formats.scans.ply_elements import BYTE_ORDERS, type_code
 from scanpose.geometry import Array
-from scanpose.runtime.errors import ScanposeError
 
 _HEAD_BYTES = 1 << 20
-_TYPES = {"char": "b", "uchar": "B", "short": "h", "ushort": "H", "int": "i", "uint": "I", "float": "f"}
-_BYTE_ORDERS = {"ascii": None, "binary_little_endian": "<", "binary_big_endian": ">"}
-_SPLAT_PROPERTIES = {"f_dc_0", "packed_position"}
 
 
 def read_ply(path: Path) -> Cloud:
@@ -23,20 +20,17 @@ def read_ply(path: Path) -> Cloud:
     try:
         start = head.index(b"\n", head.index(b"end_header")) + 1
         lines = [line.split() for line in head[:start].decode("latin-1").splitlines() if line.strip()]
-        if _SPLAT_PROPERTIES & {words[-1] for words in lines if words[0] == "property"}:
-            raise ScanposeError(
-                f"{path} is a Gaussian splat, and cannot be read. Export the scan as a mesh or a point cloud."
-            )
-        order = _BYTE_ORDERS[next(words[1] for words in lines if words[0] == "format")]
-        count, row = _vertex_rows(lines, order or "=")
+        encoding = next(words[1] for words in lines if words[0] == "format")
+        count, row = _vertex_rows(lines, BYTE_ORDERS[encoding])
     except (ValueError, LookupError, TypeError, StopIteration) as error:
         raise damaged(path, "its PLY header does not start with vertices of plain numbers") from error
     columns = Columns.named(row.names or ())
     if columns is None:
         raise damaged(path, "its vertices have no x, y and z")
-    if order and start + count * row.itemsize > path.stat().st_size:
+    binary = encoding != "ascii"
+    if binary and start + count * row.itemsize > path.stat().st_size:
         raise damaged(path, f"it is too short for its {count:,} points")
-    rows = _binary_rows(path, start, count, row) if order else read_rows(path, start, count)
+    rows = _binary_rows(path, start, count, row) if binary else read_rows(path, start, count)
     return Cloud(path, count, _chunks(path, rows, columns, (count, len(row))))
 
 
@@ -48,7 +42,7 @@ def _vertex_rows(lines: list[list[str]], order: str) -> tuple[int, np.dtype[np.v
     properties = [
         words for words in lines[first : elements[elements.index(first) + 1]] if words[0] == "property"
     ]
-    fields = [(name, np.dtype(_TYPES.get(kind, kind)).newbyteorder(order)) for _, kind, name in properties]
+    fields = [(name, order + type_code(kind)) for _, kind, name in properties]
     return int(lines[first][2]), np.dtype(fields)
 
 

@@ -9,9 +9,9 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from scanpose.formats.clouds.fans import fan_triangles
-from scanpose.formats.clouds.planes import Planes, count_supporters, fit_planes
-from scanpose.formats.clouds.voxels import new_table, number_cubes, sum_groups, typical_spacing
+from scanpose.formats.scans.clouds.fans import fan_triangles
+from scanpose.formats.scans.clouds.planes import Planes, count_supporters, fit_planes
+from scanpose.formats.scans.clouds.voxels import new_table, number_cubes, sum_groups, typical_spacing
 from scanpose.geometry import Array
 from scanpose.runtime.kernels import kernel
 from scanpose.runtime.threads import map_ordered

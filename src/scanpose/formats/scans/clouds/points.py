@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scanpose.formats.clouds.cloud import CHUNK, MAX_POINTS, Chunk, Cloud
-from scanpose.formats.clouds.voxels import merge_rows, new_table, typical_spacing
+from scanpose.formats.scans.clouds.cloud import CHUNK, MAX_POINTS, Chunk, Cloud
+from scanpose.formats.scans.clouds.voxels import merge_rows, new_table, typical_spacing
 from scanpose.formats.scans.polygons import byte_colours
 from scanpose.geometry import Array
 from scanpose.runtime.errors import ScanposeError

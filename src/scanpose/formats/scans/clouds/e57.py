@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from scanpose.formats.clouds.cloud import CHUNK, Chunk, Cloud
+from scanpose.formats.scans.clouds.cloud import CHUNK, Chunk, Cloud
 from scanpose.formats.e57 import children, number, open_e57, pose_of
 from scanpose.geometry import Array
 

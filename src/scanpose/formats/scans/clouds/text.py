@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scanpose.formats.clouds.cloud import CHUNK, Chunk, Cloud, damaged
+from scanpose.formats.scans.clouds.cloud import CHUNK, Chunk, Cloud, damaged
 from scanpose.geometry import Array
 from scanpose.runtime.errors import ScanposeError
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from scanpose.formats.clouds.cloud import CHUNK, Chunk, Cloud, damaged
+from scanpose.formats.scans.clouds.cloud import CHUNK, Chunk, Cloud, damaged
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.extras import require_extra
 

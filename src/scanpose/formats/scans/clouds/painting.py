@@ -8,11 +8,12 @@ import cv2
 import numpy as np
 import simplejpeg
 
-from scanpose.formats.clouds.planes import between, dot, row_of, tangents
-from scanpose.formats.clouds.points import Points
-from scanpose.formats.clouds.surface import Surface
-from scanpose.formats.clouds.voxels import list_members
+from scanpose.formats.scans.clouds.planes import between, dot, row_of, tangents
+from scanpose.formats.scans.clouds.points import Points
+from scanpose.formats.scans.clouds.surface import Surface
+from scanpose.formats.scans.clouds.voxels import list_members
 from scanpose.geometry import Array, Mesh
+from scanpose.geometry.surfaces import face_areas
 from scanpose.runtime.kernels import kernel
 from scanpose.runtime.progress import track
 from scanpose.runtime.threads import map_ordered
@@ -46,13 +47,13 @@ def paint(surface: Surface, points: Points) -> Mesh:
     chart_faces, chart_starts = list_members(numbers, len(seeds))
     counts = np.diff(chart_starts)
     crowding = np.bincount(numbers, sizes[surface.faces[:, 0]]) / counts
-    face_areas = np.bincount(numbers, _areas(surface.vertices, surface.faces)) / counts
-    textured = (face_areas > 0) & (counts >= _LEAST_FACES) & (crowding >= _LEAST_POINTS_A_VERTEX)
+    mean_areas = np.bincount(numbers, face_areas(surface.vertices, surface.faces)) / counts
+    textured = (mean_areas > 0) & (counts >= _LEAST_FACES) & (crowding >= _LEAST_POINTS_A_VERTEX)
 
     def draw(number: int) -> _Chart:
         faces = surface.faces[chart_faces[chart_starts[number] : chart_starts[number + 1]]]
         used, local = np.unique(faces, return_inverse=True)
-        density = crowding[number] / 2 / face_areas[number]
+        density = crowding[number] / 2 / mean_areas[number]
         texel_from_point, shape = _flatten(surface.vertices[used], surface.normals[seeds[number]], density)
         sums = _splat(points.positions, points.colours, members, starts, used, texel_from_point, shape)
         texels = surface.vertices[used] @ texel_from_point[:, :3].T + texel_from_point[:, 3]
@@ -112,15 +113,6 @@ def _faces_along(vertices: Array, face: Array, normal: tuple[float, float, float
         if dot(edge, normal) ** 2 > (1 - _FACING**2) * dot(edge, edge):
             return False
     return True
-
-
-@kernel
-def _areas(vertices: Array, faces: Array) -> Array:
-    areas = np.empty(len(faces))
-    for row, face in enumerate(faces):
-        a, b = between(vertices, face[0], face[1]), between(vertices, face[0], face[2])
-        areas[row] = math.sqrt(max(dot(a, a) * dot(b, b) - dot(a, b) ** 2, 0.0)) / 2
-    return areas
 
 
 @kernel

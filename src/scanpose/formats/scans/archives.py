@@ -1,0 +1,80 @@
+"""Zip files, unpacked within limits and into one folder only."""
+
+import contextlib
+import shutil
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Self
+
+from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.progress import track
+
+MOST_FILES = 100_000
+MOST_BYTES = 50_000_000_000
+MOST_GROWTH = 100
+"""Text meshes unpack to about five times their size, and pictures to no more than it."""
+_HARMLESS_BYTES = 200_000_000
+_UTF8_FLAG, _PASSWORD_FLAG = 0x800, 0x1
+
+
+class Archive:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with self._reading():
+            self._zip = zipfile.ZipFile(path)
+
+    def __enter__(self) -> Self:
+        with contextlib.ExitStack() as on_failure:
+            on_failure.callback(self._zip.close)
+            if len(self._zip.filelist) > MOST_FILES:
+                raise ScanposeError(f"{self._path} holds over {MOST_FILES:,} files. Zip only the scan.")
+            files = [one for one in self._zip.filelist if not one.filename.endswith(("/", "\\"))]
+            self._members = {self._name(member): member for member in files}
+            on_failure.pop_all()
+        self.names = list(self._members)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._zip.close()
+
+    def unpack(self, names: Sequence[PurePosixPath], folder: Path) -> None:
+        """Links come out as plain files, and no member yields more bytes than it states."""
+        size = sum(self._members[name].file_size for name in names)
+        if size > min(MOST_BYTES, _HARMLESS_BYTES + MOST_GROWTH * self._path.stat().st_size):
+            raise ScanposeError(
+                f"{self._path} unpacks to {size:,} bytes, over the limit of {MOST_BYTES:,} or {MOST_GROWTH} "
+                "times its size. If you trust it, unpack it and give its folder."
+            )
+        if any(self._members[name].flag_bits & _PASSWORD_FLAG for name in names):
+            raise ScanposeError(f"{self._path} has a password. Unpack it, and give its folder.")
+        for name in track(names, "Unpacking"):
+            with self._reading():
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                with self._zip.open(self._members[name]) as packed, (folder / name).open("wb") as file:
+                    shutil.copyfileobj(packed, file, 1 << 20)
+
+    def _name(self, member: zipfile.ZipInfo) -> PurePosixPath:
+        text = member.filename
+        if not member.flag_bits & _UTF8_FLAG:
+            # macOS writes UTF-8 names without saying so.
+            with contextlib.suppress(UnicodeError):
+                text = text.encode("cp437").decode()
+        name = PurePosixPath(text.replace("\\", "/"))
+        if name.is_absolute() or ".." in name.parts or ":" in text[:2]:
+            raise ScanposeError(
+                f"{self._path} names a file outside itself, '{text}', and is not unpacked. Export it again."
+            )
+        return name
+
+    @contextlib.contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+            raise ScanposeError(f"{self._path} is cut off or damaged ({error}). Download it again.") from error
+        except (NotImplementedError, OSError) as error:
+            raise ScanposeError(
+                f"{self._path} cannot be unpacked ({error}). Unpack it yourself, and give its folder."
+            ) from error

@@ -1,0 +1,204 @@
+"""USD and USDZ, as phones' scanning apps export them."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from scanpose.formats.scans.archives import Archive
+from scanpose.formats.scans.assets import Assets
+from scanpose.formats.scans.cutouts import cut_out
+from scanpose.formats.scans.polygons import instanced, srgb, triangulate, unshared
+from scanpose.formats.scans.scan import Scan
+from scanpose.geometry import Array, Mesh
+from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.extras import require_extra
+
+LAYER_SUFFIXES = (".usdc", ".usda", ".usd")
+_CUBE_CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T - 0.5
+_CUBE_FACES = np.array([0, 1, 3, 2, 4, 6, 7, 5, 0, 4, 5, 1, 2, 3, 7, 6, 0, 2, 6, 4, 1, 5, 7, 3])
+
+
+def read_usdz(assets: Assets) -> Scan:
+    """A zip whose first file is the scene. Unpacked, it is held to the same limits as any other."""
+    with Archive(assets.scan) as archive, tempfile.TemporaryDirectory(prefix="scanpose-") as scratch:
+        layers = [name for name in archive.names if name.suffix.lower() in LAYER_SUFFIXES]
+        if not layers:
+            raise assets.damaged("it holds no USD scene")
+        root = Path(scratch)
+        archive.unpack(archive.names, root)
+        inner = Assets(root / layers[0], root)
+        try:
+            scan = read_usd(inner)
+            inner.check_textures()
+        except ScanposeError as error:
+            raise ScanposeError(str(error).replace(scratch, str(assets.scan))) from error
+    return replace(scan, path=assets.scan)
+
+
+def read_usd(assets: Assets) -> Scan:
+    require_extra("usd", "pxr", f"Reading {assets.scan}")
+    from pxr import Tf, Usd, UsdGeom
+
+    try:
+        stage = Usd.Stage.Open(_contained_layer(assets))
+        parts, triangles = [], 0
+        for prim, matrices in _placements(stage.GetPseudoRoot(), np.eye(4)[None], assets):
+            for part in _parts(prim, assets, len(matrices)):
+                triangles += len(part.faces) * len(matrices)
+                assets.limit_triangles(triangles)
+                parts.append(instanced(part, matrices))
+    except (Tf.ErrorException, ValueError, IndexError, TypeError, RecursionError) as error:
+        cause = re.split(r" : ", str(error).strip().splitlines()[0])[-1]
+        raise assets.damaged(f"it is not valid USD ({cause})") from error
+    if not triangles:
+        raise assets.no_faces()
+    metres = UsdGeom.GetStageMetersPerUnit(stage) if UsdGeom.StageHasAuthoredMetersPerUnit(stage) else None
+    return Scan(assets.scan, Mesh.join(parts), str(UsdGeom.GetStageUpAxis(stage)).lower(), metres)
+
+
+def _contained_layer(assets: Assets) -> Any:
+    """The root layer, once all that it refers to is known to lie in the scan's folder."""
+    from pxr import Sdf
+
+    layers, pending = {}, [assets.scan.resolve()]
+    while pending:
+        if (path := pending.pop()) in layers:
+            continue
+        if (layer := Sdf.Layer.FindOrOpen(str(path))) is None:
+            raise assets.damaged(f"{path.name} is no USD layer")
+        layers[path] = layer
+        for name in filter(None, layer.GetCompositionAssetDependencies()):
+            stated = Path(os.path.normpath(path.parent / name))
+            if stated.suffix.lower() not in LAYER_SUFFIXES or assets.find(name, path.parent) != stated:
+                raise assets.missing("layer", name)
+            pending.append(stated)
+    return next(iter(layers.values()))
+
+
+def _placements(prim: Any, scan_from_parent: Array, assets: Assets) -> Iterator[tuple[Any, Array]]:
+    """Each visible mesh or cube, with the (N, 4, 4) transforms of its copies."""
+    from pxr import Usd, UsdGeom
+
+    time, shown = Usd.TimeCode.Default(), UsdGeom.Imageable(prim)
+    if shown and (
+        shown.GetVisibilityAttr().Get() == "invisible" or shown.GetPurposeAttr().Get() in ("guide", "proxy")
+    ):
+        return
+    placed = UsdGeom.Xformable(prim)
+    matrices = scan_from_parent @ np.array(placed.GetLocalTransformation(time)).T if placed else scan_from_parent
+    if prim.IsA(UsdGeom.Mesh) or prim.IsA(UsdGeom.Cube):
+        yield prim, matrices
+    if instancer := UsdGeom.PointInstancer(prim):
+        local = instancer.ComputeInstanceTransformsAtTime(time, time, UsdGeom.PointInstancer.ExcludeProtoXform)
+        assets.limit_triangles(len(local) * len(matrices))
+        kinds = np.array(instancer.GetProtoIndicesAttr().Get())
+        for kind, path in enumerate(instancer.GetPrototypesRel().GetTargets()):
+            copies = matrices[:, None] @ np.array(local).reshape(-1, 4, 4).mT[kinds == kind]
+            yield from _placements(prim.GetStage().GetPrimAtPath(path), copies.reshape(-1, 4, 4), assets)
+    else:
+        for child in prim.GetFilteredChildren(Usd.TraverseInstanceProxies()):
+            yield from _placements(child, matrices, assets)
+
+
+def _parts(prim: Any, assets: Assets, copies: int) -> Iterator[Mesh]:
+    """One for each of a mesh's materials."""
+    from pxr import UsdGeom, UsdShade
+
+    if cube := UsdGeom.Cube(prim):
+        points, ids, sizes = _CUBE_CORNERS * cube.GetSizeAttr().Get(), _CUBE_FACES, np.full(6, 4)
+    else:
+        points = np.array(prim.GetAttribute("points").Get() or (), float)
+        ids, sizes = (
+            np.array(prim.GetAttribute(name).Get() or (), int) for name in ("faceVertexIndices", "faceVertexCounts")
+        )
+    if not len(sizes) or not copies:
+        return
+    if sizes.sum() != len(ids) or sizes.min() < 3 or ids.min() < 0:
+        raise ValueError("a face is incomplete")
+    corners, polygons = triangulate(points, ids, sizes)
+    rows = {"faceVarying": corners, "vertex": ids[corners], "varying": ids[corners]}
+    rows |= {"uniform": polygons[:, None].repeat(3, axis=1), "constant": 0 * corners}
+
+    def primvar(name: str, faces: Array) -> Array | None:
+        found = UsdGeom.PrimvarsAPI(prim).FindPrimvarWithInheritance(name)
+        values = found.ComputeFlattened() if found else None
+        return np.array(values, float)[rows[found.GetInterpolation()][faces]] if values else None
+
+    subsets = UsdShade.MaterialBindingAPI(prim).GetMaterialBindSubsets()
+    owners = np.zeros(len(sizes), int)
+    for number, subset in enumerate(subsets, 1):
+        owners[np.array(subset.GetIndicesAttr().Get() or (), int)] = number
+    for number, bound in enumerate([prim, *(subset.GetPrim() for subset in subsets)]):
+        if not len(faces := np.flatnonzero(owners[polygons] == number)):
+            continue
+        look, triangles = _Look(bound), points[ids[corners[faces]]]
+        uvs = primvar(look.primvar, faces) if look.file else None
+        if uvs is not None:
+            texture = assets.texture_file(look.file, look.folder)
+            part = unshared(triangles, uvs=look.moved(uvs[..., :2]) * (1, -1) + (0, 1), texture=texture)
+        else:
+            colours = primvar(look.primvar or "displayColor", faces) if look.colour is None else look.colour
+            part = unshared(triangles, srgb(np.ones(3) if colours is None else colours[..., :3]))
+        yield cut_out(part, look.opacity, 0.5, copies) if look.transparent else part
+
+
+class _Look:
+    """What a UsdPreviewSurface says about colour."""
+
+    def __init__(self, prim: Any) -> None:
+        from pxr import UsdShade
+
+        self.file = self.primvar = ""
+        self.folder: Path | None = None
+        self.colour: Array | None = None
+        self.opacity, self.transparent = 1.0, False
+        self._placing: Any = None
+        material = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial()[0]
+        if not (surface := material and material.ComputeSurfaceSource()[0]):
+            return
+        if (opacity := _value(surface, "opacity")) is not None:
+            self.opacity = float(opacity)
+        self.transparent = self.opacity < 1 or bool(_feeder(surface, "opacity"))
+        node = _feeder(surface, "diffuseColor") or _feeder(surface, "emissiveColor")
+        if not node and (colour := _value(surface, "diffuseColor")) is not None:
+            self.colour = np.array(colour, float)
+        if node and (file := _value(node, "file")):
+            self.primvar = "st"
+            self.folder = Path(file.resolvedPath).parent if file.resolvedPath else None
+            self.file = Path(file.resolvedPath).name if file.resolvedPath else file.path
+            node = _feeder(node, "st")
+        if node and node.GetShaderId() == "UsdTransform2d":
+            self._placing, node = node, _feeder(node, "in")
+        if node:
+            self.primvar = str(_value(node, "varname") or self.primvar)
+
+    def moved(self, uvs: Array) -> Array:
+        if not self._placing:
+            return uvs
+        turn = np.radians(_value(self._placing, "rotation") or 0)
+        rotation = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
+        scale, shift = _value(self._placing, "scale") or (1, 1), _value(self._placing, "translation") or (0, 0)
+        return np.asarray((uvs * np.array(scale)) @ rotation + np.array(shift))
+
+
+def _origin(shader: Any, name: str) -> Any:
+    """The attribute that an input's value comes from, through any connections."""
+    found = shader.GetInput(name)
+    return next(iter(found.GetValueProducingAttributes()), None) if found else None
+
+
+def _value(shader: Any, name: str) -> Any:
+    return origin.Get() if (origin := _origin(shader, name)) else None
+
+
+def _feeder(shader: Any, name: str) -> Any:
+    from pxr import UsdShade
+
+    origin = _origin(shader, name)
+    return UsdShade.Shader(origin.GetPrim()) if origin and origin.GetName().startswith("outputs:") else None

@@ -1,0 +1,78 @@
+"""Measuring and sampling a mesh's surface."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from scanpose.geometry.arrays import Array
+from scanpose.geometry.mesh import Mesh, texture_header
+from scanpose.runtime.kernels import kernel
+
+_THUMBNAIL = 256
+
+
+class Samples(NamedTuple):
+    """Points spread evenly over a surface."""
+
+    points: Array
+    normals: Array
+    """(N, 3) of unit length, pointing to either side"""
+    faces: Array
+    """(N,) the triangle of each"""
+    weights: Array
+    """(N, 3) the shares of that triangle's corners"""
+    area: float
+    """of the whole surface"""
+
+
+@kernel
+def edge_ranges(vertices: Array, faces: Array) -> tuple[Array, Array]:
+    """Each triangle's shortest and longest edge."""
+    shortest, longest = np.full(len(faces), np.inf), np.zeros(len(faces))
+    for face in range(len(faces)):
+        for corner in range(3):
+            squared = 0.0
+            for axis in range(vertices.shape[1]):
+                squared += (vertices[faces[face, corner], axis] - vertices[faces[face, corner - 1], axis]) ** 2
+            shortest[face], longest[face] = min(shortest[face], squared), max(longest[face], squared)
+    return np.sqrt(shortest), np.sqrt(longest)
+
+
+@kernel
+def face_areas(vertices: Array, faces: Array) -> Array:
+    """Of triangles in two or three dimensions."""
+    areas = np.empty(len(faces))
+    for face in range(len(faces)):
+        aa = bb = ab = 0.0
+        for axis in range(vertices.shape[1]):
+            a = float(vertices[faces[face, 1], axis]) - vertices[faces[face, 0], axis]
+            b = float(vertices[faces[face, 2], axis]) - vertices[faces[face, 0], axis]
+            aa, bb, ab = aa + a * a, bb + b * b, ab + a * b
+        areas[face] = math.sqrt(max(aa * bb - ab * ab, 0.0)) / 2
+    return areas
+
+
+def sample_surface(mesh: Mesh, count: int, areas: Array | None = None) -> Samples:
+    """The same mesh gives the same points. Give `areas` with zeros to leave triangles out."""
+    totals = np.cumsum(face_areas(mesh.vertices, mesh.faces) if areas is None else areas)
+    faces = np.searchsorted(totals, (np.arange(count) + 0.5) * (totals[-1] / count))
+    steps = np.random.default_rng(0).random((count, 2))
+    steps = np.where(steps.sum(axis=1, keepdims=True) > 1, 1 - steps, steps)
+    a, b, c = mesh.vertices[mesh.faces[faces].T]
+    normals = np.cross(b - a, c - a)
+    normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300)
+    points = a + steps[:, :1] * (b - a) + steps[:, 1:] * (c - a)
+    return Samples(points, normals, faces, np.column_stack([1 - steps.sum(axis=1), steps]), float(totals[-1]))
+
+
+def sample_colours(mesh: Mesh, samples: Samples) -> Array:
+    """(N, 3) from 0 to 1, with textures much reduced."""
+    corners, textures = mesh.faces[samples.faces], mesh.face_textures[samples.faces]
+    colours, uvs = (np.einsum("nc,nck->nk", samples.weights, one[corners]) for one in (mesh.colours, mesh.uvs))
+    for texture in np.unique(textures[textures >= 0]):
+        image = texture_header(mesh.textures[texture])
+        image.thumbnail((_THUMBNAIL, _THUMBNAIL), reducing_gap=1.0)
+        columns, rows = ((uvs[textures == texture] * image.size).astype(int) % image.size).T
+        colours[textures == texture] *= np.asarray(image.convert("RGB"))[rows, columns] / 255
+    return np.asarray(colours / 255)

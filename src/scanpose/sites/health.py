@@ -1,0 +1,121 @@
+"""How good a scan is, and what to scan again."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from scanpose.geometry import Array, Camera, Mesh, Pose
+from scanpose.geometry.mesh import texture_header
+from scanpose.geometry.surfaces import face_areas
+from scanpose.runtime.threads import map_ordered
+from scanpose.sites.site import Site
+from scanpose.sites.walkable import Floor
+
+EYE_HEIGHT = 1.6
+WORST_GAP, COARSEST_DETAIL = 0.15, 0.02
+_SPACING, _MOST_STANDPOINTS, _MOST_LISTED = 1.5, 600, 3
+_LOOKOUT = Camera.from_fov(24, 24, 90)
+
+
+@dataclass(frozen=True)
+class Spot:
+    floor: int
+    room: str | None
+    """its name"""
+    x: float
+    y: float
+    amount: float
+
+    def __str__(self) -> str:
+        return f"{f'{self.room}, ' if self.room else ''}floor {self.floor}, at x {self.x:.1f}, y {self.y:.1f}"
+
+
+@dataclass(frozen=True)
+class Health:
+    """Printing it gives the report."""
+
+    floors: list[Floor]
+    rooms: dict[int, int]
+    """how many each floor has"""
+    cut_off: list[Spot]
+    """the parts with no path to the largest one, with their walkable m²"""
+    unscanned: float
+    """the share of a visitor's level views that shows no surface"""
+    gaps: list[Spot]
+    """the places where that share is highest"""
+    detail: float
+    """the median distance in metres between texels, or between coloured vertices"""
+
+    def advice(self) -> list[str]:
+        lines = [f"Scan the way to {spot}: open its door, or scan its stairs." for spot in self.cut_off]
+        lines = lines[:_MOST_LISTED]
+        lines += [f"Scan again around {spot}: {spot.amount:.0%} of the view is missing." for spot in self.gaps]
+        if self.detail > COARSEST_DETAIL:
+            lines.append("Export with larger textures, or scan from closer: close-ups will be hard to locate.")
+        return lines
+
+    def __str__(self) -> str:
+        rows = [
+            (
+                f"Floor {floor.id}",
+                f"{floor.walkable_m2:,.1f} m² walkable at {round(floor.elevation, 2) + 0:.2f} m, "
+                f"{_counted(self.rooms[floor.id], 'room')}",
+            )
+            for floor in self.floors
+        ]
+        area = sum(spot.amount for spot in self.cut_off)
+        rows += [
+            ("Unreachable", f"{_counted(len(self.cut_off), 'part')}, {area:,.1f} m²" if area else "nothing"),
+            ("Holes", f"{self.unscanned:.0%} of what a visitor sees was not scanned"),
+            ("Texture", f"{1000 * self.detail:,.1f} mm a pixel"),
+        ]
+        first, *others = self.advice() or ["nothing"]
+        rows += [("To rescan", first), *(("", line) for line in others)]
+        return "\n".join(f"{title:13}{text}" for title, text in rows)
+
+
+def check_health(site: Site) -> Health:
+    walkable = site.walkable
+
+    def spot(cell: int, amount: float) -> Spot:
+        x, y, _ = walkable.points[cell].tolist()
+        room = site.room_at((x, y), floor := int(walkable.floor[cell]))
+        return Spot(floor, room.title if room and room in site.labels.rooms else None, x, y, amount)
+
+    roomiest = np.argsort(-walkable.clearance, kind="stable")
+    areas = np.bincount(walkable.part) * walkable.cell**2
+    middles = roomiest[np.unique(walkable.part[roomiest], return_index=True)[1]]
+    cut_off = [spot(middles[part], float(areas[part])) for part in np.argsort(-areas, kind="stable")[1:]]
+
+    spacing = max(_SPACING, np.sqrt(areas.sum() / _MOST_STANDPOINTS))
+    blocks = (walkable.points[roomiest] // (spacing, spacing, 2)).astype(np.int64) @ (1 << 40, 1 << 16, 1)
+    cells = roomiest[np.unique(blocks, return_index=True)[1]]
+    renderer = site.renderer
+
+    def missing(ground: Array) -> float:
+        poses = (Pose.from_angles(ground + np.array([0, 0, EYE_HEIGHT]), yaw) for yaw in range(0, 360, 90))
+        depths = [renderer.render(pose, _LOOKOUT, colour=False, mask=False, workers=1).depth for pose in poses]
+        return float(np.mean(np.equal(depths, 0)))
+
+    shares = np.array(list(map_ordered(missing, walkable.points[cells])))
+    gaps, left, tree = [], shares.copy(), KDTree(walkable.points[cells] * (1, 1, 3))
+    while len(gaps) < _MOST_LISTED and left.max() > WORST_GAP:
+        gaps.append(spot(cells[worst := int(left.argmax())], float(left[worst])))
+        left[tree.query_ball_point(tree.data[worst], 3 * spacing)] = 0
+    rooms = {floor.id: sum(room.floor == floor.id for room in site.rooms) for floor in site.floors}
+    return Health(site.floors, rooms, cut_off, float(shares.mean()), gaps, _detail(site.mesh))
+
+
+def _detail(mesh: Mesh) -> float:
+    some = np.s_[:: 1 + len(mesh.faces) // 200_000]
+    faces, textures = np.ascontiguousarray(mesh.faces[some]), mesh.face_textures[some]
+    texels = np.array([*(np.prod(texture_header(one).size) for one in mesh.textures), 0], float)
+    # A mesh has about half a vertex for each triangle.
+    colours = np.maximum(texels[textures] * face_areas(mesh.uvs, faces), 0.5)
+    areas = face_areas(mesh.vertices, faces)
+    return float(np.quantile(np.sqrt(areas / colours), 0.5, weights=areas, method="inverted_cdf"))
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
