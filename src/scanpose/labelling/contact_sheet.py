@@ -13,7 +13,7 @@ from scanpose.labelling.walls import Wall
 from scanpose.rendering import Renderer
 from scanpose.runtime.threads import map_ordered
 from scanpose.sites import Exhibit
-from scanpose.sites.plan import EXHIBIT, INK, PAPER, _font
+from scanpose.sites.plan import EXHIBIT, INK, PAPER, plan_font
 
 SIDE, GAP, CAPTION = 176, 20, 26
 _CARD = (2 * SIDE + 4, SIDE + CAPTION)
@@ -24,7 +24,7 @@ def draw_contact_sheet(renderer: Renderer, shown: Sequence[tuple[Exhibit, Path, 
     columns = min(len(shown), max(4, math.ceil(math.sqrt(len(shown) / 6))))
     across, down = _CARD[0] + GAP, _CARD[1] + GAP
     sheet = Image.new("RGB", (GAP + columns * across, GAP + math.ceil(len(shown) / columns) * down), PAPER)
-    pen, font = ImageDraw.Draw(sheet), _font(7)
+    pen, font = ImageDraw.Draw(sheet), plan_font(7)
     for number, card in enumerate(map_ordered(lambda one: _card(renderer, *one), shown)):
         x, y = GAP + number % columns * across, GAP + number // columns * down
         sheet.paste(card, (x, y))

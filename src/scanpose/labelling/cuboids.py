@@ -15,13 +15,18 @@ _WALL_VIEWS = ((2.4, 0.006), (6.0, 0.012))
 """Widths and pixel sizes in metres: a close look for small pictures, then a wide one."""
 
 
-def fit_cuboid(site: Site, site_from_camera: Pose, camera: Camera, pixel: tuple[float, float]) -> Cuboid:
-    """The cuboid of the picture or object at a pixel of a view. A bare wall or floor gets a small box."""
+def point_at(site: Site, site_from_camera: Pose, camera: Camera, pixel: tuple[float, float]) -> Array | None:
+    """The scanned point that a pixel shows."""
     ray = Camera(1, 1, camera.fx, camera.fy, camera.cx - pixel[0], camera.cy - pixel[1])
     depth = site.renderer.render(site_from_camera, ray, colour=False, mask=False).depth[0, 0]
-    if not depth:
+    return site_from_camera.apply(ray.unproject(np.zeros(2), depth)) if depth else None
+
+
+def fit_cuboid(site: Site, site_from_camera: Pose, camera: Camera, pixel: tuple[float, float]) -> Cuboid:
+    """The cuboid of the picture or object at a pixel of a view. A bare wall or floor gets a small box."""
+    point = point_at(site, site_from_camera, camera, pixel)
+    if point is None:
         raise ScanposeError("Nothing was scanned there. Click on a picture or an object.")
-    point = site_from_camera.apply(ray.unproject(np.zeros(2), depth))
     wall = _wall_at(site, site_from_camera.position, point)
     if wall is not None:
         for width, size in _WALL_VIEWS:

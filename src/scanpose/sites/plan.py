@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from scanpose.geometry import Array, Camera, Pose
+from scanpose.geometry import Array, Camera, Mesh, Pose
 from scanpose.rendering import Renderer
 from scanpose.runtime.errors import choose
 from scanpose.sites.site import Site
@@ -25,6 +25,7 @@ PAPER, INK, WALKABLE, ROOM, EXHIBIT = (
     (37, 84, 176),
     (222, 84, 30),
 )
+CUT_OFF = (232, 160, 0)
 SIZE, LARGEST_SIZE, SMALLEST_WIDTH, FOOTER = 1400, 4000, 760, 64
 SUPERSAMPLING = 2
 MARGIN, CUT, WALL_CUT = 1.5, 1.75, 1.25
@@ -50,19 +51,26 @@ class Plan:
 
 
 def draw_plan(site: Site, floor: int | Floor) -> Plan:
-    wanted = floor.id if isinstance(floor, Floor) else floor
-    storey = choose("floor", str(wanted), {str(one.id): one for one in site.floors})
-    ground = site.walkable.points[site.walkable.floor == storey.id]
-    plan = _blank(ground)
-    _paint_scan(plan, site, storey, ground)
-    _paint_walkable(plan, ground, site.walkable.cell)
+    storey, ground = floor_and_ground(site, floor.id if isinstance(floor, Floor) else floor)
+    plan = draw_from_above(site, storey, ground)
+    part = site.walkable.part[site.walkable.floor == storey.id]
+    reachable = part == np.bincount(site.walkable.part).argmax()
+    for chosen, colour in ((reachable, WALKABLE), (~reachable, CUT_OFF)):
+        if chosen.any():
+            _paint_walkable(plan, ground[chosen], site.walkable.cell, colour)
     picture = Image.fromarray(plan.image)
     pen = ImageDraw.Draw(picture, "RGBA")
-    for ends in plan.to_pixels(_section(site.mesh.triangles, storey.elevation + WALL_CUT)):
+    for ends in plan.to_pixels(cut_walls(site.mesh, storey)):
         pen.line(ends.ravel().tolist(), INK, 3 * SUPERSAMPLING)
     _draw_labels(pen, plan, site, storey, ground)
     _draw_footer(pen, plan, storey)
     return replace(plan, image=np.array(picture.reduce(SUPERSAMPLING)))
+
+
+def floor_and_ground(site: Site, floor: int) -> tuple[Floor, Array]:
+    """With its (N, 3) walkable points."""
+    storey = choose("floor", str(floor), {str(one.id): one for one in site.floors})
+    return storey, site.walkable.points[site.walkable.floor == floor]
 
 
 def _blank(ground: Array) -> Plan:
@@ -76,23 +84,22 @@ def _blank(ground: Array) -> Plan:
     return Plan(image, (left, float(left + width / scale), float(top - height / scale), top))
 
 
-def _paint_scan(plan: Plan, site: Site, storey: Floor, ground: Array) -> None:
-    mesh = site.mesh
-    heights = mesh.vertices[:, 2][mesh.faces]
+def draw_from_above(site: Site, storey: Floor, ground: Array) -> Plan:
+    """The scan alone, at `SUPERSAMPLING` times a plan's size."""
+    plan, mesh = _blank(ground), site.mesh
+    heights = mesh.vertices[:, 2][mesh.faces.T]
+    lowest, highest = heights.min(axis=0), heights.max(axis=0)
+    floor_level = -np.inf if storey == site.floors[0] else min(ground[:, 2].min(), storey.elevation) - 0.12
+    shown = (lowest < max(ground[:, 2].max(), storey.elevation) + CUT) & (highest > floor_level)
     # Heights count from the nearest ground, so that split levels show whole.
-    centres = np.nan_to_num(mesh.triangles[..., :2].mean(axis=1))
+    a, b, c = mesh.vertices[:, :2][mesh.faces[shown].T]
     sparse = ground[:: max(1, len(ground) // 20_000)]
-    local = sparse[KDTree(sparse[:, :2]).query(centres, eps=0.5)[1], 2]
-    shown = heights.min(axis=1) < np.maximum(local, storey.elevation) + CUT
+    local = sparse[KDTree(sparse[:, :2]).query(np.nan_to_num(a + b + c) / 3, eps=0.5, workers=-1)[1], 2]
+    near = lowest[shown] < np.maximum(local, storey.elevation) + CUT
     if storey != site.floors[0]:
-        shown &= heights.max(axis=1) > np.minimum(local, storey.elevation) - 0.12
-    used, face_textures = np.unique(np.append(mesh.face_textures[shown], -1), return_inverse=True)
-    cutaway = replace(
-        mesh,
-        faces=mesh.faces[shown],
-        face_textures=(face_textures[:-1] - 1).astype(np.int32),
-        textures=tuple(mesh.textures[index] for index in used[1:]),
-    )
+        near &= highest[shown] > np.minimum(local, storey.elevation) - 0.12
+    shown[shown] = near
+    cutaway = mesh.select(shown)
     # From this far, perspective moves nothing by a pixel.
     left, right, bottom, top = plan.extent
     distance = 100 * max(right - left, top - bottom)
@@ -103,30 +110,33 @@ def _paint_scan(plan: Plan, site: Site, storey: Floor, ground: Array) -> None:
     view = Renderer(cutaway).render(Pose(np.diag([1.0, -1.0, -1.0]), above), camera, mask=False)
     lightened = (255 * (0.12 + 0.88 * np.linspace(0, 1, 256) ** 0.9)).astype(np.uint8)
     np.copyto(plan.image, lightened[view.colour], where=view.depth[..., None] > 0)
+    return plan
 
 
-def _paint_walkable(plan: Plan, ground: Array, cell: float) -> None:
+def _paint_walkable(plan: Plan, ground: Array, cell: float, colour: tuple[int, int, int]) -> None:
     covered = np.zeros(plan.image.shape[:2], np.uint8)
     columns, rows = np.round(plan.to_pixels(ground)).astype(int).T
     covered[rows, columns] = 1
     covered = ndimage.maximum_filter(covered, math.ceil(cell * plan.pixels_per_metre) + 1)
     rim = covered > ndimage.minimum_filter(covered, 2 * SUPERSAMPLING + 1)
     picture = Image.fromarray(plan.image)
-    picture.paste(WALKABLE, mask=Image.fromarray(covered * 56 + rim * np.uint8(150)))
+    picture.paste(colour, mask=Image.fromarray(covered * 56 + rim * np.uint8(150)))
     plan.image[:] = picture
 
 
-def _section(triangles: Array, height: float) -> Array:
-    """(N, 2, 3) the segments in which a level plane cuts the triangles."""
-    above = triangles[..., 2] > height
-    cut = above.any(axis=1) & ~above.all(axis=1) & np.isfinite(triangles).all(axis=(1, 2))
+def cut_walls(mesh: Mesh, storey: Floor) -> Array:
+    """(N, 2, 3) the segments in which a level plane at chest height cuts the triangles."""
+    height = storey.elevation + WALL_CUT
+    corners_above = (mesh.vertices[:, 2] > height)[mesh.faces].sum(axis=1)
+    triangles = mesh.vertices[mesh.faces[corners_above % 3 > 0]]
+    above, cut = triangles[..., 2] > height, np.isfinite(triangles).all(axis=(1, 2))
     crossing = above[cut] != np.roll(above[cut], 1, axis=1)
     starts, ends = triangles[cut][crossing], np.roll(triangles[cut], 1, axis=1)[crossing]
     shares = (height - starts[:, 2:]) / (ends[:, 2:] - starts[:, 2:])
     return np.asarray((starts + shares * (ends - starts)).reshape(-1, 2, 3))
 
 
-def _font(size: int) -> ImageFont.FreeTypeFont:
+def plan_font(size: int) -> ImageFont.FreeTypeFont:
     import matplotlib  # Pillow's own font has no accents
 
     return ImageFont.truetype(
@@ -140,7 +150,7 @@ def _draw_labels(pen: ImageDraw.ImageDraw, plan: Plan, site: Site, storey: Floor
     for room in site.labels.rooms:
         if room.floor == storey.id:
             pen.polygon(plan.to_pixels(room.polygon).ravel().tolist(), outline=ROOM, width=2 * SUPERSAMPLING)
-            tags.append((room.title, room.shape.representative_point().coords[0], ROOM, _font(15)))
+            tags.append((room.title, room.shape.representative_point().coords[0], ROOM, plan_font(15)))
     for exhibit in site.exhibits:
         if site.floor_at(exhibit.center) == storey.id:
             footprint = plan.to_pixels(exhibit.cuboid.corners[[0, 2, 6, 4]]).ravel().tolist()
@@ -149,7 +159,7 @@ def _draw_labels(pen: ImageDraw.ImageDraw, plan: Plan, site: Site, storey: Floor
             step = 22 * SUPERSAMPLING / plan.pixels_per_metre
             sides = np.add(exhibit.center[:2], step * np.array([(0, 1), (0, -1), (1, 0), (-1, 0)]))
             beside = sides[floor_nearby.query(sides)[0].argmin()]
-            tags.append((exhibit.id, beside, EXHIBIT, _font(12)))
+            tags.append((exhibit.id, beside, EXHIBIT, plan_font(12)))
     for text, position, colour, font in tags:
         text = " ".join(text.split())[:40]
         x, y = plan.to_pixels(position)
@@ -167,7 +177,7 @@ def _draw_footer(pen: ImageDraw.ImageDraw, plan: Plan, storey: Floor) -> None:
     pen.rectangle((0, top, width, height), PAPER)
     lengths = (digit * 10**power for power in range(8) for digit in (1, 2, 5))
     metres = next(length for length in lengths if length * plan.pixels_per_metre >= 70 * unit)
-    small, font = _font(11), _font(14)
+    small, font = plan_font(11), plan_font(14)
     for axis, (low, high) in enumerate((plan.extent[:2], plan.extent[2:])):
         for tick in range(math.ceil(low / metres) * metres, math.ceil(high), metres):
             x, y = plan.to_pixels((tick, tick))
@@ -181,6 +191,7 @@ def _draw_footer(pen: ImageDraw.ImageDraw, plan: Plan, storey: Floor) -> None:
     for text, colour in (
         (f"Floor {storey.id}", None),
         (f"walkable, {storey.walkable_m2:,.0f} m²", WALKABLE),
+        ("unreachable", CUT_OFF),
         ("room", ROOM),
         ("exhibit", EXHIBIT),
     ):

@@ -43,7 +43,7 @@ def init(scan: PathLike, site: PathLike, *, up: str | None = None, units: str | 
     read = read_scan(scan)
     frame = find_frame(read, up, units)
     if is_rescan:
-        frame = _aligned(Site.open(site), read.mesh, frame, str(scan))
+        frame = _aligned(Site.open(site), read.mesh, frame, str(scan), stated=bool(up or units))
     mesh = frame.place(read.mesh)
     if needs_shading(read):
         log.info("Shading the model, whose colours hold no light")
@@ -58,10 +58,10 @@ def init(scan: PathLike, site: PathLike, *, up: str | None = None, units: str | 
     return created
 
 
-def _aligned(site: Site, mesh: Mesh, frame: ScanFrame, source: str) -> ScanFrame:
+def _aligned(site: Site, mesh: Mesh, frame: ScanFrame, source: str, stated: bool) -> ScanFrame:
     # Importing the same file again must give the same mesh to the last bit, or its map would be refused.
-    for known in (site.frame, frame):
-        if np.array_equal(known.place(mesh).triangles[::101], site.mesh.triangles[::101]):
+    for known in (frame,) if stated else (site.frame, frame):
+        if np.array_equal(*(one.vertices[one.faces[::101]] for one in (known.place(mesh), site.mesh))):
             return known
     fit = align_scan(frame.place(mesh), site.mesh)
     if fit is None:

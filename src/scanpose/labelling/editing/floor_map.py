@@ -6,7 +6,6 @@ import numpy as np
 import shapely
 
 from scanpose.geometry import Array
-from scanpose.runtime.errors import choose
 from scanpose.sites import Site, plan
 
 SHORTEST_WALL = 0.15
@@ -22,11 +21,8 @@ class FloorMap:
 
 
 def map_floor(site: Site, floor: int) -> FloorMap:
-    storey = choose("floor", str(floor), {str(one.id): one for one in site.floors})
-    ground = site.walkable.points[site.walkable.floor == floor]
-    picture = plan._blank(ground)
-    plan._paint_scan(picture, site, storey, ground)
-    section = plan._section(site.mesh.triangles, storey.elevation + plan.WALL_CUT)
+    storey, ground = plan.floor_and_ground(site, floor)
+    picture, section = plan.draw_from_above(site, storey, ground), plan.cut_walls(site.mesh, storey)
     return FloorMap(picture, _walls(section[..., :2], picture.extent), _rings(ground, site.walkable.cell))
 
 

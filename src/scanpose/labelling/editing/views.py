@@ -18,15 +18,6 @@ def draw_view(
     return frame.colour, np.flatnonzero(seen).tolist()
 
 
-def point_at(
-    renderer: Renderer, site_from_camera: Pose, camera: Camera, pixel: tuple[float, float]
-) -> Array | None:
-    """The scanned point that a pixel shows."""
-    ray = Camera(1, 1, camera.fx, camera.fy, camera.cx - pixel[0], camera.cy - pixel[1])
-    depth = renderer.render(site_from_camera, ray, colour=False, mask=False).depth[0, 0]
-    return site_from_camera.apply(ray.unproject(np.zeros(2), depth)) if depth else None
-
-
 @kernel
 def _tint(colour: Array, mask: Array, tints: Array) -> Array:
     seen = np.zeros(len(tints), np.bool_)

@@ -27,8 +27,12 @@ class Ground:
         self._site, self._walkable = site, site.walkable
         self._cells = KDTree(self._walkable.points, balanced_tree=False)
 
-    def nearest(self, feet: ArrayLike) -> Stance:
-        return self._stance(self._cell(feet))
+    def nearest(self, feet: ArrayLike, floor: int | None = None) -> Stance:
+        cell = self._cell(feet)
+        if floor is not None and self._walkable.floor[cell] != floor:
+            distances = np.linalg.norm(self._walkable.points - np.asarray(feet), axis=1)
+            cell = int(np.where(self._walkable.floor == floor, distances, np.inf).argmin())
+        return self._stance(cell)
 
     def is_floor(self, point: Array) -> bool:
         offset = self._walkable.points[self._cell(point)] - point

@@ -8,6 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 from scanpose.labelling import propose_rooms
 from scanpose.labelling.editing import outlines
 from scanpose.labelling.editing.label_file import ChangedElsewhereError
+from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Room
 from scanpose.sites.labels import parse_labels
 from scanpose.web.editor.messages import LARGEST_LABELS, Bench, Message, Point2
@@ -53,9 +54,12 @@ def load(bench: Bench, known: str = "") -> Response:
 
 @routes.put("/labels")
 async def save(bench: Bench, request: Request, x_revision: Annotated[str, Header()]) -> Response:
-    text = await request.body()
     try:
-        tag = await run_in_threadpool(lambda: bench.file.save(parse_labels(text, "The edit"), x_revision))
+        labels = await run_in_threadpool(parse_labels, await request.body(), "The edit")
+    except ScanposeError as error:
+        raise HTTPException(422, str(error).removesuffix(" Correct it and run again.")) from None
+    try:
+        tag = await run_in_threadpool(bench.file.save, labels, x_revision)
     except ChangedElsewhereError as error:
         raise HTTPException(409, str(error)) from None
     return Response(status_code=204, headers={"X-Revision": tag})

@@ -8,8 +8,8 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 
 from scanpose.geometry import Camera, Cuboid, Pose
-from scanpose.labelling import fit_cuboid
-from scanpose.labelling.editing.views import draw_view, point_at
+from scanpose.labelling.cuboids import fit_cuboid, point_at
+from scanpose.labelling.editing.views import draw_view
 from scanpose.web.editor.messages import Bench, Message, Point3
 
 LARGEST_SIDE, MOST_BOXES = 4096, 1000
@@ -67,6 +67,7 @@ class Step(Message):
 
 class Place(Message):
     feet: Point3
+    floor: int | None = None
 
 
 @routes.post("/frame")
@@ -80,7 +81,7 @@ def frame(bench: Bench, scene: Scene) -> Response:
 
 @routes.post("/pick")
 def pick(bench: Bench, click: Click) -> dict[str, Any]:
-    point = point_at(bench.site.renderer, click.pose, click.camera, click.pixel)
+    point = point_at(bench.site, click.pose, click.camera, click.pixel)
     if point is None:
         return {"point": None, "is_floor": False}
     return {"point": point.tolist(), "is_floor": bench.ground.is_floor(point)}
@@ -98,7 +99,7 @@ def step(bench: Bench, move: Step) -> dict[str, Any]:
 
 @routes.post("/stand")
 def stand(bench: Bench, place: Place) -> dict[str, Any]:
-    return bench.ground.nearest(place.feet)._asdict()
+    return bench.ground.nearest(place.feet, place.floor)._asdict()
 
 
 @routes.post("/viewpoint")

@@ -1,6 +1,5 @@
 """The photos that were added to a site: SITE/photos/NAME for each time, which only `add` writes."""
 
-import hashlib
 import itertools
 import re
 from pathlib import Path
@@ -19,12 +18,6 @@ def read_added(site: Path) -> list[PosedPhoto]:
 def added_originals(site: Path) -> set[str]:
     """The digests of the files that the added photos came from."""
     return {digest for table in _tables(site) for digest in read_poses(table).columns.get(DIGEST, ())}
-
-
-def added_digest(site: Path) -> str:
-    """Changes whenever photos are added or removed. Empty if there are none."""
-    tables = sorted(table.read_bytes() for table in _tables(site))
-    return hashlib.sha256(b"".join(tables)).hexdigest() if tables else ""
 
 
 def new_folder(site: Path, title: str) -> Path:
