@@ -14,12 +14,16 @@ commands = Typer()
 
 @commands.command()
 def init(
-    scan: Annotated[Path, Argument(metavar="SCAN", help="A mesh or a point cloud: a file, a folder or a zip.")],
+    scan: Annotated[
+        Path, Argument(metavar="SCAN", help="A mesh or a point cloud: a file, a folder or a zip.")
+    ],
     site: SitePath,
     up: Annotated[
         str | None, Option(metavar="AXIS", help="x, y, z, -x, -y or -z. [default: worked out]")
     ] = None,
-    units: Annotated[str | None, Option(metavar="UNIT", help="m, cm, mm, ft or in. [default: worked out]")] = None,
+    units: Annotated[
+        str | None, Option(metavar="UNIT", help="m, cm, mm, ft or in. [default: worked out]")
+    ] = None,
 ) -> None:
     """Import a scan, find its floors and rooms, and report on its health."""
     print(scanpose.health(scanpose.init(scan, site, up=up, units=units)))

@@ -34,7 +34,9 @@ def edge_ranges(vertices: Array, faces: Array) -> tuple[Array, Array]:
         for corner in range(3):
             squared = 0.0
             for axis in range(vertices.shape[1]):
-                squared += (vertices[faces[face, corner], axis] - vertices[faces[face, corner - 1], axis]) ** 2
+                squared += (
+                    vertices[faces[face, corner], axis] - vertices[faces[face, corner - 1], axis]
+                ) ** 2
             shortest[face], longest[face] = min(shortest[face], squared), max(longest[face], squared)
     return np.sqrt(shortest), np.sqrt(longest)
 
@@ -69,10 +71,22 @@ def sample_surface(mesh: Mesh, count: int, areas: Array | None = None) -> Sample
 def sample_colours(mesh: Mesh, samples: Samples) -> Array:
     """(N, 3) from 0 to 1, with textures much reduced."""
     corners, textures = mesh.faces[samples.faces], mesh.face_textures[samples.faces]
-    colours, uvs = (np.einsum("nc,nck->nk", samples.weights, one[corners]) for one in (mesh.colours, mesh.uvs))
+    colours, uvs = (
+        np.einsum("nc,nck->nk", samples.weights, one[corners]) for one in (mesh.colours, mesh.uvs)
+    )
     for texture in np.unique(textures[textures >= 0]):
         image = texture_header(mesh.textures[texture])
         image.thumbnail((_THUMBNAIL, _THUMBNAIL), reducing_gap=1.0)
         columns, rows = ((uvs[textures == texture] * image.size).astype(int) % image.size).T
         colours[textures == texture] *= np.asarray(image.convert("RGB"))[rows, columns] / 255
     return np.asarray(colours / 255)
+
+
+def resolution(mesh: Mesh, samples: Samples) -> tuple[float, float | None]:
+    """The typical size of a triangle, and of a texel if most of the surface has a texture."""
+    faces, textures = mesh.faces[samples.faces[::10]], mesh.face_textures[samples.faces[::10]]
+    sizes = np.array([*(math.prod(texture_header(one).size) for one in mesh.textures), 0], float)
+    areas, texels = face_areas(mesh.vertices, faces), sizes[textures] * face_areas(mesh.uvs, faces)
+    mapped = texels > 1
+    texel = float(np.sqrt(np.median(areas[mapped] / texels[mapped]))) if mapped.mean() > 0.5 else None
+    return float(np.sqrt(2 * np.median(areas))), texel

@@ -81,7 +81,9 @@ def _rough_poses(moving: _Cloud, fixed: _Cloud) -> Iterator[Pose]:
 
     waves = np.hypot(fft.fftfreq(size)[:, None], fft.rfftfreq(size))
     # Without the longest waves, which would only lay one crowded part on another.
-    target = spectrum(walls[1]) * (np.exp(-((4 * waves) ** 2)) - np.exp(-((25 * waves) ** 2))).astype(np.float32)
+    target = spectrum(walls[1]) * (np.exp(-((4 * waves) ** 2)) - np.exp(-((25 * waves) ** 2))).astype(
+        np.float32
+    )
 
     def slide(yaw: float) -> tuple[float, Pose]:
         turn = Cuboid((0, 0, 0), (1, 1, 1), yaw).site_from_cuboid.rotation
@@ -141,6 +143,8 @@ def _judge(moving: _Cloud, fixed: _Cloud, pose: Pose) -> Fit:
     on = (np.abs(gaps) < _NEAR) & (np.abs(facing) > 0.7)
     if on.sum() < 10:
         return Fit(pose, 0.0, 0.0)
-    ours, theirs = (some - some.mean(axis=0) for some in (small.colours[chosen[on]], large.colours[nearest[on]]))
+    ours, theirs = (
+        some - some.mean(axis=0) for some in (small.colours[chosen[on]], large.colours[nearest[on]])
+    )
     likeness = (ours * theirs).sum() / (np.sqrt((ours**2).sum() * (theirs**2).sum()) + 1e-3)
     return Fit(pose, float(on.sum() / len(found)), float(likeness))

@@ -70,7 +70,9 @@ def prepare_scene(mesh: Mesh, order: Array, origin: Array, textures: Textures) -
     arrays = mesh.vertices, mesh.faces, mesh.colours, mesh.uvs, mesh.face_textures
 
     def arrange(first: int) -> None:
-        _arrange(*arrays, order, origin, first, min(first + _GROUPS_A_JOB, groups), corners, bounds, uvs, paint)
+        _arrange(
+            *arrays, order, origin, first, min(first + _GROUPS_A_JOB, groups), corners, bounds, uvs, paint
+        )
 
     list(map_ordered(arrange, range(0, groups, _GROUPS_A_JOB)))
     tinted = not textured or bool((mesh.colours < 255).any())

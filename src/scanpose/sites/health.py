@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from scanpose.geometry import Array, Camera, Mesh, Pose
-from scanpose.geometry.mesh import texture_header
-from scanpose.geometry.surfaces import face_areas
+from scanpose.geometry import Array, Camera, Pose
+from scanpose.geometry.surfaces import resolution
 from scanpose.runtime.threads import map_ordered
 from scanpose.sites.site import Site
+from scanpose.sites.upright import survey
 from scanpose.sites.walkable import Floor
 
 EYE_HEIGHT = 1.6
@@ -50,9 +50,13 @@ class Health:
     def advice(self) -> list[str]:
         lines = [f"Scan the way to {spot}: open its door, or scan its stairs." for spot in self.cut_off]
         lines = lines[:_MOST_LISTED]
-        lines += [f"Scan again around {spot}: {spot.amount:.0%} of the view is missing." for spot in self.gaps]
+        lines += [
+            f"Scan again around {spot}: {spot.amount:.0%} of the view is missing." for spot in self.gaps
+        ]
         if self.detail > COARSEST_DETAIL:
-            lines.append("Export with larger textures, or scan from closer: close-ups will be hard to locate.")
+            lines.append(
+                "Export with larger textures, or scan from closer: close-ups will be hard to locate."
+            )
         return lines
 
     def __str__(self) -> str:
@@ -95,7 +99,9 @@ def check_health(site: Site) -> Health:
 
     def missing(ground: Array) -> float:
         poses = (Pose.from_angles(ground + np.array([0, 0, EYE_HEIGHT]), yaw) for yaw in range(0, 360, 90))
-        depths = [renderer.render(pose, _LOOKOUT, colour=False, mask=False, workers=1).depth for pose in poses]
+        depths = [
+            renderer.render(pose, _LOOKOUT, colour=False, mask=False, workers=1).depth for pose in poses
+        ]
         return float(np.mean(np.equal(depths, 0)))
 
     shares = np.array(list(map_ordered(missing, walkable.points[cells])))
@@ -104,17 +110,8 @@ def check_health(site: Site) -> Health:
         gaps.append(spot(cells[worst := int(left.argmax())], float(left[worst])))
         left[tree.query_ball_point(tree.data[worst], 3 * spacing)] = 0
     rooms = {floor.id: sum(room.floor == floor.id for room in site.rooms) for floor in site.floors}
-    return Health(site.floors, rooms, cut_off, float(shares.mean()), gaps, _detail(site.mesh))
-
-
-def _detail(mesh: Mesh) -> float:
-    some = np.s_[:: 1 + len(mesh.faces) // 200_000]
-    faces, textures = np.ascontiguousarray(mesh.faces[some]), mesh.face_textures[some]
-    texels = np.array([*(np.prod(texture_header(one).size) for one in mesh.textures), 0], float)
-    # A mesh has about half a vertex for each triangle.
-    colours = np.maximum(texels[textures] * face_areas(mesh.uvs, faces), 0.5)
-    areas = face_areas(mesh.vertices, faces)
-    return float(np.quantile(np.sqrt(areas / colours), 0.5, weights=areas, method="inverted_cdf"))
+    edge, texel = resolution(site.mesh, survey(site.mesh)[0])
+    return Health(site.floors, rooms, cut_off, float(shares.mean()), gaps, texel or edge)
 
 
 def _counted(count: int, noun: str) -> str:

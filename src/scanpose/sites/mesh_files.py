@@ -33,7 +33,9 @@ def write_mesh(folder: Path, mesh: Mesh, order: Array) -> None:
 def read_mesh(folder: Path) -> Mesh:
     with reading(folder / "mesh.npz"), np.load(folder / "mesh.npz") as stored:
         textures = tuple((folder / Path(name).name).read_bytes() for name in stored["textures"])
-        mesh = Mesh(**dict(zip(_ARRAYS, map_ordered(stored.__getitem__, _ARRAYS), strict=True)), textures=textures)
+        mesh = Mesh(
+            **dict(zip(_ARRAYS, map_ordered(stored.__getitem__, _ARRAYS), strict=True)), textures=textures
+        )
         # Kernels check no bounds.
         _require_within(mesh.faces, 0, min(map(len, (mesh.vertices, mesh.colours, mesh.uvs))))
         _require_within(mesh.face_textures, -1, len(textures))

@@ -30,6 +30,10 @@ class Stance:
     """degrees"""
     floor_area: float
     """of the largest level stretch with walls around it"""
+    level_area: float
+    """of all such stretches"""
+    unbroken: float
+    """the largest one's share of those at its height"""
     settled: float
     """how far below the middle of the rooms their contents are, from -0.5 to 0.5"""
     headrooms: Array
@@ -62,12 +66,16 @@ def try_stance(samples: Samples, rotation: Array) -> Stance:
     heights = np.bincount(voxel, points[:, 2]) / counts
     above = np.where(np.diff(keys // _Y, append=-1) == 0, np.diff(heights, append=0), np.inf)
     level = np.bincount(voxel, slopes > 0.9) > counts / 2
-    floor = _largest_floor(keys, np.flatnonzero(level & (above > _HEADROOM * side)))
-    rises = points[:, 2] - (np.median(heights[floor]) if len(floor) else 0)
+    walled, stretches = _stretches(keys, np.flatnonzero(level & (above > _HEADROOM * side)))
+    floor = walled[stretches == np.bincount(stretches, minlength=1).argmax()]
+    elevation = np.median(heights[floor]) if len(floor) else 0
+    rises = points[:, 2] - elevation
     return Stance(
         rotation,
         float(np.degrees(levelling.magnitude())),
         len(floor) * side**2,
+        len(walled) * side**2,
+        len(floor) / max(np.count_nonzero(np.abs(heights[walled] - elevation) < 2 * side), len(floor), 1),
         _settled(keys // _Y, heights, counts),
         above[floor],
         rises[slopes > 0.95],
@@ -80,7 +88,10 @@ def _true_up(normals: Array, rough: Array) -> Array:
     up = rough.astype(float)
     for degrees in (20, 15, 10, 7, 5, 4, 3, 3):
         along = np.abs(normals @ up)
-        floors, walls = normals[along > np.cos(np.radians(degrees))], normals[along < np.sin(np.radians(degrees))]
+        floors, walls = (
+            normals[along > np.cos(np.radians(degrees))],
+            normals[along < np.sin(np.radians(degrees))],
+        )
         if not len(floors):
             break
         up = np.linalg.eigh(walls.T @ walls / 2 - floors.T @ floors)[1][:, 0]
@@ -88,10 +99,10 @@ def _true_up(normals: Array, rough: Array) -> Array:
     return up if up @ rough > np.cos(np.radians(25)) else rough.astype(float)
 
 
-def _largest_floor(keys: Array, free: Array) -> Array:
-    """Of the `free` voxels, the walled-in ones of the connected stretch that has most of those."""
+def _stretches(keys: Array, free: Array) -> tuple[Array, Array]:
+    """Those of the `free` voxels that lie between walls, and numbers that are equal for connected ones."""
     if not len(free):
-        return free
+        return free, free
     own, pairs = keys[free], []
     for step in (sideways + rise for sideways in (_X, _Y) for rise in (-_Z, 0, _Z)):
         other = np.searchsorted(own, own + step).clip(max=len(own) - 1)
@@ -106,8 +117,10 @@ def _largest_floor(keys: Array, free: Array) -> Array:
 
         lines, eyes = np.sort(along(keys)), along(own + _HEADROOM)
         before, after = (lines[np.clip(np.searchsorted(lines, eyes) + n, 0, len(lines) - 1)] for n in (-1, 0))
-        walled |= (before // _Y == eyes // _Y) & (after // _Y == eyes // _Y) & (before < eyes) & (after > eyes)
-    return np.asarray(free[walled & (stretch == np.bincount(stretch, walled).argmax())])
+        walled |= (
+            (before // _Y == eyes // _Y) & (after // _Y == eyes // _Y) & (before < eyes) & (after > eyes)
+        )
+    return free[walled], stretch[walled]
 
 
 def _settled(columns: Array, heights: Array, counts: Array) -> float:

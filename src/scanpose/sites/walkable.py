@@ -117,7 +117,9 @@ def _no_floor() -> ScanposeError:
 
 def _within_limits(mesh: Mesh) -> Array:
     """The faces, less the odd one that runs to the horizon."""
-    faces = mesh.faces[np.asarray((np.abs(mesh.vertices) < FARTHEST_VERTEX).all(axis=1))[mesh.faces].all(axis=1)]
+    faces = mesh.faces[
+        np.asarray((np.abs(mesh.vertices) < FARTHEST_VERTEX).all(axis=1))[mesh.faces].all(axis=1)
+    ]
     if not len(faces):
         raise _no_floor()
     vast = edge_ranges(mesh.vertices, faces)[1] > BACKDROP_EDGE

@@ -52,7 +52,11 @@ def init(scan: PathLike, site: PathLike, *, up: str | None = None, units: str | 
     del read
     log.info("Finding the floors and rooms among %s triangles", f"{len(mesh.faces):,}")
     created = create_site(
-        site, mesh, source=str(scan), frame=frame, propose=lambda new: Labels(rooms=propose_rooms(new, groups))
+        site,
+        mesh,
+        source=str(scan),
+        frame=frame,
+        propose=lambda new: Labels(rooms=propose_rooms(new, groups)),
     )
     log.info("Drew the plans in %s", created.plan_path(0).parent)
     return created

@@ -63,7 +63,9 @@ def locate(
         if sequence
         else _one_by_one(localizer, moments, prior)
     )
-    table = _tabulate(list(track(located, "Locating", len(moments))), localizer.site.frame if in_scan_frame else AS_IT_IS)
+    table = _tabulate(
+        list(track(located, "Locating", len(moments))), localizer.site.frame if in_scan_frame else AS_IT_IS
+    )
     if out is not None:
         write_poses(out, table)
     log.info(
@@ -142,5 +144,8 @@ def _tabulate(rows: Sequence[_Row], frame: ScanFrame) -> PoseTable:
     columns["error_m"] = [location.error_m for location in locations]
     timed = any(time is not None for time in times)
     return PoseTable.from_poses(
-        [location.pose and frame.to_scan(location.pose) for location in locations], names, times if timed else None, columns
+        [location.pose and frame.to_scan(location.pose) for location in locations],
+        names,
+        times if timed else None,
+        columns,
     )

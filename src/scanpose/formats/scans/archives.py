@@ -73,7 +73,9 @@ class Archive:
         try:
             yield
         except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-            raise ScanposeError(f"{self._path} is cut off or damaged ({error}). Download it again.") from error
+            raise ScanposeError(
+                f"{self._path} is cut off or damaged ({error}). Download it again."
+            ) from error
         except (NotImplementedError, OSError) as error:
             raise ScanposeError(
                 f"{self._path} cannot be unpacked ({error}). Unpack it yourself, and give its folder."

@@ -57,7 +57,7 @@ class _Document:
         metres = None if unit is None else float(unit.get("meter", "1").replace(",", "."))
         up = _UP.get(self._root.findtext("asset/up_axis", "").strip().upper(), "y")
         unlit = self._root.find(".//technique/constant") is not None
-        return Scan(self._assets.scan, Mesh.join(parts), up, metres, baked=unlit or None)
+        return Scan(self._assets.scan, Mesh.join(parts), up, metres, unlit or None, expects_lights=True)
 
     def _follow(self, element: Element, attribute: str) -> Element:
         return self._by_id[element.attrib[attribute].removeprefix("#")]
@@ -98,7 +98,9 @@ class _Document:
         found = {semantic: values[ids[corners]] for semantic, (values, ids) in inputs.items()}
         colour, texture = self._material(bindings.get(primitive.get("material", "")))
         if texture and "TEXCOORD" in found:
-            return unshared(found["POSITION"], uvs=found["TEXCOORD"][..., :2] * (1, -1) + (0, 1), texture=texture)
+            return unshared(
+                found["POSITION"], uvs=found["TEXCOORD"][..., :2] * (1, -1) + (0, 1), texture=texture
+            )
         return unshared(found["POSITION"], byte_colours(found.get("COLOR", colour)[..., :3]))
 
     def _source(self, named: Element) -> Array:
@@ -136,7 +138,9 @@ def _corners(primitive: Element, lengths: list[int], positions: Array, ids: Arra
     if primitive.tag in ("tristrips", "trifans"):
         runs = np.split(np.arange(len(ids)), np.cumsum(lengths)[:-1])
         return np.concatenate([strip_or_fan(run, fan=primitive.tag == "trifans") for run in runs])
-    sizes = _numbers(_child(primitive, "vcount"), np.int64) if primitive.tag == "polylist" else np.array(lengths)
+    sizes = (
+        _numbers(_child(primitive, "vcount"), np.int64) if primitive.tag == "polylist" else np.array(lengths)
+    )
     if sizes.sum() != len(ids) or sizes.min() < 3:
         raise ValueError("a polygon is incomplete")
     return triangulate(positions, ids, sizes)[0]

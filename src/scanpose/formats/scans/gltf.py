@@ -37,7 +37,7 @@ def read_gltf(assets: Assets) -> Scan:
     try:
         document = Document(assets.contents(), assets)
         unlit = "KHR_materials_unlit" in document.json.get("extensionsUsed", ())
-        return Scan(assets.scan, _flatten(document), "y", 1.0, baked=unlit or None)
+        return Scan(assets.scan, _flatten(document), "y", 1.0, unlit or None, expects_lights=True)
     except (KeyError, IndexError, TypeError, ValueError, AttributeError, struct.error) as error:
         raise assets.damaged(f"it is not valid glTF ({type(error).__name__}: {error})") from error
 
@@ -122,7 +122,9 @@ def _primitive(document: Document, primitive: dict[str, Any], copies: int, cauti
             raise ValueError("positions and texture coordinates differ in number")
         texture = document.json["textures"][reference["index"]]
         others = texture.get("extensions", {})
-        picture = document.image((texture if "source" in texture else others.get(KTX2) or others["EXT_texture_webp"])["source"])
+        picture = document.image(
+            (texture if "source" in texture else others.get(KTX2) or others["EXT_texture_webp"])["source"]
+        )
         sampler = document.json["samplers"][texture["sampler"]] if "sampler" in texture else {}
         unrepeated = [sampler.get(wrap, _REPEAT) != _REPEAT for wrap in ("wrapS", "wrapT")]
         if (np.abs(uvs[:, unrepeated] - 0.5) > 0.51).any():
@@ -164,5 +166,3 @@ def _uvs(attributes: dict[str, Array], reference: dict[str, Any]) -> Array | Non
     cos, sin = math.cos(transform.get("rotation", 0)), math.sin(transform.get("rotation", 0))
     scaled = attributes[name] * np.array(transform.get("scale", (1, 1)), float)
     return np.asarray(scaled @ np.array([[cos, -sin], [sin, cos]]) + transform.get("offset", (0, 0)))
-
-

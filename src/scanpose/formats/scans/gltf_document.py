@@ -56,7 +56,9 @@ class Document:
             wanted = {name: number for name, number in draco["attributes"].items() if name in accessors}
             ids, packed = decode_draco(bytes(self._view(draco["bufferView"])), wanted)
         values = {
-            name: _normalized(packed[name], self.json["accessors"][index]) if name in packed else self.array(index)
+            name: _normalized(packed[name], self.json["accessors"][index])
+            if name in packed
+            else self.array(index)
             for name, index in accessors.items()
         }
         if ids is None and "indices" in primitive:

@@ -59,7 +59,9 @@ def read_obj(assets: Assets) -> Scan:
     assets.limit_triangles(int((sizes - 2).sum()))
 
     lengths, *per_run = np.array(statements.face_runs).T
-    polygon_materials, polygon_groups, points_before, uvs_before = (np.repeat(values, lengths) for values in per_run)
+    polygon_materials, polygon_groups, points_before, uvs_before = (
+        np.repeat(values, lengths) for values in per_run
+    )
     has_uv = uv_ids != 0
     point_ids = np.where(point_ids < 0, point_ids + np.repeat(points_before, sizes), point_ids - 1)
     uv_ids = np.where(uv_ids < 0, uv_ids + np.repeat(uvs_before, sizes), uv_ids - 1)
@@ -98,7 +100,9 @@ def read_obj(assets: Assets) -> Scan:
 
 def _sort_lines(data: bytes, assets: Assets) -> _Statements:
     data = data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    statements = _Statements(unended=not data[-1:].isspace() and data[data.rfind(b"\n") + 1 :].startswith(b"f"))
+    statements = _Statements(
+        unended=not data[-1:].isspace() and data[data.rfind(b"\n") + 1 :].startswith(b"f")
+    )
     counts = {b"v": 0, b"vt": 0}
     material, group = None, ""
     for run in _RUN.finditer(data.replace(b"\\\n", b" ") + b"\n"):

@@ -81,5 +81,3 @@ def _corner_uvs(vertex: dict[str, Array], face: dict[str, Array], corners: Array
     else:
         return None
     return np.asarray(uvs * (1, -1) + (0, 1))
-
-

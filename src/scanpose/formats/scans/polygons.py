@@ -37,7 +37,9 @@ def triangulate(vertices: Array, corners: Array, sizes: Array) -> tuple[Array, A
 
 def strip_or_fan(ids: Array, fan: bool) -> Array:
     steps = np.arange(len(ids) - 2)
-    corners = [steps + 1, steps + 2, 0 * steps] if fan else [steps, steps + 1 + steps % 2, steps + 2 - steps % 2]
+    corners = (
+        [steps + 1, steps + 2, 0 * steps] if fan else [steps, steps + 1 + steps % 2, steps + 2 - steps % 2]
+    )
     return np.asarray(ids[np.stack(corners, axis=1)])
 
 

@@ -52,7 +52,9 @@ def read_scan(path: PathLike) -> Scan:
     if path.is_dir():
         file = path / _choose(path, _files_in(path))
         if not file.resolve().is_relative_to(path.resolve()):
-            raise ScanposeError(f"{file} is a link that leads out of {path}. Give the file that it points to.")
+            raise ScanposeError(
+                f"{file} is a link that leads out of {path}. Give the file that it points to."
+            )
         return _read_file(file, path)
     return _read_zip(path) if path.suffix.lower() in _ZIPS else _read_file(path, path.parent)
 
@@ -87,13 +89,17 @@ def _files_in(folder: Path) -> list[PurePosixPath]:
     for parent, _, files in os.walk(folder):
         names += [PurePosixPath(Path(parent, name).relative_to(folder).as_posix()) for name in files]
         if len(names) > MOST_FILES:
-            raise ScanposeError(f"{folder} holds over {MOST_FILES:,} files. Give the scan's own folder or file.")
+            raise ScanposeError(
+                f"{folder} holds over {MOST_FILES:,} files. Give the scan's own folder or file."
+            )
     return names
 
 
 def _choose(container: Path, names: Sequence[PurePosixPath]) -> PurePosixPath:
     """A mesh before a cloud, and a file before those in folders below it, which are its parts."""
-    names = sorted(name for name in names if not any(part.startswith((".", "__MACOSX")) for part in name.parts))
+    names = sorted(
+        name for name in names if not any(part.startswith((".", "__MACOSX")) for part in name.parts)
+    )
     for suffix in _READERS:
         if found := [name for name in names if name.suffix.lower() == suffix]:
             top = min(len(name.parts) for name in found)

@@ -30,4 +30,6 @@ class Scan:
     """metres a unit"""
     baked: bool | None = None
     """whether its colours hold light already, if the file says"""
+    expects_lights: bool = False
+    """whether the format leaves lighting to the viewer"""
     groups: Groups | None = None

@@ -7,11 +7,11 @@ from scanpose.geometry import Array, Mesh
 from scanpose.geometry.surfaces import face_areas
 
 _KEY_LIGHT = np.array([0.8, 0.45, 0.4]) / np.linalg.norm([0.8, 0.45, 0.4])
-_MOST_USES, _MOST_FLAT_COLOURS = 8, 1000
+_MOST_USES, _MOST_FLAT_COLOURS, _LEAST_SCANNED_FACES = 8, 1000, 1000
 
 
 def needs_shading(scan: Scan) -> bool:
-    """A scanner gives each spot its own colour. A model repeats textures, or has a few flat colours."""
+    """A scanner gives each spot its own colour. A model repeats textures, or has flat colours or vast faces."""
     if scan.baked is not None:
         return not scan.baked
     mesh = scan.mesh
@@ -20,8 +20,9 @@ def needs_shading(scan: Scan) -> bool:
         return False
     uses = np.bincount(mesh.face_textures + 1, face_areas(mesh.uvs, mesh.faces))
     uses[0] = np.inf
-    plain = (uses > _MOST_USES)[mesh.face_textures + 1] & (np.ptp(packed[mesh.faces], axis=1) == 0)
     areas = face_areas(mesh.vertices, mesh.faces)
+    vast = scan.expects_lights & (areas > areas.sum() / _LEAST_SCANNED_FACES)
+    plain = ((uses > _MOST_USES)[mesh.face_textures + 1] | vast) & (np.ptp(packed[mesh.faces], axis=1) == 0)
     return bool(areas[plain].sum() > areas.sum() / 2)
 
 

@@ -59,7 +59,7 @@ def read_usd(assets: Assets) -> Scan:
     if not triangles:
         raise assets.no_faces()
     metres = UsdGeom.GetStageMetersPerUnit(stage) if UsdGeom.StageHasAuthoredMetersPerUnit(stage) else None
-    return Scan(assets.scan, Mesh.join(parts), str(UsdGeom.GetStageUpAxis(stage)).lower(), metres)
+    return Scan(assets.scan, Mesh.join(parts), str(UsdGeom.GetStageUpAxis(stage)).lower(), metres, expects_lights=True)
 
 
 def _contained_layer(assets: Assets) -> Any:
@@ -91,11 +91,15 @@ def _placements(prim: Any, scan_from_parent: Array, assets: Assets) -> Iterator[
     ):
         return
     placed = UsdGeom.Xformable(prim)
-    matrices = scan_from_parent @ np.array(placed.GetLocalTransformation(time)).T if placed else scan_from_parent
+    matrices = (
+        scan_from_parent @ np.array(placed.GetLocalTransformation(time)).T if placed else scan_from_parent
+    )
     if prim.IsA(UsdGeom.Mesh) or prim.IsA(UsdGeom.Cube):
         yield prim, matrices
     if instancer := UsdGeom.PointInstancer(prim):
-        local = instancer.ComputeInstanceTransformsAtTime(time, time, UsdGeom.PointInstancer.ExcludeProtoXform)
+        local = instancer.ComputeInstanceTransformsAtTime(
+            time, time, UsdGeom.PointInstancer.ExcludeProtoXform
+        )
         assets.limit_triangles(len(local) * len(matrices))
         kinds = np.array(instancer.GetProtoIndicesAttr().Get())
         for kind, path in enumerate(instancer.GetPrototypesRel().GetTargets()):
@@ -115,7 +119,8 @@ def _parts(prim: Any, assets: Assets, copies: int) -> Iterator[Mesh]:
     else:
         points = np.array(prim.GetAttribute("points").Get() or (), float)
         ids, sizes = (
-            np.array(prim.GetAttribute(name).Get() or (), int) for name in ("faceVertexIndices", "faceVertexCounts")
+            np.array(prim.GetAttribute(name).Get() or (), int)
+            for name in ("faceVertexIndices", "faceVertexCounts")
         )
     if not len(sizes) or not copies:
         return
@@ -183,7 +188,10 @@ class _Look:
             return uvs
         turn = np.radians(_value(self._placing, "rotation") or 0)
         rotation = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
-        scale, shift = _value(self._placing, "scale") or (1, 1), _value(self._placing, "translation") or (0, 0)
+        scale, shift = (
+            _value(self._placing, "scale") or (1, 1),
+            _value(self._placing, "translation") or (0, 0),
+        )
         return np.asarray((uvs * np.array(scale)) @ rotation + np.array(shift))
 
 

@@ -28,5 +28,7 @@ def _tint(colour: Array, mask: Array, tints: Array) -> Array:
                 seen[index], alpha = True, tints[index, 3]
                 for channel in range(3):
                     plain = colour[row, column, channel]
-                    colour[row, column, channel] = (plain * (256 - alpha) + tints[index, channel] * alpha) >> 8
+                    colour[row, column, channel] = (
+                        plain * (256 - alpha) + tints[index, channel] * alpha
+                    ) >> 8
     return seen

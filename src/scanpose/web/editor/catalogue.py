@@ -31,7 +31,13 @@ class Upload:
 
     def path(self, name: str) -> Path:
         relative = PurePosixPath(name.replace("\\", "/"))
-        if relative.is_absolute() or ".." in relative.parts or ":" in name[:2] or "\0" in name or not relative.name:
+        if (
+            relative.is_absolute()
+            or ".." in relative.parts
+            or ":" in name[:2]
+            or "\0" in name
+            or not relative.name
+        ):
             raise ScanposeError(f"'{name}' is no file name. Rename the file.")
         return Path(self.scratch.name, relative)
 

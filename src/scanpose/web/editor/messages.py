@@ -22,7 +22,9 @@ class Message(BaseModel):
 async def _workbench(request: Request, x_site: Annotated[str | None, Header()] = None) -> Workbench:
     bench: Workbench = request.app.state.workbench
     if x_site not in (None, bench.key):
-        raise HTTPException(410, "Another site is now open at this address. Reload the page to edit that one.")
+        raise HTTPException(
+            410, "Another site is now open at this address. Reload the page to edit that one."
+        )
     return bench
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from scanpose.formats.scans.clouds.cloud import CHUNK, Chunk, Cloud
 from scanpose.formats.e57 import children, number, open_e57, pose_of
+from scanpose.formats.scans.clouds.cloud import CHUNK, Chunk, Cloud
 from scanpose.geometry import Array
 
 _CARTESIAN = ("cartesianX", "cartesianY", "cartesianZ")
