@@ -7,12 +7,17 @@ from scanpose.labelling.frames import frame_at
 from scanpose.labelling.objects import object_at
 from scanpose.labelling.walls import Wall, fit_wall, surface_points
 from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.threads import map_ordered
 from scanpose.sites import Site
 
 DEFAULT_SIDE, DEFAULT_DEPTH = 0.5, 0.1
 _PATCH, _PATCH_PIXELS = 1.0, 97
 _WALL_VIEWS = ((2.4, 0.006), (6.0, 0.012))
 """Widths and pixel sizes in metres: a close look for small pictures, then a wide one."""
+_STEPS = ((-0.3, 0.3), (0.3, 0.3), (-0.3, -0.3), (0.3, -0.3), (-0.6, 0), (0.6, 0), (0, -0.6), (0, 0.6))
+_CLICK_SLACK = 0.03
+_LONGEST_ASPECT = 6
+"""A longer rectangle is one side of a frame."""
 
 
 def point_at(site: Site, site_from_camera: Pose, camera: Camera, pixel: tuple[float, float]) -> Array | None:
@@ -28,13 +33,8 @@ def fit_cuboid(site: Site, site_from_camera: Pose, camera: Camera, pixel: tuple[
     if point is None:
         raise ScanposeError("Nothing was scanned there. Click on a picture or an object.")
     wall = _wall_at(site, site_from_camera.position, point)
-    if wall is not None:
-        for width, size in _WALL_VIEWS:
-            view = wall.view(site.renderer, width, 0.85 * width, size)
-            clicked = wall.site_from_wall.inverse().apply(point) + np.array([0, 0, view.distance])
-            picture = frame_at(view, view.camera.project(clicked))
-            if picture:
-                return picture
+    if wall is not None and (picture := _picture_at(site, wall, point)):
+        return picture
     ground = _ground_under(site, point)
     if solid := object_at(site.mesh, point, ground):
         return solid
@@ -43,6 +43,23 @@ def fit_cuboid(site: Site, site_from_camera: Pose, camera: Camera, pixel: tuple[
         return wall.cuboid(-half, half)
     x, y, z = point.round(3).tolist()
     return Cuboid((x, y, max(z, round(ground + DEFAULT_SIDE / 2 - 0.02, 3))), (DEFAULT_SIDE,) * 3)
+
+
+def _picture_at(site: Site, wall: Wall, point: Array) -> Cuboid | None:
+    """A click on or near the frame sees its edges badly, so places around the click are tried too."""
+    x, y, _ = wall.site_from_wall.inverse().apply(point)
+
+    def around(step: tuple[float, float]) -> Cuboid | None:
+        for width, size in _WALL_VIEWS:
+            view = wall.shifted(x + step[0], y + step[1]).view(site.renderer, width, 0.85 * width, size)
+            if found := frame_at(view, np.array([view.camera.cx, view.camera.cy])):
+                across, _, down = np.abs(found.site_from_cuboid.inverse().apply(point)) - np.divide(found.size, 2)
+                sides = sorted(found.size[::2])
+                if max(across, down) < _CLICK_SLACK and sides[1] < _LONGEST_ASPECT * sides[0]:
+                    return found
+        return None
+
+    return around((0, 0)) or next(filter(None, map_ordered(around, _STEPS)), None)
 
 
 def _wall_at(site: Site, eye: Array, point: Array) -> Wall | None:

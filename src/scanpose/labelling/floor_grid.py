@@ -130,23 +130,28 @@ def find_structure(grid: FloorGrid, vertices: Array, faces: Array, ground: Array
     ends_low |= (filled(2.2, 2.5) < 0.1) & (filled(2.5, 6) > 0.1)
     ends_low &= ~grid.grown(filled(2.5, 6) < 0.1, 0.2)
     hanging = filled(1.9, 2.7) >= 0.4
-    under_window = (filled(0.1, 0.8) >= 0.6) & hanging
-    walls = (upright & ~ends_low) | under_window
-
-    for window, piece, width, length in grid.pieces(
-        hanging & (filled(1.8, 2.3) > 0.1) & ~grid.grown(walls, 0.15)
-    ):
-        if length <= LONGEST_LINTEL and width <= THICKEST_WALL:
-            hanging_part = np.pad(piece, pad := round(0.25 / grid.cell))
-            x, y = (part.start - pad for part in window)
-            there = np.s_[x : x + hanging_part.shape[0], y : y + hanging_part.shape[1]]
-            if min(x, y) >= 0 and walls[there].shape == hanging_part.shape:
-                walls[there] |= grid.grown(hanging_part, 0.25) & hanging[there]
+    walls = upright & ~ends_low
+    beside_walls = grid.grown(walls, 0.15)
+    windows = _spanning(grid, (filled(0.1, 0.8) >= 0.6) & hanging & ~beside_walls, walls, np.inf)
+    lintels = _spanning(grid, hanging & (filled(1.8, 2.3) > 0.1) & ~beside_walls, walls, LONGEST_LINTEL)
+    walls |= grid.grown(windows | lintels, 0.25) & hanging
 
     stacked = layers & _band(1.9, 5.0)
     for _ in range(4):
         stacked &= stacked >> np.uint64(1)
     return Structure(scanned, _without_islands(grid, grid.closed(walls, 0.2), layers), stacked > 0)
+
+
+def _spanning(grid: FloorGrid, candidates: Array, walls: Array, longest: float) -> Array:
+    """The thin pieces that run from one wall to another. A duct over a sofa ends in the air."""
+    kept, pad = np.zeros_like(candidates), round(0.3 / grid.cell)
+    padded_walls = np.pad(walls, pad)
+    for window, piece, width, length in grid.pieces(candidates):
+        if length <= longest and width <= THICKEST_WALL:
+            around = tuple(slice(part.start, part.stop + 2 * pad) for part in window)
+            touched = grid.grown(np.pad(piece, pad), 0.3) & padded_walls[around]
+            kept[window] |= piece & (ndimage.label(touched, np.ones((3, 3)))[1] >= 2)
+    return kept
 
 
 def _without_islands(grid: FloorGrid, walls: Array, layers: Array) -> Array:

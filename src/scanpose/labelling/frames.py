@@ -108,7 +108,8 @@ def _rectangles(view: WallView, inner: Array, reach: int | None) -> tuple[Array,
         for side in range(4)
     ]
     ring = _GAP, _GAP + _RING
-    busy = sides(np.maximum(upright[3], level[3].T), *ring).mean(axis=0)
+    changes, border = np.maximum(upright[3], level[3].T), round(WIDEST_BORDER / view.pixel)
+    busy, pattern = (sides(changes, *strip).mean(axis=0) for strip in (ring, (border, border + 3 * _RING)))
     colours = sides(lab, *ring)
     uneven = np.linalg.norm(colours - np.median(colours, axis=0), axis=2).mean(axis=0) / 40
     # Beside a crate there is air, and beside a whole wall there are a floor and other walls.
@@ -116,6 +117,9 @@ def _rectangles(view: WallView, inner: Array, reach: int | None) -> tuple[Array,
     bounded = np.clip(relief, -DEEPEST_FRAME, DEEPEST_FRAME)
     sunken = np.clip((sides(bounded, *ring) - sides(bounded, -_GAP - _RING, -_GAP)) / 0.02, 0, 1).mean(axis=0)
     score = support.min(axis=0) + 0.5 * (1 - busy) + 0.6 * np.min(steps, axis=0)
+    # On brick or wallpaper the surroundings are busy too, and only the step in colour tells a frame.
+    contrast = np.linalg.norm(sides(lab, -_GAP - _RING, -2) - sides(lab, _GAP, _GAP + 3 * _RING), axis=2)
+    score += 0.5 * np.minimum(contrast.min(axis=0) / 25, np.minimum(busy, 1.3 * pattern))
     return rectangles, score - overshoot - 0.4 * np.minimum(uneven, 1) - 2 * off_wall - sunken
 
 

@@ -150,7 +150,8 @@ def _flood(widths: Array, order: Array, marked: Array, hinted: Array) -> Array:
             wide, narrow = min(first, second), max(first, second)
             if wide == 0 or wide == narrow or (wide, narrow) in apart:
                 continue
-            told = marked[cell] or hinted[peaks[wide]] != hinted[peaks[narrow]]
+            # Where the scanner names the rooms, a duct overhead is no lintel.
+            told = hinted[peaks[wide]] != hinted[peaks[narrow]] if hinted[cell] else marked[cell]
             if _is_doorway(widths[cell], widths[peaks[narrow]], told):
                 apart.add((wide, narrow))
             else:

@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 from scanpose.geometry import Array, Camera, Pose
 from scanpose.geometry.surfaces import resolution
 from scanpose.runtime.threads import map_ordered
+from scanpose.sites.interior import SMALLEST_PART_M2
 from scanpose.sites.site import Site
 from scanpose.sites.upright import survey
 from scanpose.sites.walkable import Floor
@@ -91,6 +92,7 @@ def check_health(site: Site) -> Health:
     areas = np.bincount(walkable.part) * walkable.cell**2
     middles = roomiest[np.unique(walkable.part[roomiest], return_index=True)[1]]
     cut_off = [spot(middles[part], float(areas[part])) for part in np.argsort(-areas, kind="stable")[1:]]
+    cut_off = [part for part in cut_off if part.amount >= SMALLEST_PART_M2]
 
     spacing = max(_SPACING, np.sqrt(areas.sum() / _MOST_STANDPOINTS))
     blocks = (walkable.points[roomiest] // (spacing, spacing, 2)).astype(np.int64) @ (1 << 40, 1 << 16, 1)
