@@ -49,9 +49,13 @@ def write_scan(path, triangles, textures):
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for number, (floor, row, column) in enumerate(rooms):
             noise = [cv2.resize(rng.random((n, n, 3), "f4"), (2048, 2048)) for n in (12, 100, 700)]
-            archive.writestr(f"{number:03}.jpg", cv2.imencode(".jpg", (85 * sum(noise)).astype("u1"))[1].tobytes())
+            archive.writestr(
+                f"{number:03}.jpg", cv2.imencode(".jpg", (85 * sum(noise)).astype("u1"))[1].tobytes()
+            )
             obj.write(f"g chunk{number:03}_group{floor:03}_sub{number:03}\nusemtl {number}\n")
-            for place, (corner, *sides) in enumerate(panels(column * SIDE, row * SIDE, floor * STOREY, rows, columns)):
+            for place, (corner, *sides) in enumerate(
+                panels(column * SIDE, row * SIDE, floor * STOREY, rows, columns)
+            ):
                 shape = [round(np.linalg.norm(side) / step) + 1 for side in sides]
                 grid = np.indices(shape).reshape(2, -1).T / np.subtract(shape, 1)
                 points = corner + grid @ sides
@@ -60,7 +64,10 @@ def write_scan(path, triangles, textures):
                 for line, values in (
                     ("v %.6f %.6f %.6f\n", points + 0.004 * np.sin(9 * points[:, ::-1])),
                     ("vt %.6f %.6f\n", (grid + divmod(place, 4)) / 4),
-                    ("f %d/%d %d/%d %d/%d\n", quads[..., [0, 1, 2, 0, 2, 3]].reshape(-1, 3).repeat(2, axis=1)),
+                    (
+                        "f %d/%d %d/%d %d/%d\n",
+                        quads[..., [0, 1, 2, 0, 2, 3]].reshape(-1, 3).repeat(2, axis=1),
+                    ),
                 ):
                     obj.write(line * len(values) % tuple(values.ravel().tolist()))
                 count += len(grid)
@@ -88,7 +95,9 @@ def main():
     with tempfile.TemporaryDirectory(dir=given.folder) as site:
         seconds = timed(Path(sys.executable).with_name("scanpose"), "init", scan, site)
         print(f"init: {seconds:.1f} s, {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6:.1f} GB")
-        print(f"A new process opens it and renders a frame: {timed(sys.executable, '-c', REOPEN, site):.2f} s")
+        print(
+            f"A new process opens it and renders a frame: {timed(sys.executable, '-c', REOPEN, site):.2f} s"
+        )
 
 
 if __name__ == "__main__":

@@ -2,7 +2,8 @@
 
     python benchmarks/proposals.py rooms SITE [--turn DEGREES]
     python benchmarks/proposals.py clicks SITE [--turn DEGREES] [--worn]
-    python benchmarks/proposals.py catalogue SITE CATALOGUE [--turn DEGREES] [--worn] [--crop SHARE] [--decoys N]
+    python benchmarks/proposals.py catalogue SITE CATALOGUE [--turn DEGREES] [--worn] [--crop SHARE]
+        [--decoys N]
 
 SITE is from `scanpose sample museum`, for `catalogue` with that catalogue's pictures as `--art`.
 `--worn` makes it more like a scan: textures at a third of their resolution, blurred, relit and noisy, on
@@ -172,7 +173,8 @@ def main(folder):
         print(
             f"{len(right)} of {len(listed)} found in place; {len(sightings) - len(right)} false, of "
             f"{len(entries)} listed; least likeness {min(right.values()):.2f}; "
-            f"{np.sum(np.array(overlaps) >= 0.8)} reach mask IoU 0.8, median {np.median(overlaps):.3f}; {seconds:.1f} s"
+            f"{np.sum(np.array(overlaps) >= 0.8)} reach mask IoU 0.8, median {np.median(overlaps):.3f}; "
+            f"{seconds:.1f} s"
         )
 
 

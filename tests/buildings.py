@@ -69,6 +69,16 @@ def house(*, stairs="steps", roof=True, garden=True):
     return Mesh.join(parts)
 
 
+def low_doorway(lintel):
+    """Two rooms of 3 by 3 m, with a thick wall between them."""
+    between = [
+        box(2.8, 3.2, 0, 1, 0, 2.75),
+        box(2.8, 3.2, 1, 1.9, lintel, 2.75),
+        box(2.8, 3.2, 1.9, 3, 0, 2.75),
+    ]
+    return Mesh.join([sheet(0, 6, 0, 3, 0), sheet(0, 6, 0, 3, 2.75), *shell(0, 6, 0, 3), *between])
+
+
 def room(name, x0, x1, y0, y1, floor=0):
     return Room(id=name, name=name.title(), floor=floor, polygon=[(x0, y0), (x1, y0), (x1, y1), (x0, y1)])
 

@@ -19,6 +19,12 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
+def loft(real_data, tmp_path_factory):
+    """Tests that change it work on a copy."""
+    return scanpose.init(real_data / "loft/scan", tmp_path_factory.mktemp("real") / "loft")
+
+
+@pytest.fixture(scope="session")
 def built_site(tmp_path_factory):
     site = create_site(tmp_path_factory.mktemp("twins") / "site", twins.building(), twins.LABELS)
     scanpose.build(site, preset="quick")

@@ -1,13 +1,20 @@
 import io
 import json
 import struct
+from dataclasses import replace
 
 import numpy as np
 import pytest
+import simplejpeg
 import trimesh
+from buildings import box, house, moved
+from exports import save_obj, write
 from PIL import Image
+from scipy.spatial import KDTree
 
-from scanpose.formats.scans import read_scan
+from scanpose.formats.scans import needs_shading, read_scan, shade
+from scanpose.geometry import Camera, Mesh, Pose
+from scanpose.rendering import Renderer
 from scanpose.runtime.errors import ScanposeError
 
 SQUARE = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nvt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\n"
@@ -22,12 +29,6 @@ def picture(kind="JPEG"):
     pixels = np.random.default_rng(0).integers(0, 255, (64, 64, 3), np.uint8)
     Image.fromarray(pixels).save(file := io.BytesIO(), kind)
     return file.getvalue()
-
-
-def write(path, contents):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(contents if isinstance(contents, bytes) else contents.encode())
-    return path
 
 
 def textured_obj(folder, material, texture="wall.jpg", use="usemtl wall\n", data=None):
@@ -164,8 +165,9 @@ def test_missing_files_are_named(tmp_path, missing):
         (
             "a.ply",
             "ply\nformat ascii 1.0\nelement vertex 1\nproperty float x\nend_header\n0\n",
-            "point cloud",
+            "no x, y and z",
         ),
+        ("a.splat", "0", "Gaussian splat.*Export"),
         ("a.ply", "ply\nelement vertex 1\nproperty float f_dc_0\nend_header\n", "Gaussian splat"),
         ("a.gltf", "[]", "not valid glTF"),
         ("a.fbx", "Kaydara", "FBX"),
@@ -287,14 +289,108 @@ def test_real_gltf_cubes(real_data, name, cubes):
     assert len(np.unique(mesh.vertices.round(5), axis=0)) == 8 * cubes
 
 
+def test_meshopt_gives_the_plain_duck(real_data):
+    packed, plain = (
+        read(real_data / "formats/gltf/DucksMeshopt" / name)
+        for name in ("Duck-vp-12-vt-12-vn-12.glb", "Duck.glb")
+    )
+    assert len(packed.faces) == len(plain.faces)
+    ours, theirs = (np.hstack([mesh.vertices, mesh.uvs]) for mesh in (packed, plain))
+    assert KDTree(theirs).query(ours)[0].max() < 1e-3
+
+
+def test_a_draco_and_ktx2_tile_looks_like_the_same_place_as_obj(real_data):
+    tile, whole = read(real_data / "formats/gltf/matterport-tile"), read(real_data / "expo/scan")
+    tile = replace(tile, vertices=tile.vertices[:, [0, 2, 1]] * (1, -1, 1))
+    pose, camera = Pose.from_angles((6, -12, 1.6), -60, -20), Camera.from_fov(160, 120)
+    ours, theirs = (Renderer(mesh).render(pose, camera) for mesh in (tile, whole))
+    assert (ours.depth > 0).mean() > 0.7
+    assert np.median(np.abs(ours.depth - theirs.depth)) < 0.002
+    assert np.abs(ours.colour.astype(int) - theirs.colour)[ours.depth > 0].mean() < 6
+
+
 @pytest.mark.parametrize(
-    ("name", "feature"),
+    ("name", "textures"),
+    [("heart_draco.glb", 0), ("DracoCompressed", 1), ("CesiumBalloon", 2), ("BoxTexturedWebp", 1)],
+)
+def test_other_compressed_samples_match_their_stated_triangles(real_data, name, textures):
+    scan = read_scan(real_data / "formats/gltf" / name)
+    data = scan.path.read_bytes()
+    stated = json.loads(
+        data[20 : 20 + struct.unpack_from("<I", data, 12)[0]] if data[:4] == b"glTF" else data
+    )
+    primitives = [
+        p for node in stated["nodes"] if "mesh" in node for p in stated["meshes"][node["mesh"]]["primitives"]
+    ]
+    assert len(scan.mesh.faces) == sum(stated["accessors"][p["indices"]]["count"] for p in primitives) // 3
+    assert len(scan.mesh.textures) == textures
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["heart_draco.glb", "DucksMeshopt/Duck-vp-12-vt-12-vn-12.glb", "CesiumBalloon/CesiumBalloonKTX2.glb"],
+)
+def test_damaged_compressed_data_is_refused(real_data, tmp_path, name):
+    data = (real_data / "formats/gltf" / name).read_bytes()
+    start = 28 + struct.unpack_from("<I", data, 12)[0] + (0 if "draco" in name else 17_000)
+    start = data.index(b"\xabKTX") + 12 if "KTX" in name else start
+    with pytest.raises(ScanposeError, match=r"damaged|cannot be read"):
+        read(write(tmp_path / "a.glb", data[:start] + bytes(len(data) - start)))
+
+
+@pytest.mark.parametrize(("mode", "repeats"), [("MASK", 1), ("BLEND", 3), ("OPAQUE", 1)])
+def test_alpha_cuts_holes_where_the_texture_is_clear(tmp_path, mode, repeats):
+    rows, columns = np.indices((64, 64))
+    solid = np.hypot(rows - 20, columns - 20) > 14
+    Image.fromarray(np.dstack([np.full((64, 64, 3), 200), 255 * solid]).astype(np.uint8)).save(
+        tmp_path / "grille.png"
+    )
+    material = {"alphaMode": mode, "pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}}
+    uvs = {"TEXCOORD_0": repeats * TRIANGLE[:, :2] - 1}
+    mesh = read(glb(tmp_path / "a.glb", uvs, material, images=[{"uri": "grille.png"}]))
+    side = 64 * repeats
+    seen = (
+        Renderer(mesh)
+        .render(Pose(np.eye(3), np.array([0.5, 0.5, -1])), Camera.from_focal(side, side, side))
+        .depth
+        > 0
+    )
+    within = np.indices(seen.shape).sum(axis=0) < side - 2
+    assert (seen == (np.tile(solid, (repeats, repeats)) | (mode == "OPAQUE")))[within].mean() > 0.995
+
+
+def test_a_16k_texture_is_drawn(tmp_path):
+    pixels = np.zeros((16_384, 16_384, 1), np.uint8)
+    pixels[:8192] = 200
+    mesh = read(
+        textured_obj(tmp_path, "map_Kd wall.jpg", data=simplejpeg.encode_jpeg(pixels, colorspace="GRAY"))
+    )
+    frame = Renderer(mesh).render(Pose(np.eye(3), np.array([0.5, 0.5, -1])), Camera.from_focal(8, 8, 8))
+    assert frame.colour[[1, 6], 4, 0].tolist() == pytest.approx([0, 200], abs=2)
+
+
+def test_spikes_go_but_long_thin_beams_and_far_buildings_stay(tmp_path):
+    kept = Mesh.join([house(), box(0, 30, 3, 3.02, 2, 2.02), moved(house(), (900, 0, 0))])
+    spike = Mesh.from_arrays(np.array([[1, 1, 0], [1.1, 1, 0], [4e4, 3e4, 1e3]]), [[0, 1, 2]])
+    mesh = read(save_obj(Mesh.join([kept, spike]), tmp_path / "a.obj"))
+    np.testing.assert_array_equal(mesh.triangles, kept.triangles)
+
+
+@pytest.mark.parametrize(
+    ("name", "plain"),
     [
-        ("heart_draco.glb", "Draco"),
-        ("DucksMeshopt/Duck-vp-12-vt-12-vn-12.glb", "meshopt"),
-        ("CesiumBalloon/CesiumBalloonKTX2.glb", "KTX2"),
+        ("warehouse", True),
+        ("formats/gltf/vr-gallery.glb", False),
+        ("formats/gltf/matterport-tile", False),
+        ("office/scan", False),
     ],
 )
-def test_compressed_gltf_is_refused_by_name(real_data, name, feature):
-    with pytest.raises(ScanposeError, match=f"holds {feature}"):
-        read(real_data / "formats/gltf" / name)
+def test_only_models_without_light_are_shaded(real_data, name, plain):
+    assert needs_shading(read_scan(real_data / name)) == plain
+
+
+def test_shading_tells_a_white_boxs_sides_apart_whatever_their_winding():
+    white = box(0, 1, 0, 1, 0, 1, (255, 255, 255))
+    lit, flipped = shade(white), shade(replace(white, faces=white.faces[:, ::-1]))
+    assert len(np.unique(lit.colours)) == 3
+    np.testing.assert_array_equal(lit.colours[lit.faces[:, 0]], flipped.colours[flipped.faces[:, 0]])

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from buildings import UPSTAIRS, as_scanned, box, house, moved, quad, sheet, shell, turn, wall
+from buildings import UPSTAIRS, as_scanned, box, house, low_doorway, moved, quad, sheet, shell, turn, wall
 from scipy.spatial import KDTree
 
 from scanpose.formats.poses import read_poses
@@ -74,6 +74,57 @@ def test_a_hole_in_the_floor_is_filled(below):
     assert part_at(walkable_of(*floor, *below, *shell(0, 6, 0, 2)), (2.9, 1, 0)) == 0
 
 
+@pytest.mark.parametrize(("lintel", "is_open"), [(1.85, True), (1.72, True), (1.55, True), (1.3, False)])
+def test_a_low_doorway_is_open_but_a_hatch_is_not(lintel, is_open):
+    walkable = find_walkable(as_scanned(low_doorway(lintel), 20))[0]
+    assert (part_at(walkable, (1.5, 1.5, 0), 20) == part_at(walkable, (4.5, 1.5, 0), 20)) == is_open
+
+
+def test_nobody_walks_under_a_low_shelf():
+    walkable = walkable_of(sheet(0, 6, 0, 4, 0), *shell(0, 6, 0, 4), box(2, 3.5, 1, 2.5, 1.6, 1.65))
+    assert part_at(walkable, (2.7, 1.7, 0)) is None
+
+
+def flight(bottom, missing=()):
+    return [
+        sheet(1 + n / 4, 1.25 + n / 4, 0.05, 1.05, bottom + (n + 1) / 5)
+        for n in range(15)
+        if n not in missing
+    ]
+
+
+@pytest.mark.parametrize("missing", [(), (4,), (3, 9, 10)])
+def test_three_floors_are_joined_even_by_stairs_with_treads_missing(missing):
+    parts = [sheet(0, 7, 0, 5, 0), sheet(0, 7, 0, 5, 8.75), *shell(0, 7, 0, 5, height=8.75)]
+    for level in (3, 6):
+        parts += [sheet(0, 7, 1.05, 5, level), sheet(4.75, 7, 0, 1.05, level), sheet(0, 1, 0, 1.05, level)]
+        parts += flight(level - 3, missing)
+    walkable, floors = find_walkable(Mesh.join(parts))
+    assert [floor.elevation for floor in floors] == pytest.approx([0, 3, 6])
+    assert {part_at(walkable, (4, 3, level)) for level in (0, 3, 6)} == {0}
+
+
+def test_a_mezzanine_is_a_floor_and_so_is_the_space_under_it():
+    hall = [sheet(0, 9, 0, 8, 0), sheet(0, 9, 0, 8, 6), *shell(0, 9, 0, 8, height=6)]
+    walkable, floors = find_walkable(Mesh.join([*hall, box(4.75, 9, 0, 8, 2.8, 3), *flight(0)]))
+    assert len(floors) == 2
+    assert part_at(walkable, (7, 5, 3)) == part_at(walkable, (7, 5, 0)) == part_at(walkable, (2, 5, 0)) == 0
+    assert part_at(walkable, (2, 5, 3)) is None
+
+
+def test_what_was_seen_through_the_windows_is_not_floor():
+    street = [
+        sheet(7, 12, 0, 3, -0.2),
+        sheet(-30, -22, 4, 9, -6),
+        box(20, 20.1, -5, 10, -3, 9),
+        sheet(-900, 900, -900, 900, -9),
+    ]
+    walkable = walkable_of(
+        as_scanned(Mesh.join([sheet(0, 6, 0, 4, 0), sheet(0, 6, 0, 4, 2.75), *shell(0, 6, 0, 4)]), 0), *street
+    )
+    assert (np.abs(walkable.points - (3, 2, 0)) < (3, 2, 0.1)).all()
+
+
 def test_a_room_beyond_a_wide_gap_is_a_part_of_its_own():
     walkable = walkable_of(sheet(0, 4, 0, 4, 0), sheet(7, 10, 0, 4, 0), *shell(0, 10, 0, 4))
     assert [part_at(walkable, (x, 2, 0)) for x in (2, 5.5, 8.5)] == [0, None, 1]
@@ -127,8 +178,8 @@ def test_a_small_sealed_bathroom_counts():
 def test_survey_coordinates_and_far_outliers_change_nothing():
     room = Mesh.join([sheet(0, 4, 0, 4, 0), *shell(0, 4, 0, 4)])
     stray = [moved(box(0, 1, 0, 1, 0, 1), (far, -far, 0)) for far in (1e6, 1e12, np.nan)]
-    near, far = walkable_of(room), walkable_of(moved(room, (600_000, 5_000_000, 300)), *stray)
-    np.testing.assert_allclose(far.points - (600_000, 5_000_000, 300), near.points, atol=1e-3)
+    near, far = walkable_of(room), walkable_of(moved(room, (600_000, 5_000_000, 4_000_300)), *stray)
+    np.testing.assert_allclose(far.points - (600_000, 5_000_000, 4_000_300), near.points, atol=1e-3)
 
 
 @pytest.mark.parametrize(

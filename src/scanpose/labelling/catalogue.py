@@ -142,7 +142,7 @@ def match_catalogue(
 
 
 def _copy_name(entry: Entry) -> str:
-    """Named by its contents too, so that another catalogue's 001.jpg neither replaces it nor passes for it."""
+    """Named by its contents too, so that another catalogue's 001.jpg neither replaces nor passes for it."""
     assert entry.picture is not None
     stem = re.sub(r"[^a-z0-9]+", "-", entry.picture.stem.lower())[:60].strip("-")
     return f"{FOLDER}/{stem or 'work'}-{zlib.crc32(entry.picture.read_bytes()):08x}.jpg"
@@ -248,6 +248,6 @@ def _write_pictures(
             draw_contact_sheet(site.renderer, shown).save(draft, "JPEG", quality=88)
     except OSError as error:
         raise ScanposeError(
-            f"{sheet.parent} cannot be written: {error.strerror}. Check its permissions and the free disk space."
+            f"{sheet.parent} cannot be written: {error.strerror}. Check its permissions and the disk space."
         ) from error
     return sheet

@@ -53,7 +53,9 @@ def _picture_at(site: Site, wall: Wall, point: Array) -> Cuboid | None:
         for width, size in _WALL_VIEWS:
             view = wall.shifted(x + step[0], y + step[1]).view(site.renderer, width, 0.85 * width, size)
             if found := frame_at(view, np.array([view.camera.cx, view.camera.cy])):
-                across, _, down = np.abs(found.site_from_cuboid.inverse().apply(point)) - np.divide(found.size, 2)
+                across, _, down = np.abs(found.site_from_cuboid.inverse().apply(point)) - np.divide(
+                    found.size, 2
+                )
                 sides = sorted(found.size[::2])
                 if max(across, down) < _CLICK_SLACK and sides[1] < _LONGEST_ASPECT * sides[0]:
                     return found

@@ -76,9 +76,10 @@ class Structure:
 
 def nearest_values(values: Array, known: Array) -> tuple[Array, Array]:
     """For each cell, the value of the nearest known one and its distance in cells."""
-    distance, nearest = cv2.distanceTransformWithLabels(
+    distance, labels = cv2.distanceTransformWithLabels(
         (~known).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
     )
+    nearest = labels.astype(np.intp)
     by_label = np.zeros(nearest.max() + 1, values.dtype)
     by_label[nearest[known]] = values[known]
     return by_label[nearest], distance
@@ -180,7 +181,7 @@ def _solid_layers(grid: FloorGrid, vertices: Array, faces: Array, ground: Array)
     heights = nearest_values(grid.paint(flat, rises), grid.paint(flat, True))[0]
     spans = find_spans(grid.site_from_grid.inverse().apply(vertices), faces, grid.cell)
     at = column_indices(spans.keys)
-    inside = ((at >= 0) & (at < grid.shape)).all(axis=1)
+    inside = np.asarray(((at >= 0) & (at < grid.shape)).all(axis=1))
     spans, cells = spans.select(inside), tuple(at[inside].T)
     first, end = (
         np.clip(np.floor((z - heights[cells] - LOWEST) / LAYER) + extra, 0, LAYERS).astype(np.uint64)

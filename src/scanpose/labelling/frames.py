@@ -50,7 +50,7 @@ def _outermost(view: WallView, rectangles: Array, scores: Array) -> Array:
 
 
 def _rectangles(view: WallView, inner: Array, reach: int | None) -> tuple[Array, Array]:
-    """(N, 4) left, top, right and bottom of the rectangles around `inner` with four edges, and their scores."""
+    """(N, 4) left, top, right and bottom of the rectangles around `inner` with four edges, and scores."""
     lab = cv2.cvtColor(cv2.GaussianBlur(view.colour, (3, 3), 0), cv2.COLOR_RGB2LAB).astype(np.float32)
     # In proportion to the light, so that a dim wall's edges count like a bright one's.
     lab[..., 0] = 130 * np.log(lab[..., 0] + 50)

@@ -57,13 +57,15 @@ def compare(renderer: Renderer, grey: Array, guess: Hanging) -> Hanging:
     # Many works have the same frame, and the catalogue may show another one.
     left, top = round(_INNER * columns), round(_INNER * rows)
     inner = np.s_[top : rows - top, left : columns - left]
-    warp = np.array([[1, 0, (size[0] - columns) / 2 + left], [0, 1, (size[1] - rows) / 2 + top]], np.float32)
+    warp: Array = np.array(
+        [[1, 0, (size[0] - columns) / 2 + left], [0, 1, (size[1] - rows) / 2 + top]], np.float32
+    )
     try:
         for blur, steps in ((2.0, 12), (1.0, 8)):
             criteria = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, steps, 1e-3)
             template, image = _detail(known, blur)[inner].copy(), _detail(seen, blur)
             agreement, warp = cv2.findTransformECC(
-                template, image, warp, cv2.MOTION_AFFINE, criteria, None, 1
+                template, image, warp, cv2.MOTION_AFFINE, criteria, np.ones(image.shape, np.uint8), 1
             )
             if agreement < LEAST_LIKENESS / 2:
                 return guess

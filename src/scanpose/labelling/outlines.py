@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -50,9 +51,7 @@ class _Side:
         (a, b), (c, d) = self.normal, other.normal
         if abs(a * d - b * c) < 0.15:
             return None
-        return np.array([self.offset * d - b * other.offset, a * other.offset - c * self.offset]) / (
-            a * d - b * c
-        )
+        return np.asarray(np.linalg.solve([self.normal, other.normal], [self.offset, other.offset]))
 
     def joined(self, following: _Side) -> _Side | None:
         """One side for both, if the other nearly continues this one."""
@@ -116,7 +115,7 @@ def _sides(points: Array) -> list[_Side]:
     numbered = np.column_stack([np.vstack([points, points[:1]]), np.arange(len(points) + 1)])
     line = shapely.LineString(numbered).simplify(TOLERANCE, preserve_topology=False)
     kept = shapely.get_coordinates(line, include_z=True)[:, 2].astype(int)
-    stretches = (numbered[start : end + 1, :2] for start, end in zip(kept, kept[1:], strict=False))
+    stretches = (numbered[start : end + 1, :2] for start, end in itertools.pairwise(kept))
     return [_Side.through(stretch) for stretch in stretches if (stretch[0] != stretch[-1]).any()]
 
 

@@ -141,9 +141,10 @@ class _Index:
         seen = _Features.of(view.colour, round(600 * view.depth.size * view.pixel**2))
         if len(seen.keypoints) < _LEAST_VOTES:
             return
-        nearest, _ = self._trees.knnSearch(
+        found, _ = self._trees.knnSearch(
             seen.descriptors.astype(np.float32), _NEIGHBOURS, params={"checks": 64}
         )
+        nearest = found.astype(np.intp)
         on_wall, known = np.repeat(seen.keypoints, _NEIGHBOURS, axis=0), self._keypoints[nearest.ravel()]
         owners = self._owners[nearest.ravel()]
         upright = np.abs((on_wall[:, 3] - known[:, 3] + 180) % 360 - 180) < 20

@@ -45,7 +45,7 @@ class Wall:
     ) -> WallView:
         """A rectangle around the origin, at `pixel` metres a pixel, from as far back as nothing hides it."""
         columns, rows = max(2, round(width / pixel)), max(2, round(height / pixel))
-        hidden = {}
+        hidden: dict[float, float] = {}
         for distance in (farthest, 0.8, 0.45, 0.25):
             eye = self.shifted(0, 0, -distance).site_from_wall
             probe = Camera(16, 16, 16 * distance / width, 16 * distance / height, 7.5, 7.5)
@@ -108,7 +108,7 @@ def surface_points(depth: Array, camera: Camera, step: int = 1) -> tuple[Array, 
 
 
 def fit_wall(points: Array, near: Array, normal: Array) -> Wall:
-    """The upright plane through most of the (N, 3) points, starting from a rough one. `near` is its origin."""
+    """The upright plane through most of the (N, 3) points, from a rough one. `near` is its origin."""
     local = (points - near)[:: 1 + len(points) // 3000, :2]
     turns = math.atan2(normal[1], normal[0]) + np.radians(np.arange(-20, 21))
     offsets = local @ np.array([np.cos(turns), np.sin(turns)])

@@ -57,7 +57,7 @@ class TextureStore:
     def decode_wanted(self) -> None:
         if (self.textures.wanted > self._decoded).any():
             with self._lock:
-                list(map_ordered(self._decode, np.flatnonzero(self.textures.wanted > self._decoded)))
+                list(map_ordered(self._decode, np.flatnonzero(self.textures.wanted > self._decoded).tolist()))
 
     def _decode(self, texture: int) -> None:
         flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -56,12 +57,12 @@ class Visitor:
 
     def follow(self, stops: Sequence[Stop], router: Router, random: np.random.Generator) -> Iterator[Pose]:
         """Start at the first stop and reach the others in turn. Each path is found when it is needed."""
-        up = np.array([0, 0, self.height])
-        walker = Walker(stops[0].position + up, self.speed, self.fps, random)
+        eyes = partial(router.walkable.eyes, height=self.height)
+        walker = Walker(eyes(np.array([stops[0].position]))[0], self.speed, self.fps, random)
         yield walker.stand()
         for last, stop in itertools.pairwise([stops[0], *stops]):
             spot = None if stop.look_at is None else np.array(stop.look_at)
-            yield from walker.walk(router.route(last.cell, stop.cell) + up, spot)
+            yield from walker.walk(eyes(router.route(last.cell, stop.cell)), spot)
             if spot is not None:
                 yield from walker.look_at(spot)
             elif stop.cell == last.cell:

@@ -39,5 +39,7 @@ def fence_off(site: Site) -> Site:
     clearance = np.minimum(walkable.clearance, spread(walkable.links, closed)[0] * walkable.cell)
     fenced = copy.copy(site)
     fenced.renderer = site.renderer
-    fenced.walkable = _Fenced(walkable.cell, walkable.surface, clearance, walkable.floor, closed)
+    fenced.walkable = _Fenced(
+        walkable.cell, walkable.surface, clearance, walkable.floor, walkable.lintels, closed
+    )
     return fenced

@@ -18,14 +18,14 @@ class Router:
     """Finds paths between cells. It reuses its working memory, so a path costs no more on a larger site."""
 
     def __init__(self, walkable: Walkable) -> None:
-        self._walkable = walkable
+        self.walkable = walkable
         self._comfort = np.minimum(walkable.clearance, COMFORTABLE_CLEARANCE)
         self._costs = np.full(len(walkable.points), np.inf)
         self._previous = np.empty(len(walkable.points), np.int32)
 
     def route(self, start: int, goal: int) -> Array:
         """(N, 3) points at floor level, about a cell apart, between two cells of one connected part."""
-        points, links, cell = self._walkable.points, self._walkable.links, self._walkable.cell
+        points, links, cell = self.walkable.points, self.walkable.links, self.walkable.cell
         cells = _search(points, links, self._comfort, cell, start, goal, self._costs, self._previous)
         if cells[0] != start:
             raise ValueError("No path joins the two cells.")

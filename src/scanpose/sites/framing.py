@@ -83,7 +83,11 @@ def _find_scale(scan: Scan, stance: Stance, samples: Samples) -> float:
     priors = {UNITS[name]: share for name, share in _UNIT_SHARES.items()}
     usual = 1.0
     if scan.claimed_unit and 0 < scan.claimed_unit < np.inf:
-        priors = {metres: share for metres, share in priors.items() if not np.isclose(metres, scan.claimed_unit, 1e-3)}
+        priors = {
+            metres: share
+            for metres, share in priors.items()
+            if not np.isclose(metres, scan.claimed_unit, 1e-3)
+        }
         priors[usual := scan.claimed_unit] = _CLAIM_WEIGHT
     weights = weigh_units(stance, *resolution(scan.mesh, samples), priors)
     chances = dict(zip(priors, weights, strict=True))

@@ -107,7 +107,8 @@ def check_health(site: Site) -> Health:
         return float(np.mean(np.equal(depths, 0)))
 
     shares = np.array(list(map_ordered(missing, walkable.points[cells])))
-    gaps, left, tree = [], shares.copy(), KDTree(walkable.points[cells] * (1, 1, 3))
+    gaps: list[Spot] = []
+    left, tree = shares.copy(), KDTree(walkable.points[cells] * (1, 1, 3))
     while len(gaps) < _MOST_LISTED and left.max() > WORST_GAP:
         gaps.append(spot(cells[worst := int(left.argmax())], float(left[worst])))
         left[tree.query_ball_point(tree.data[worst], 3 * spacing)] = 0

@@ -1,4 +1,4 @@
-"""Which unit a scan is in: the one that makes its rooms, doors and furniture the size that they usually are."""
+"""Which unit a scan is in: the one that makes its rooms, doors and furniture their usual size."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -36,7 +36,7 @@ def room_height(stance: Stance) -> float:
 
 
 def weigh_units(stance: Stance, edge: float, texel: float | None, priors: Mapping[float, float]) -> Array:
-    """The probability of each of `priors`' lengths in metres. `edge` and `texel` are the mesh's typical ones."""
+    """The probability of each of `priors`' lengths in metres. `edge` and `texel` are typical sizes."""
     metres, odds = np.array(list(priors.items())).T
     height, width = room_height(stance), np.sqrt(stance.floor_area)
     if not (height > 0 and width > 0):
@@ -71,4 +71,6 @@ def _density(metres: Array, mixture: _Mixture) -> Array:
     """Over the logarithm. The floor keeps one odd measure from deciding alone."""
     shares, medians, deviations = np.array(mixture).T
     misses = np.log(metres[:, None] / medians) / deviations
-    return np.asarray((shares / deviations * 0.4 * (np.exp(-(misses**2) / 2) + 0.01 / (1 + misses**2))).sum(axis=1))
+    return np.asarray(
+        (shares / deviations * 0.4 * (np.exp(-(misses**2) / 2) + 0.01 / (1 + misses**2))).sum(axis=1)
+    )

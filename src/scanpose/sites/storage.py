@@ -51,10 +51,13 @@ def write_walkable(folder: Path, walkable: Walkable) -> None:
         heights=walkable.surface.heights,
         clearance=walkable.clearance,
         floor=walkable.floor,
+        lintels=walkable.lintels,
     )
 
 
 def read_walkable(folder: Path) -> Walkable:
     with reading(folder / "walkable.npz"), np.load(folder / "walkable.npz") as stored:
         surface = Surface(np.cumsum(stored["key_steps"]), stored["heights"])
-        return Walkable(float(stored["cell"]), surface, stored["clearance"], stored["floor"])
+        return Walkable(
+            float(stored["cell"]), surface, stored["clearance"], stored["floor"], stored["lintels"]
+        )

@@ -75,7 +75,7 @@ def try_stance(samples: Samples, rotation: Array) -> Stance:
         float(np.degrees(levelling.magnitude())),
         len(floor) * side**2,
         len(walled) * side**2,
-        len(floor) / max(np.count_nonzero(np.abs(heights[walled] - elevation) < 2 * side), len(floor), 1),
+        len(floor) / max(int((np.abs(heights[walled] - elevation) < 2 * side).sum()), len(floor), 1),
         _settled(keys // _Y, heights, counts),
         above[floor],
         rises[slopes > 0.95],

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from scanpose.geometry import Array, Mesh
 from scanpose.geometry.surfaces import edge_ranges, face_areas
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.kernels import kernel
+from scanpose.sites.doorways import open_low_doorways
 from scanpose.sites.interior import find_interior, find_mounds
 from scanpose.sites.spans import Spans, column_indices, column_keys, find_debris, find_spans, is_solid
 from scanpose.sites.surface import HEADROOM, Surface, connected_parts, find_surface, link, spread
@@ -48,6 +50,8 @@ class Walkable:
     """(N,) metres to the nearest obstacle, edge or floating scrap"""
     floor: Array
     """(N,) floor ids"""
+    lintels: Array
+    """(K, 3) the undersides of doorways that a person ducks through"""
 
     @cached_property
     def extent(self) -> tuple[Array, Array]:
@@ -69,6 +73,20 @@ class Walkable:
         """(N,) numbers that are equal for cells with a path between them."""
         return connected_parts(self.links, np.ones(len(self.floor), bool))
 
+    def eyes(self, feet: Array, height: float) -> Array:
+        """(N, 3) points `height` above (N, 3) others, but lower near a low doorway."""
+        eyes = feet + np.array([0, 0, height])
+        if len(self.lintels):
+            nearest = self.lintels[self._lintel_tree.query(eyes)[1]]
+            away = np.maximum(np.linalg.norm((nearest - eyes)[:, :2], axis=1) - 0.3, 0)
+            ducked = np.minimum(eyes[:, 2], nearest[:, 2] - 0.1 + 0.4 * away)
+            eyes[:, 2] = np.where(nearest[:, 2] > feet[:, 2] + 1, ducked, eyes[:, 2])
+        return np.asarray(eyes)
+
+    @cached_property
+    def _lintel_tree(self) -> KDTree:
+        return KDTree(self.lintels)
+
     def within(self, west: float, south: float, east: float, north: float) -> Array:
         """The indices of the cells in a rectangle, on any floor."""
         corners = column_keys(np.array([[west, south], [east, north]]), self.cell)
@@ -88,7 +106,7 @@ def find_walkable(mesh: Mesh, earlier: Sequence[Floor] = ()) -> tuple[Walkable, 
     if debris.all():
         raise _no_floor()
     solid = spans.select(~debris)
-    surface = find_surface(solid, cell)
+    surface, lintels = open_low_doorways(solid, find_surface(solid, cell), cell)
     links = link(surface)
     at_edge = links.min(axis=1) < 0
     clearance = (spread(links, at_edge)[0] + 1) * cell
@@ -108,7 +126,8 @@ def find_walkable(mesh: Mesh, earlier: Sequence[Floor] = ()) -> tuple[Walkable, 
         Floor(ids[index], round(float(elevation), 3), round(float((storey == index).sum()) * cell**2, 2))
         for index, elevation in enumerate(elevations)
     ]
-    return Walkable(cell, surface, clearance[interior], np.array(ids, np.int16)[storey]), floors
+    lintels[:, 2] += datum
+    return Walkable(cell, surface, clearance[interior], np.array(ids, np.int16)[storey], lintels), floors
 
 
 def _no_floor() -> ScanposeError:

@@ -54,7 +54,7 @@ def in_site_frame(site: Site, source: Source) -> list[PosedPhoto]:
     )
     if matches < needed or remedy:
         raise ScanposeError(
-            f"{source.path}: only {matches} of {len(sample)} photos tried match {site.path} from their poses. "
+            f"{source.path}: only {matches} of {len(sample)} photos tried match {site.path} as posed. "
             + (remedy or _usual_remedy(source))
         )
     log.info(f"The poses are in {best}: {matches} of {len(sample)} photos tried match the scan")

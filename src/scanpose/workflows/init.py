@@ -65,7 +65,8 @@ def init(scan: PathLike, site: PathLike, *, up: str | None = None, units: str | 
 def _aligned(site: Site, mesh: Mesh, frame: ScanFrame, source: str, stated: bool) -> ScanFrame:
     # Importing the same file again must give the same mesh to the last bit, or its map would be refused.
     for known in (frame,) if stated else (site.frame, frame):
-        if np.array_equal(*(one.vertices[one.faces[::101]] for one in (known.place(mesh), site.mesh))):
+        new, old = (one.vertices[one.faces[::101]] for one in (known.place(mesh), site.mesh))
+        if np.array_equal(new, old):
             return known
     fit = align_scan(frame.place(mesh), site.mesh)
     if fit is None:

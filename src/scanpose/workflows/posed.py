@@ -70,7 +70,7 @@ def extract(
             chosen = _not_added(site, in_site_frame(site, opened))
             if not chosen:
                 raise ScanposeError(
-                    f"All photos of {opened.path} were added to {site.path}, so none can test it. Give others."
+                    f"All photos of {opened.path} were added to {site.path}, so none tests it. Give others."
                 )
         # Only these two frames are known to have Z up.
         change: Callable[[PosedPicture], PosedPicture] = (

@@ -51,7 +51,8 @@ class Document:
     def geometry(self, primitive: dict[str, Any]) -> tuple[Array, dict[str, Array]]:
         """A primitive's indices, and its positions, colours and texture coordinates."""
         accessors = {n: a for n, a in primitive["attributes"].items() if n.startswith(_NEEDED_ATTRIBUTES)}
-        ids, packed = None, {}
+        ids: Array | None = None
+        packed: dict[str, Array] = {}
         if draco := primitive.get("extensions", {}).get(DRACO):
             wanted = {name: number for name, number in draco["attributes"].items() if name in accessors}
             ids, packed = decode_draco(bytes(self._view(draco["bufferView"])), wanted)

@@ -11,7 +11,7 @@ _MOST_USES, _MOST_FLAT_COLOURS, _LEAST_SCANNED_FACES = 8, 1000, 1000
 
 
 def needs_shading(scan: Scan) -> bool:
-    """A scanner gives each spot its own colour. A model repeats textures, or has flat colours or vast faces."""
+    """A scan gives each spot its own colour. A model repeats textures, or has flat or vast faces."""
     if scan.baked is not None:
         return not scan.baked
     mesh = scan.mesh

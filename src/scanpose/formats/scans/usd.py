@@ -59,7 +59,9 @@ def read_usd(assets: Assets) -> Scan:
     if not triangles:
         raise assets.no_faces()
     metres = UsdGeom.GetStageMetersPerUnit(stage) if UsdGeom.StageHasAuthoredMetersPerUnit(stage) else None
-    return Scan(assets.scan, Mesh.join(parts), str(UsdGeom.GetStageUpAxis(stage)).lower(), metres, expects_lights=True)
+    return Scan(
+        assets.scan, Mesh.join(parts), str(UsdGeom.GetStageUpAxis(stage)).lower(), metres, expects_lights=True
+    )
 
 
 def _contained_layer(assets: Assets) -> Any:

@@ -78,7 +78,9 @@ class Ground:
         ideal = max(1.3, 1.4 * diagonal)
         bearings = np.radians(cuboid.yaw + np.arange(0, 360, 22.5))
         ring = np.column_stack([np.cos(bearings), np.sin(bearings), np.zeros(len(bearings))])
-        wishes = (*cuboid.center[:2], elevation) + np.concatenate([ring * ideal * n for n in (0.6, 1, 2)])
+        wishes = np.array([*cuboid.center[:2], elevation]) + np.concatenate(
+            [ring * ideal * n for n in (0.6, 1, 2)]
+        )
 
         def merit(stance: Stance) -> float:
             distance = max(math.dist(stance.eye, cuboid.center), 0.01)
@@ -95,4 +97,5 @@ class Ground:
     def _stance(self, cell: int, xy: Array | None = None) -> Stance:
         point = self._walkable.points[cell]
         x, y = (point[:2] if xy is None else xy).tolist()
-        return Stance((x, y, float(point[2]) + EYE_HEIGHT), int(self._walkable.floor[cell]))
+        z = self._walkable.eyes(point[None], EYE_HEIGHT)[0, 2]
+        return Stance((x, y, float(z)), int(self._walkable.floor[cell]))

@@ -90,7 +90,7 @@ def _cameras_near(table: Path) -> Cameras:
     if table.with_name(CAMERAS).is_file():
         return read_cameras(table.with_name(CAMERAS))
     raise ScanposeError(
-        f"{table} has no columns fx,fy,cx,cy, and no {CAMERAS} lies beside it. Give a calibration with --camera."
+        f"{table} has no columns fx,fy,cx,cy, and no {CAMERAS} lies beside it. Give one with --camera."
     )
 
 

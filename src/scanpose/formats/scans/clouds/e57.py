@@ -72,6 +72,6 @@ def _valid(values: Array, invalid: Array | None) -> Array:
 
 
 def _stretched(station: Any, limits: str, name: str, values: Array) -> Array:
-    """On the 16-bit scale, since stations may differ. Bytes under 16-bit limits are then still seen as such."""
+    """On the 16-bit scale, since stations may differ. Bytes under 16-bit limits still show as such."""
     low, high = (number(station, f"{limits}/{name}{end}", 0) for end in ("Minimum", "Maximum"))
     return (values - low) * (65535 / (high - low)) if high > low else values.copy()

@@ -31,7 +31,7 @@ def read_ply(path: Path) -> Cloud:
     if binary and start + count * row.itemsize > path.stat().st_size:
         raise damaged(path, f"it is too short for its {count:,} points")
     rows = _binary_rows(path, start, count, row) if binary else read_rows(path, start, count)
-    return Cloud(path, count, _chunks(path, rows, columns, (count, len(row))))
+    return Cloud(path, count, _chunks(path, rows, columns, (count, len(row.names or ()))))
 
 
 def _vertex_rows(lines: list[list[str]], order: str) -> tuple[int, np.dtype[np.void]]:

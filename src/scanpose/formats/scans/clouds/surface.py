@@ -149,7 +149,7 @@ def _neighbourhoods(tree: KDTree, places: Array, size: int) -> tuple[Array, Plan
 
 
 def _triangle_keys(vertices: Array, neighbours: Array, planes: Planes, powers: Array) -> Iterator[Array]:
-    """Triangles as one integer each. At an edge, the rounded normal's fan closes what the sharp one's leaves."""
+    """Triangles as one integer each. At an edge, the rounded normal closes what the sharp one leaves."""
 
     def fans(block: slice) -> Array:
         rows, sharp, rounded = neighbours[block], planes.sharp_normals[block], planes.normals[block]

@@ -1,0 +1,144 @@
+import laspy
+import numpy as np
+import pye57
+import pytest
+import trimesh
+from buildings import box, sheet, shell
+from exports import write
+
+from scanpose.formats.scans import read_scan
+from scanpose.formats.scans.clouds.cloud import Chunk, Cloud
+from scanpose.formats.scans.clouds.points import gather
+from scanpose.geometry import Camera, Mesh, Pose
+from scanpose.rendering import Renderer
+from scanpose.runtime.errors import ScanposeError
+
+ROOM = Mesh.join(
+    [sheet(0, 3, 0, 3, 0), sheet(0, 3, 0, 3, 2.75), *shell(0, 3, 0, 3), box(2, 2.6, 0.5, 1.5, 0, 0.8)]
+)
+SURVEY = np.array([500_000, 5_000_000, 300])
+
+
+def paint(points):
+    return np.rint(128 + 100 * np.sin(points @ [[3, 2, 1], [1, 2, 3], [2, 1, 1]]))
+
+
+@pytest.fixture(scope="module")
+def cloud():
+    points = trimesh.sample.sample_surface(trimesh.Trimesh(ROOM.vertices, ROOM.faces), 80_000, seed=0)[0]
+    return np.array(points) + np.random.default_rng(0).normal(0, 0.002, points.shape), paint(points)
+
+
+def as_las(path, points, colours):
+    header = laspy.LasHeader(point_format=2)
+    header.scales, header.offsets = [1e-4] * 3, SURVEY
+    data = laspy.LasData(header)
+    data.xyz = points
+    data.red, data.green, data.blue = (257 * colours.T).astype(np.uint16)
+    data.write(path)
+
+
+def as_e57(path, points, colours):
+    """Two stations, each in its own frame."""
+    with pye57.E57(str(path), "w") as file:
+        for half, wxyz in enumerate([(1.0, 0, 0, 0), (0.6, 0, 0, 0.8)]):
+            pose = Pose.from_wxyz(SURVEY + half, wxyz)
+            fields = dict(
+                zip(
+                    ["cartesianX", "cartesianY", "cartesianZ"],
+                    pose.inverse().apply(points[half::2]).T.copy(),
+                    strict=True,
+                )
+            )
+            fields |= zip(
+                ["colorRed", "colorGreen", "colorBlue"],
+                colours[half::2].T.astype(np.uint8, order="C"),
+                strict=True,
+            )
+            file.write_scan_raw(fields, rotation=np.array(wxyz), translation=pose.position.astype(float))
+
+
+def as_ply(path, points, colours):
+    fields = "".join(f"property double {axis}\n" for axis in "xyz") + "".join(
+        f"property uchar {name}\n" for name in ("red", "green", "blue")
+    )
+    header = f"ply\nformat binary_little_endian 1.0\nelement vertex {len(points)}\n{fields}end_header\n"
+    write(
+        path, header.encode() + np.rec.fromarrays([*points.T, *colours.T], "<f8,<f8,<f8,u1,u1,u1").tobytes()
+    )
+
+
+def as_xyz(path, points, colours):
+    np.savetxt(path, np.hstack([points, colours]), "%.4f %.4f %.4f %d %d %d")
+
+
+def as_pts(path, points, colours):
+    np.savetxt(
+        path,
+        np.column_stack([points, -points[:, 0] % 1 - 900, colours]),
+        "%.4f %.4f %.4f %d %d %d %d",
+        header=str(len(points)),
+        comments="",
+    )
+
+
+def as_european_text(path, points, colours):
+    as_xyz(path, points, colours)
+    write(
+        path,
+        "\ufeffX;Y;Z;R;G;B\r\n"
+        + path.read_text().translate(str.maketrans({".": ",", " ": ";", "\n": "\r\n"})),
+    )
+
+
+WRITERS = [
+    ("a.las", as_las),
+    ("a.laz", as_las),
+    ("a.e57", as_e57),
+    ("a.ply", as_ply),
+    ("a.xyz", as_xyz),
+    ("a.pts", as_pts),
+    ("b.xyz", as_european_text),
+]
+
+
+@pytest.mark.parametrize(("name", "save"), WRITERS)
+def test_a_cloud_renders_as_its_room_with_no_see_through_walls(tmp_path, cloud, name, save):
+    save(tmp_path / name, cloud[0] + SURVEY, cloud[1])
+    ours, truth, camera = (
+        Renderer(read_scan(tmp_path / name).mesh),
+        Renderer(ROOM),
+        Camera.from_fov(160, 120, 90),
+    )
+    for yaw in range(0, 360, 90):
+        pose = Pose.from_angles((1.2, 1.6, 1.5), yaw + 20, -15)
+        seen, depth = (
+            ours.render(Pose(pose.rotation, pose.position + SURVEY), camera),
+            truth.render(pose, camera).depth,
+        )
+        assert np.mean(seen.depth == 0) < 0.002
+        assert np.mean(np.abs(seen.depth - depth) < 0.03) > 0.96
+        points = pose.apply(camera.unproject(np.dstack(np.indices(depth.shape)[::-1]), depth))
+        assert np.median(np.abs(seen.colour - paint(points))) < 4
+
+
+@pytest.mark.parametrize(("name", "save"), [pair for pair in WRITERS if not pair[0].endswith("xyz")])
+def test_a_cut_off_cloud_is_refused(tmp_path, cloud, name, save):
+    save(path := tmp_path / name, cloud[0][:2000] + SURVEY, cloud[1][:2000])
+    with pytest.raises(ScanposeError, match=f"{name} is cut off"):
+        read_scan(write(path, path.read_bytes()[: path.stat().st_size // 2]))
+
+
+def test_points_that_form_no_surface_are_refused(tmp_path):
+    as_xyz(tmp_path / "a.xyz", *np.random.default_rng(0).uniform(0, 200, (2, 5000, 3)))
+    with pytest.raises(ScanposeError, match="no surfaces"):
+        read_scan(tmp_path / "a.xyz")
+
+
+def test_a_cloud_past_the_memory_is_thinned_and_one_past_the_limit_refused(tmp_path, cloud):
+    chunks = map(Chunk, *(np.split(column, 80) for column in cloud))
+    points = gather(Cloud(tmp_path, 80_000, chunks), held=10_000)
+    assert 4_000 < len(points.positions) <= 10_000
+    assert np.median(np.abs(points.colours[:, :3] - paint(points.positions + points.origin))) < 3
+    with pytest.raises(ScanposeError, match="over the limit"):
+        gather(Cloud(tmp_path, 2_000_000_000, iter(())))

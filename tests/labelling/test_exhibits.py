@@ -1,0 +1,84 @@
+import csv
+import shutil
+
+import numpy as np
+import pytest
+import twins
+from buildings import sheet, shell
+from exports import write
+from proposals import CAMERA, mask_overlap, random_clicks
+
+import scanpose
+from scanpose.geometry import Mesh, Pose
+from scanpose.labelling import fit_cuboid
+from scanpose.runtime.errors import ScanposeError
+from scanpose.sites import Site, create_site
+
+
+def test_one_click_fits_most_pictures_and_sculptures(gallery):
+    site, truth = gallery
+    clicks = random_clicks(site, truth.exhibits, np.random.default_rng(0))
+    overlaps = [
+        mask_overlap(site, pose, fit_cuboid(site, pose, CAMERA, pixel), one.cuboid)
+        for one, pose, pixel in clicks
+    ]
+    assert len(overlaps) > 90 and np.mean(np.array(overlaps) > 0.8) > 0.85
+
+
+@pytest.mark.parametrize(
+    "point", [(-15.2, 0.5, 1.7), (-20.5, -0.7, 1.6), (-6.1, -4.5, 1.9)], ids=["plaster", "wallpaper", "brick"]
+)
+def test_one_click_fits_a_real_scans_framed_drawing(loft, point):
+    eye = np.add(point, (2, 0, 0) if point[0] < -20 else (0.3, -np.sign(point[1]) * 1.6, 0))
+    width, depth, height = fit_cuboid(loft, Pose.looking_at(eye, point), CAMERA, (319.5, 239.5)).size
+    assert (width, height) == pytest.approx((0.69, 0.9), abs=0.05) and depth < 0.15
+
+
+def test_a_click_into_a_hole_is_explained(tmp_path):
+    site = create_site(tmp_path / "site", Mesh.join([sheet(0, 4, 0, 4, 0), *shell(0, 4, 0, 4)]))
+    with pytest.raises(ScanposeError, match="Nothing was scanned there"):
+        fit_cuboid(site, Pose.from_angles((2, 2, 1.6), 0, 85), CAMERA, (320, 240))
+
+
+def test_a_real_catalogue_names_the_paintings(gallery, real_data, tmp_path):
+    site, truth = gallery
+    catalogue = real_data / "paintings/catalogue.csv"
+    scanpose.match(copy := shutil.copytree(site.path, tmp_path / "site"), catalogue)
+    with catalogue.open(encoding="utf-8") as file:
+        titles = {
+            row["Image"].removesuffix(".jpg"): " ".join(row["Title"].split()) for row in csv.DictReader(file)
+        }
+    found = Site.open(copy).exhibits
+    right = [
+        any(
+            one.name == titles[true.name] and np.linalg.norm(np.subtract(one.center, true.center)) < 0.15
+            for one in found
+        )
+        for true in truth.exhibits
+        if true.name in titles
+    ]
+    assert len(right) == 95 and np.mean(right) >= 0.95 and len(found) == sum(right)
+
+
+def test_rehung_works_keep_their_ids_and_the_users_own_text(tmp_path):
+    def hung(*places):
+        pictures = [
+            twins.painted(seed, (x, 3.9, 2), (1.2, 0, 0), (0, 0, -1)) for seed, x in enumerate(places)
+        ]
+        return create_site(
+            tmp_path / "site", Mesh.join([sheet(0, 7, 0, 4, 0), *shell(0, 7, 0, 4), *pictures])
+        )
+
+    for seed in range(3):
+        write(tmp_path / "works" / f"{seed}.jpg", twins.mural(seed, 1.2, 1))
+    catalogue = write(tmp_path / "works/list.csv", "Title,Image,Year\nA,0.jpg,1500\nB,1.jpg,\nC,2.jpg,\n")
+    first = scanpose.match(hung(1, 3), catalogue)
+    assert (len(first.added), first.missing) == (2, ["C"]) and first.sheet.is_file()
+    labels = tmp_path / "site/labels.json"
+    labels.write_text(labels.read_text().replace('"name": "A"', '"name": "My title"'))
+
+    second = scanpose.match(hung(5, 3), catalogue)
+    assert (second.moved, second.kept, second.added) == ([first.added[0]], [first.added[1]], [])
+    moved = Site.open(tmp_path / "site").exhibits[0]
+    assert (moved.name, moved.year) == ("My title", "1500")
+    assert moved.center == pytest.approx((5.6, 3.9, 1.5), abs=0.05)

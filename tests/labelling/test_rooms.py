@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from buildings import HOUSE_LABELS, as_scanned, box, house, room, sheet, shell, turn, wall
+from exports import save_obj
+from proposals import room_overlaps
+
+import scanpose
+from scanpose.geometry import Mesh
+from scanpose.labelling import propose_rooms
+from scanpose.labelling.editing.outlines import adopt_rooms, merge_rooms, split_room
+from scanpose.runtime.errors import ScanposeError
+from scanpose.sites import create_site
+
+HALL = [sheet(0, 10, 0, 5, 0), sheet(0, 10, 0, 5, 2.75), *shell(0, 10, 0, 5)]
+
+
+def test_a_museums_rooms(gallery):
+    site, truth = gallery
+    proposed = propose_rooms(site)
+    assert len(proposed) == len(truth.rooms)
+    assert room_overlaps(proposed, truth.rooms).min() > 0.8
+
+
+def test_a_noisy_houses_rooms_on_both_floors(tmp_path):
+    proposed = propose_rooms(create_site(tmp_path / "site", as_scanned(house(), 33)))
+    upright = [
+        one.model_copy(update={"polygon": turn([(*xy, 0) for xy in one.polygon], -33)[:, :2]})
+        for one in proposed
+    ]
+    assert len(proposed) == 5
+    assert room_overlaps(upright, HOUSE_LABELS.rooms).min() > 0.8
+
+
+def test_a_duct_over_a_sofa_is_no_wall(tmp_path):
+    mesh = Mesh.join([*HALL, box(4.8, 5.1, 0, 4, 2.1, 2.6), box(4.7, 5.2, 0, 4, 0, 0.85)])
+    assert len(propose_rooms(create_site(tmp_path / "site", mesh))) == 1
+
+
+@pytest.mark.parametrize(("name", "rooms"), [("chunk000_group000_sub00{}", 2), ("layer{}", 1)])
+def test_matterports_groups_settle_a_wide_opening(tmp_path, name, rooms):
+    mesh = as_scanned(Mesh.join([*HALL, *wall("y", 5, 0, 1, 0), *wall("y", 5, 4, 5, 0)]), 0)
+    groups = [name.format(int(x > 5)) for x in mesh.triangles[..., 0].mean(axis=1)]
+    assert (
+        len(scanpose.init(save_obj(mesh, tmp_path / "a.obj", groups), tmp_path / "site").labels.rooms)
+        == rooms
+    )
+
+
+def test_splitting_and_merging_are_inverse_and_keep_the_id():
+    whole = room("hall", 0, 6, 0, 4)
+    kept, new = split_room([whole], 0, (2, 0.5), (2, 3))
+    assert (kept.id, kept.shape.area, new.shape.area) == ("hall", 16, 8)
+    [merged] = merge_rooms([kept, new], "hall", new.id)
+    assert merged.id == "hall" and merged.shape.equals(whole.shape)
+
+
+def test_merging_takes_in_a_wall_but_not_a_distance():
+    rooms = [room("a", 0, 4, 0, 4), room("b", 4.3, 8, 0, 4), room("c", 12, 14, 0, 4)]
+    assert merge_rooms(rooms, "a", "b")[0].shape.area == pytest.approx(32)
+    with pytest.raises(ScanposeError, match="do not meet"):
+        merge_rooms(rooms, "a", "c")
+
+
+def test_proposing_again_keeps_names_and_other_floors():
+    mine = [room("loggia", 0, 4, 0, 4), room("attic", 0, 4, 0, 4, floor=1)]
+    attic, loggia = adopt_rooms(mine, [room("1", 0, 4.2, 0, 4)], 0)
+    assert attic == mine[1] and loggia.name == "Loggia" and np.max(loggia.polygon) == 4.2

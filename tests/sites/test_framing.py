@@ -1,0 +1,106 @@
+import functools
+
+import numpy as np
+import pytest
+from buildings import as_scanned, box, house, moved, sheet, shell
+from exports import transformed
+from scipy.spatial.transform import Rotation
+
+from scanpose.formats.scans import Scan, read_scan
+from scanpose.geometry import Mesh, Pose
+from scanpose.runtime.errors import ScanposeError
+from scanpose.sites.frame import AS_IT_IS
+from scanpose.sites.framing import UNITS, UP_AXES, find_frame
+
+real_mesh = functools.cache(lambda path: read_scan(path).mesh)
+
+
+def exported(mesh, up="z", unit="m", **claims):
+    return Scan(
+        "scan.obj", transformed(mesh, Rotation.from_matrix(UP_AXES[up]).inv(), 1 / UNITS[unit]), **claims
+    )
+
+
+def hall(x, y, height, *furniture):
+    return Mesh.join(
+        [sheet(0, x, 0, y, 0), sheet(0, x, 0, y, height), *shell(0, x, 0, y, height=height), *furniture]
+    )
+
+
+@pytest.mark.parametrize("case", ["loft", "expo", "office"])
+@pytest.mark.parametrize(
+    ("up", "unit", "claims"),
+    [
+        ("z", "m", {}),
+        ("y", "mm", {}),
+        ("-y", "cm", {}),
+        ("z", "ft", {}),
+        ("z", "cm", {"claimed_up": "y", "claimed_unit": 1.0}),
+    ],
+)
+def test_real_scans_come_upright_and_in_metres_whatever_the_file_claims(real_data, case, up, unit, claims):
+    mesh = real_mesh(real_data / case / "scan")
+    scan = exported(mesh, up, unit, **claims)
+    np.testing.assert_allclose(find_frame(scan).place(scan.mesh).vertices, mesh.vertices, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "mesh",
+    [
+        house(),
+        as_scanned(house(roof=False), 33),
+        hall(3, 3.5, 2.5, box(0.1, 1.7, 0.1, 2.1, 0, 0.55)),
+        hall(1.8, 2.4, 2.5),
+        hall(30, 20, 5),
+    ],
+    ids=["house", "scanned house", "bedroom", "closet", "hall"],
+)
+def test_an_upright_scan_in_metres_keeps_its_own_frame(mesh):
+    assert find_frame(exported(moved(mesh, (6e5, 5e6, 300)))) == AS_IT_IS
+
+
+@pytest.mark.parametrize(("up", "unit"), [("y", "ft"), ("y", "in"), ("x", "mm")])
+def test_a_house_of_small_rooms_is_recognised(up, unit):
+    mesh = as_scanned(house(garden=False), 20)
+    scan = exported(mesh, up, unit)
+    np.testing.assert_allclose(find_frame(scan).place(scan.mesh).vertices, mesh.vertices, atol=1e-9)
+
+
+@pytest.mark.parametrize("degrees", [2, 5, 12])
+def test_a_tilt_is_taken_out_and_poses_return_to_the_files_frame(real_data, degrees, caplog):
+    mesh = real_mesh(real_data / "loft/scan")
+    tilt = Rotation.from_rotvec(degrees * np.array([0.6, 0.8, 0]), degrees=True)
+    scan = exported(transformed(mesh, tilt, offset=(6e5, 5e6, 300)), "y", "mm")
+    with caplog.at_level("INFO", "scanpose"):
+        frame = find_frame(scan)
+    level = frame.place(scan.mesh).vertices
+    assert np.ptp(level[:, 2] - mesh.vertices[:, 2]) < 0.08
+    assert np.abs(level - (6e5, 5e6, 300)).max() < 30
+    assert "Up is y and the unit is mm" in caplog.text and "tilt of" in caplog.text
+    pose = frame.to_scan(Pose.looking_at(level[0], level[5000]))
+    np.testing.assert_allclose(pose.position, scan.mesh.vertices[0], atol=1e-3)
+    np.testing.assert_allclose(pose.inverse().apply(scan.mesh.vertices[5000])[:2], 0, atol=1e-2)
+
+
+def test_far_scraps_and_a_backdrop_change_nothing(real_data):
+    strays = [sheet(-5e3, 5e3, -5e3, 5e3, -20), box(900, 902, 0, 2, 0, 2)]
+    frame = find_frame(exported(Mesh.join([real_mesh(real_data / "loft/scan"), *strays]), "y", "cm"))
+    assert (frame.scale, frame.rotation) == (0.01, UP_AXES["y"])
+
+
+@pytest.mark.parametrize(
+    ("mesh", "question", "answer"),
+    [
+        (hall(20, 2, 3), "--up z or --up y", {"up": "Z"}),
+        (hall(20, 14, 9), r"--units m, or 2\.7 m high with --units ft", {"units": "m"}),
+    ],
+)
+def test_what_cannot_be_told_is_asked(mesh, question, answer):
+    with pytest.raises(ScanposeError, match=question):
+        find_frame(exported(mesh))
+    assert find_frame(exported(mesh), **answer) == AS_IT_IS
+
+
+def test_unknown_choices_are_listed():
+    with pytest.raises(ScanposeError, match="m, cm, mm, ft, in"):
+        find_frame(exported(house()), units="yards")
