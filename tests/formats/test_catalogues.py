@@ -30,10 +30,10 @@ def test_a_clean_catalogue(read):
 @pytest.mark.parametrize(
     "saved",
     [
-        "\ufeffOur works;;;\r\n;;;\r\nTITLE; author ;Acquired;IMAGE\r\nPietà, detail;Tura;1901-05-04;001.JPG\r\n;;;\r\nGiove;Dossi;;sub\\b.jpg\r\n",
-        "Image\tTitolo\tAuthor\tAcquired\n1\tPietà, detail\tTura\t1901-05-04\nC:\\photos\\sub\\B.jpg\tGiove\tDossi\t\n".encode(
-            "utf-16"
-        ),
+        "\ufeffOur works;;;\r\n;;;\r\nTITLE; author ;Acquired;IMAGE\r\n"
+        "Pietà, detail;Tura;1901-05-04;001.JPG\r\n;;;\r\nGiove;Dossi;;sub\\b.jpg\r\n",
+        "Image\tTitolo\tAuthor\tAcquired\n"
+        "1\tPietà, detail\tTura\t1901-05-04\nC:\\photos\\sub\\B.jpg\tGiove\tDossi\t\n".encode("utf-16"),
         CLEAN.encode("cp1252"),
     ],
     ids=["semicolons", "unicode text", "western"],

@@ -309,11 +309,8 @@ def test_a_draco_and_ktx2_tile_looks_like_the_same_place_as_obj(real_data):
     assert np.abs(ours.colour.astype(int) - theirs.colour)[ours.depth > 0].mean() < 6
 
 
-@pytest.mark.parametrize(
-    ("name", "textures"),
-    [("heart_draco.glb", 0), ("DracoCompressed", 1), ("CesiumBalloon", 2), ("BoxTexturedWebp", 1)],
-)
-def test_other_compressed_samples_match_their_stated_triangles(real_data, name, textures):
+@pytest.mark.parametrize("name", ["heart_draco.glb", "DracoCompressed", "CesiumBalloon", "BoxTexturedWebp"])
+def test_other_compressed_samples_match_their_stated_triangles(real_data, name):
     scan = read_scan(real_data / "formats/gltf" / name)
     data = scan.path.read_bytes()
     stated = json.loads(
@@ -323,7 +320,7 @@ def test_other_compressed_samples_match_their_stated_triangles(real_data, name, 
         p for node in stated["nodes"] if "mesh" in node for p in stated["meshes"][node["mesh"]]["primitives"]
     ]
     assert len(scan.mesh.faces) == sum(stated["accessors"][p["indices"]]["count"] for p in primitives) // 3
-    assert len(scan.mesh.textures) == textures
+    assert len(scan.mesh.textures) == len(stated.get("images", ()))
 
 
 @pytest.mark.parametrize(

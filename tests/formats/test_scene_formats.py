@@ -49,14 +49,14 @@ def dae(tmp_path):
     document.scene = scene.Scene(
         "scene", [scene.Node(f"n{n}", [scene.NodeNode(shared)], [move]) for n, move in enumerate(moves)]
     )
-    for library, item in dict(
-        images=image,
-        effects=effect,
-        materials=material,
-        geometries=geometry,
-        nodes=shared,
-        scenes=document.scene,
-    ).items():
+    for library, item in {
+        "images": image,
+        "effects": effect,
+        "materials": material,
+        "geometries": geometry,
+        "nodes": shared,
+        "scenes": document.scene,
+    }.items():
         getattr(document, library).append(item)
     document.assetInfo = collada.asset.Asset(unitname="inch", unitmeter=0.0254, upaxis="Z_UP")
     document.write(str(tmp_path / "a.dae"))

@@ -8,7 +8,7 @@ from scanpose.sites import create_site
 
 
 def test_a_sealed_store_is_reported(tmp_path):
-    health = scanpose.health(create_site(tmp_path / "site", house(), HOUSE_LABELS))
+    health = scanpose.health(create_site(tmp_path / "site", house(garden=False), HOUSE_LABELS))
     [store] = health.cut_off
     assert (store.room, store.amount) == ("Store", pytest.approx(3.26 * 1.46, rel=0.05))
     assert health.rooms == {0: 3, 1: 2} and not health.gaps

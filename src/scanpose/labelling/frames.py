@@ -45,7 +45,7 @@ def _outermost(view: WallView, rectangles: Array, scores: Array) -> Array:
     best = rectangles[scores.argmax()]
     borders = (rectangles - best) * _OUTWARDS * view.pixel
     even = (borders.min(axis=1) > 0.4 * borders.max(axis=1)) & (borders.max(axis=1) < WIDEST_BORDER)
-    around = np.flatnonzero(even & (scores > max(_LEAST_SCORE, scores.max() - 0.25)))
+    around = np.flatnonzero(even & (scores > scores.max() - 0.25))
     return np.asarray(rectangles[around[scores[around].argmax()]] if len(around) else best)
 
 

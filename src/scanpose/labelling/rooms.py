@@ -27,6 +27,8 @@ from scanpose.runtime.kernels import kernel
 from scanpose.sites import Room, Site
 
 SMALLEST_ROOM_M2, LEAST_WALKABLE_M2 = 1.0, 0.1
+LEAST_WALKABLE_SHARE = 0.03
+"""A doorstep does not make the garden a room."""
 NARROWEST_ROOM = 0.6
 INTO_WALLS = 0.25
 WIDEST_NOTCH = 2.5
@@ -73,7 +75,9 @@ def _outlines(mesh: Mesh, ground: Array, cell: float, hints: Groups | None) -> l
 
     areas = np.bincount(regions.ravel()) * grid.cell**2
     walked = np.bincount(regions[walkable], minlength=len(areas)) * grid.cell**2
-    is_room = (areas >= SMALLEST_ROOM_M2) & (walked >= LEAST_WALKABLE_M2)
+    is_room = (areas >= SMALLEST_ROOM_M2) & (
+        walked >= np.maximum(LEAST_WALKABLE_M2, LEAST_WALKABLE_SHARE * areas)
+    )
     is_room[0] = False
     regions = (np.cumsum(is_room) * is_room).astype(np.int32)[regions]
     if not regions.any():

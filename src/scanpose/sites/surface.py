@@ -15,6 +15,7 @@ BODY_RADIUS = 0.22
 LEDGE_RISE, LEDGE_RUN = 0.31, 0.15
 WIDEST_HOLE = 1.5
 WIDEST_HOLE_OVER_SOMETHING = 1.0
+WIDEST_HOLE_IN_STAIRS = 0.6
 SIDES = (EAST, NORTH, -EAST, -NORTH)
 
 
@@ -108,7 +109,8 @@ def _hole_patches(spans: Spans, surface: Surface, cell: float) -> Surface:
     at_edge = links.min(axis=1) < 0
     # The cells that touch a hole only with a corner are the neighbours of those at its edge.
     rim = np.flatnonzero(at_edge | at_edge[links].any(axis=1))
-    keys, heights, votes = _bridges(spans, surface, rim, cell)
+    found = _bridges(spans, surface, rim, cell), _missing_treads(spans, surface, rim, cell)
+    keys, heights, votes = map(np.concatenate, zip(*found, strict=True))
     order = np.lexsort((heights, keys))
     keys, heights, votes = keys[order], heights[order], votes[order]
     starts = np.flatnonzero((np.diff(keys, prepend=-1) != 0) | (np.diff(heights, prepend=0) > STEP))
@@ -138,6 +140,34 @@ def _bridges(spans: Spans, surface: Surface, rim: Array, cell: float) -> tuple[A
                     heights.append(height + (surface.heights[other] - height) * step / gap)
                     votes.append(1 if over_something else 4)
     return np.array(keys), np.array(heights), np.array(votes)
+
+
+@kernel
+def _missing_treads(spans: Spans, surface: Surface, rim: Array, cell: float) -> tuple[Array, Array, Array]:
+    """Ramps from a tread across a hole, to where the stairs go on."""
+    keys, heights = [], []
+    for index in rim:
+        key, height = surface.keys[index], surface.heights[index]
+        for offset in SIDES:
+            if cell_near(surface, key + offset, height) >= 0:
+                continue
+            climbs = False
+            for back in range(1, round(0.45 / cell)):
+                lower = cell_near(surface, key - back * offset, height - STEP / 2)
+                climbs |= lower >= 0 and surface.heights[lower] < height - STEP / 2
+            for gap in range(1, round(WIDEST_HOLE_IN_STAIRS / cell) + 2 if climbs else 0):
+                here, rise = key + gap * offset, 0.75 * gap * cell + 0.15
+                other = cell_near(surface, here, height + rise)
+                if cell_near(surface, here, height) >= 0:
+                    break
+                if other >= 0:
+                    for step in range(1, gap):
+                        keys.append(key + step * offset)
+                        heights.append(height + (surface.heights[other] - height) * step / gap)
+                    break
+                if is_solid(spans, here, height + rise + STEP, height + rise + HEADROOM):
+                    break
+    return np.array(keys), np.array(heights), np.full(len(keys), 4)
 
 
 @kernel

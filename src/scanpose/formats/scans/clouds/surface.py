@@ -89,7 +89,8 @@ def _choose_clusters(positions: Array) -> _Clusters | None:
             break
         if len(clusters.centres) <= MOST_VERTICES:
             planes = _neighbourhoods(_tree(clusters.centres), probes, _NEIGHBOURS)[1]
-            if (roughness := float(np.median(planes.roughness))) < least_roughness:
+            # The two sides of a thin wall look like noise too, so the smoothest parts decide.
+            if (roughness := float(np.quantile(planes.roughness, 0.15))) < least_roughness:
                 best, least_roughness = clusters, roughness
             if roughness < _SMOOTH:
                 break
