@@ -45,7 +45,10 @@ def _outermost(view: WallView, rectangles: Array, scores: Array) -> Array:
     best = rectangles[scores.argmax()]
     borders = (rectangles - best) * _OUTWARDS * view.pixel
     even = (borders.min(axis=1) > 0.4 * borders.max(axis=1)) & (borders.max(axis=1) < WIDEST_BORDER)
-    around = np.flatnonzero(even & (scores > scores.max() - 0.25))
+    # The best one may also mix the frame's outer edge on some sides with its inner edge on the others.
+    mixed = (borders.min(axis=1) >= 0) & (borders.max(axis=1) < WIDEST_BORDER / 2)
+    mixed &= ((borders > 0.02).sum(axis=1) >= 2) & (scores > scores.max() - 0.05)
+    around = np.flatnonzero(mixed | (even & (scores > max(_LEAST_SCORE, scores.max() - 0.25))))
     return np.asarray(rectangles[around[scores[around].argmax()]] if len(around) else best)
 
 

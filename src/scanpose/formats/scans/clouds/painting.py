@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import simplejpeg
 
-from scanpose.formats.scans.clouds.planes import between, dot, row_of, tangents
+from scanpose.formats.scans.clouds.planes import Triple, between, dot, row_of, tangents
 from scanpose.formats.scans.clouds.points import Points
 from scanpose.formats.scans.clouds.surface import Surface
 from scanpose.formats.scans.clouds.voxels import list_members
@@ -91,13 +91,14 @@ def _grow_charts(surface: Surface, corners: Array, starts: Array) -> tuple[Array
         while done < queued:
             edge = between(vertices, faces[queue[done], 0], faces[queue[done], 1])
             edges += math.sqrt(dot(edge, edge))
+            usual = edges / (done + 1)
             for vertex in faces[queue[done]]:
                 step = between(vertices, seed, vertex)
-                near = max(abs(dot(step, across)), abs(dot(step, down))) < _CHART_EDGES * edges / (done + 1)
+                near = max(abs(dot(step, across)), abs(dot(step, down))) < _CHART_EDGES * usual
                 if near and abs(dot(normal, row_of(normals, vertex))) > _FACING:
                     for corner in corners[starts[vertex] : starts[vertex + 1]]:
                         face = corner // 3
-                        if numbers[face] < 0 and _faces_along(vertices, faces[face], normal):
+                        if numbers[face] < 0 and _faces_along(vertices, faces[face], seed, normal, usual):
                             numbers[face], queue[queued] = count, face
                             queued += 1
             done += 1
@@ -106,9 +107,11 @@ def _grow_charts(surface: Surface, corners: Array, starts: Array) -> tuple[Array
 
 
 @kernel
-def _faces_along(vertices: Array, face: Array, normal: tuple[float, float, float]) -> bool:
+def _faces_along(vertices: Array, face: Array, seed: int, normal: Triple, usual_edge: float) -> bool:
     """A chart must not pass through or round a thin wall, or its two sides would share a picture."""
     for corner in range(3):
+        if abs(dot(between(vertices, seed, face[corner]), normal)) > 0.8 * usual_edge:
+            return False
         edge = between(vertices, face[corner], face[corner - 1])
         if dot(edge, normal) ** 2 > (1 - _FACING**2) * dot(edge, edge):
             return False
