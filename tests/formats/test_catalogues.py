@@ -33,10 +33,9 @@ def test_a_clean_catalogue(read):
         "\ufeffOur works;;;\r\n;;;\r\nTITLE; author ;Acquired;IMAGE\r\n"
         "Pietà, detail;Tura;1901-05-04;001.JPG\r\n;;;\r\nGiove;Dossi;;sub\\b.jpg\r\n",
         "Image\tTitolo\tAuthor\tAcquired\n"
-        "1\tPietà, detail\tTura\t1901-05-04\nC:\\photos\\sub\\B.jpg\tGiove\tDossi\t\n".encode("utf-16"),
-        CLEAN.encode("cp1252"),
+        "1\tPietà, detail\tTura\t1901-05-04\nC:\\photos\\sub\\B.jpg\tGiove\tDossi\t\n",
     ],
-    ids=["semicolons", "unicode text", "western"],
+    ids=["semicolons", "tabs"],
 )
 def test_a_catalogue_as_spreadsheets_save_it_reads_the_same(read, saved):
     assert read(saved) == read(CLEAN)
@@ -64,6 +63,7 @@ def test_a_missing_picture_is_named_and_none_is_read_from_outside(read, tmp_path
     [
         ("a,b\n1,2\n", "no column of titles"),
         ("Title,Image\nA,none.jpg\n", "--pictures"),
+        (CLEAN.encode("cp1252"), "CSV UTF-8"),
         (b"PK\x03\x04cut", "damaged"),
         (b"\xd0\xcf\x11\xe0", "old"),
     ],

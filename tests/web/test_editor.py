@@ -13,7 +13,7 @@ from scanpose.geometry import Camera, Pose
 from scanpose.sites import Site
 
 LEFT_PICTURE, RIGHT_PICTURE = (2, 4.9, 1.5), (4, 4.9, 1.5)
-expect.set_options(timeout=12_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")

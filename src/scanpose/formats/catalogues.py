@@ -1,6 +1,5 @@
 """A collection's catalogue: a table of works, and a folder of their pictures."""
 
-import codecs
 import contextlib
 import csv
 import datetime
@@ -14,12 +13,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from scanpose.formats.files import read_bytes
+from scanpose.formats.files import read_bytes, read_text
 from scanpose.formats.folders import PathLike
 from scanpose.formats.photos import read_photos, stills
 from scanpose.formats.tables import MissingColumnError, Table, parse_table
 from scanpose.runtime.errors import ScanposeError
-from scanpose.runtime.progress import log
 
 MOST_WORKS = 20_000
 MOST_COLUMNS = 500
@@ -85,22 +83,12 @@ def _read_works(path: Path) -> Table:
     data = read_bytes(path, MAX_BYTES)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise ScanposeError(f"{path} is an old or password-protected Excel file. Save it as xlsx or CSV.")
-    texts = list(_sheets(path, data)) if data.startswith(b"PK\x03\x04") else [_decoded(path, data)]
+    texts = list(_sheets(path, data)) if data.startswith(b"PK\x03\x04") else [read_text(path, MAX_BYTES)]
     for required in _HEADERS:
         for text in texts:
             with contextlib.suppress(MissingColumnError):
                 return parse_table(path, text, required)
     raise ScanposeError(f"{path} has no column of titles. Give a table whose header names Title and Image.")
-
-
-def _decoded(path: Path, data: bytes) -> str:
-    """Excel saves UTF-8 only when asked to."""
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return data.decode("utf-16" if utf16 else "utf-8-sig")
-    except UnicodeDecodeError:
-        log.warning("%s is read as Western European text. If titles look wrong, save it as CSV UTF-8.", path)
-        return data.decode("cp1252", errors="replace")
 
 
 def _sheets(path: Path, data: bytes) -> Iterator[str]:

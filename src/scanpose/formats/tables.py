@@ -39,33 +39,13 @@ _SYNONYMS = {
     ),
     "picture": (
         *("image", "imagefile", "imagefilename", "imagename", "imagepath", "picturefile", "filename", "file"),
-        *(
-            "photo",
-            "photofile",
-            "photograph",
-            "img",
-            "immagine",
-            "imagen",
-            "bild",
-            "foto",
-            "fichier",
-            "datei",
-        ),
-        *("images", "pictures", "photos", "path", "thumbnail"),
+        *("photo", "photofile", "photograph", "img", "immagine", "imagen", "bild", "foto", "fichier"),
+        *("datei", "images", "pictures", "photos", "path", "thumbnail"),
     ),
     "inventory": (
-        *(
-            "id",
-            "objectid",
-            "inventorynumber",
-            "inventoryno",
-            "invno",
-            "inv",
-            "accessionnumber",
-            "accessionno",
-        ),
-        *("objectnumber", "cataloguenumber", "catalognumber", "catno", "inventario", "inventarnummer"),
-        *("number", "no", "nr"),
+        *("id", "objectid", "inventorynumber", "inventoryno", "invno", "inv", "accessionnumber"),
+        *("accessionno", "objectnumber", "cataloguenumber", "catalognumber", "catno", "inventario"),
+        *("inventarnummer", "number", "no", "nr"),
     ),
 }
 _SEPARATORS = ",;\t| "
