@@ -194,4 +194,4 @@ def test_degenerate_triangles_and_uvs_draw_nothing_wrong():
 
 def test_a_distorted_camera_is_refused():
     with pytest.raises(ScanposeError, match="pinhole"):
-        Renderer(square(1)).render(Pose.identity(), replace(SKEWED, lens="fisheye"))
+        Renderer(square(1)).render(Pose.identity(), replace(SKEWED, lens="fisheye", distortion=(0,) * 4))
