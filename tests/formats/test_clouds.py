@@ -142,3 +142,16 @@ def test_a_cloud_past_the_memory_is_thinned_and_one_past_the_limit_refused(tmp_p
     assert np.median(np.abs(points.colours[:, :3] - paint(points.positions + points.origin))) < 3
     with pytest.raises(ScanposeError, match="over the limit"):
         gather(Cloud(tmp_path, 2_000_000_000, iter(())))
+
+
+def test_strays_far_from_the_building_become_no_surface(tmp_path, cloud):
+    strays = np.random.default_rng(0).normal(0, 60, (300, 3))
+    as_ply(tmp_path / "a.ply", np.vstack([cloud[0], strays]), np.vstack([cloud[1], paint(strays)]))
+    assert np.abs(read_scan(tmp_path / "a.ply").mesh.vertices - 1.5).max() < 2
+
+
+def test_a_folders_mesh_comes_before_its_cloud_and_its_props(tmp_path, cloud):
+    as_ply(tmp_path / "cloud.ply", *cloud)
+    write(tmp_path / "mesh/room.ply", trimesh.Trimesh(ROOM.vertices, ROOM.faces).export(file_type="ply"))
+    write(tmp_path / "mesh/props/chair.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
+    assert read_scan(tmp_path).path.name == "room.ply"

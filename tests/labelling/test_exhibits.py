@@ -60,22 +60,47 @@ def test_a_real_catalogue_names_the_paintings(gallery, real_data, tmp_path):
     assert len(right) == 95 and np.mean(right) >= 0.95 and len(found) == sum(right)
 
 
-def test_rehung_works_keep_their_ids_and_the_users_own_text(tmp_path):
-    def hung(*places):
-        pictures = [
-            twins.painted(seed, (x, 3.9, 2), (1.2, 0, 0), (0, 0, -1)) for seed, x in enumerate(places)
-        ]
+@pytest.fixture
+def hung(tmp_path):
+    """Hangs the first works at the given places, or not at all."""
+    for seed in range(3):
+        write(tmp_path / "works" / f"{seed}.jpg", twins.mural(seed, 1.2, 1))
+
+    def scan(*places):
+        pictures = [twins.painted(n, (x, 3.9, 2), (1.2, 0, 0), (0, 0, -1)) for n, x in enumerate(places) if x]
         return create_site(
             tmp_path / "site", Mesh.join([sheet(0, 7, 0, 4, 0), *shell(0, 7, 0, 4), *pictures])
         )
 
-    for seed in range(3):
-        write(tmp_path / "works" / f"{seed}.jpg", twins.mural(seed, 1.2, 1))
+    return scan
+
+
+def test_a_corrected_catalogue_corrects_its_labels(hung, tmp_path):
+    def match(rows):
+        labels = scanpose.match(
+            tmp_path / "site", write(tmp_path / "works/a.csv", f"Id,Title,Image,Author\n{rows}")
+        ).labels
+        return [(one.id, one.name, one.author, round(one.center[0])) for one in labels.exhibits]
+
+    hung(1, 3)
+    match("a,Mnoa,0.jpg,Wrong\nb,Sea,1.jpg,B\n")
+    assert match("a,Mona,0.jpg,Right\nb,Sea,1.jpg,B\n") == [("a", "Mona", "Right", 2), ("b", "Sea", "B", 4)]
+    assert match("a,Mona,1.jpg,Right\nb,Sea,0.jpg,B\n") == [("a", "Mona", "Right", 4), ("b", "Sea", "B", 2)]
+
+
+def test_a_new_work_on_an_old_hook_gets_its_own_label(hung, tmp_path):
+    scanpose.match(hung(1), write(tmp_path / "works/a.csv", "Id,Title,Image\na,Old,0.jpg\n"))
+    result = scanpose.match(hung(None, 1), write(tmp_path / "works/a.csv", "Id,Title,Image\nb,Loan,1.jpg\n"))
+    assert [(one.id, one.name) for one in result.labels.exhibits] == [("a", "Old"), ("b", "Loan")]
+    assert "'Loan' hangs where exhibit a" in result.report()
+
+
+def test_rehung_works_keep_their_ids_and_the_users_own_text(hung, tmp_path):
     catalogue = write(tmp_path / "works/list.csv", "Title,Image,Year\nA,0.jpg,1500\nB,1.jpg,\nC,2.jpg,\n")
     first = scanpose.match(hung(1, 3), catalogue)
     assert (len(first.added), first.missing) == (2, ["C"]) and first.sheet.is_file()
     labels = tmp_path / "site/labels.json"
-    labels.write_text(labels.read_text().replace('"name": "A"', '"name": "My title"'))
+    labels.write_text(labels.read_text().replace('"name": "A"', '"name": "My title"', 1))
 
     second = scanpose.match(hung(5, 3), catalogue)
     assert (second.moved, second.kept, second.added) == ([first.added[0]], [first.added[1]], [])

@@ -66,6 +66,27 @@ def test_a_house_of_small_rooms_is_recognised(up, unit):
     np.testing.assert_allclose(find_frame(scan).place(scan.mesh).vertices, mesh.vertices, atol=1e-9)
 
 
+@pytest.mark.parametrize("degrees", [0, 20])
+def test_a_furnished_room_that_is_taller_than_wide_is_never_laid_on_its_side(degrees):
+    tables = [box(x, x + 1.6, 1.2, 2.4, 0, 0.75) for x in (1, 3.2, 5.4)]
+    mesh = as_scanned(hall(8, 4, 4.5, *tables, box(1, 3, 3.3, 3.9, 0, 1.9)), degrees)
+    assert find_frame(exported(mesh)) == AS_IT_IS
+    for misleading in (exported(mesh, "y"), exported(mesh, "z", claimed_up="y")):
+        try:
+            np.testing.assert_allclose(
+                find_frame(misleading).place(misleading.mesh).vertices, mesh.vertices, atol=1e-9
+            )
+        except ScanposeError as error:
+            assert "not clear whether" in str(error)
+
+
+@pytest.mark.parametrize("corner", [(0, -16), (4, -9), (11, -5)])
+def test_a_piece_of_a_hall_with_hardly_a_wall_keeps_its_frame(real_data, corner):
+    mesh = real_mesh(real_data / "expo/scan")
+    piece = mesh.select((np.abs(mesh.triangles[:, 0, :2] - corner - 3.5) < 3.5).all(axis=1))
+    assert find_frame(exported(piece)) == AS_IT_IS
+
+
 @pytest.mark.parametrize("degrees", [2, 5, 12])
 def test_a_tilt_is_taken_out_and_poses_return_to_the_files_frame(real_data, degrees, caplog):
     mesh = real_mesh(real_data / "loft/scan")

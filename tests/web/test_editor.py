@@ -238,6 +238,18 @@ def test_colliding_tabs_get_a_warning_and_lose_nothing(open_tab, choice, names):
     assert [room.name for room in first.saved().rooms] == ["West", names[1]]
 
 
+def test_an_id_is_saved_as_it_is_typed_and_a_deleted_file_can_be_undone(tab):
+    tab.page.get_by_role("button", name="West").click()
+    tab.page.locator("#label-id").select_text()
+    tab.page.keyboard.type("loggia")
+    before = tab.saved()
+    assert [room.id for room in before.rooms] == ["loggia", "east"]
+    (tab.site / "labels.json").unlink()
+    expect(tab.page.locator("#notice")).to_contain_text("removed elsewhere")
+    tab.press("Control+z")
+    assert tab.saved() == before
+
+
 def test_a_catalogue_is_uploaded_and_labels_the_pictures(tab, tmp_path):
     for seed in range(3):
         write(tmp_path / "works" / f"{seed}.jpg", twins.mural(seed, 1.2, 1))

@@ -12,7 +12,7 @@ from scanpose.geometry import Mesh
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Site
 from scanpose.sites.frame import AS_IT_IS
-from scanpose.workflows.init import info, init
+from scanpose.workflows.init import health, info, init
 
 
 def save(mesh, path):
@@ -114,3 +114,18 @@ def test_another_building_does_not_replace_a_site(loft, real_data, tmp_path):
         with pytest.raises(ScanposeError, match="does not overlap"):
             init(other, site)
     assert Site.open(site).scan_digest == loft.scan_digest
+
+
+def test_what_a_rescan_would_lose_is_refused_or_reported(tmp_path, caplog):
+    mesh = as_scanned(house(garden=False), 0)
+    site, middles = (
+        init(save(mesh, tmp_path / "old.ply"), tmp_path / "site").path,
+        mesh.triangles.mean(axis=1),
+    )
+    with pytest.raises(ScanposeError, match="another up axis or unit"):
+        init(tmp_path / "old.ply", site, up="y", units="m")
+    with pytest.raises(ScanposeError, match=r"lacks floor 1.*Nothing was changed"):
+        init(save(mesh.select(middles[:, 2] < 2.8), tmp_path / "below.ply"), site)
+    west = init(save(mesh.select(middles[:, 0] < 6.3), tmp_path / "west.ply"), site)
+    assert "shows only about" in caplog.text
+    assert len(health(west).floorless) == 3

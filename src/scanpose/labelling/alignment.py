@@ -25,6 +25,8 @@ _SAME_FRAME = 0.01
 class Fit(NamedTuple):
     site_from_scan: Pose
     overlap: float
+    coverage: float
+    """the new scan's share of the old one's area"""
     likeness: float
     """the correlation of the colours where the two overlap"""
 
@@ -142,9 +144,10 @@ def _judge(moving: _Cloud, fixed: _Cloud, pose: Pose) -> Fit:
     facing = ((small.normals[chosen] @ large_from_small.rotation.T) * large.normals[nearest]).sum(axis=1)
     on = (np.abs(gaps) < _NEAR) & (np.abs(facing) > 0.7)
     if on.sum() < 10:
-        return Fit(pose, 0.0, 0.0)
+        return Fit(pose, 0.0, 0.0, 0.0)
     ours, theirs = (
         some - some.mean(axis=0) for some in (small.colours[chosen[on]], large.colours[nearest[on]])
     )
     likeness = (ours * theirs).sum() / (np.sqrt((ours**2).sum() * (theirs**2).sum()) + 1e-3)
-    return Fit(pose, float(on.sum() / len(found)), float(likeness))
+    overlap = float(on.sum() / len(found))
+    return Fit(pose, overlap, overlap * small.area / fixed.area, float(likeness))

@@ -23,7 +23,9 @@ from scanpose.sites import Exhibit, Labels, Site
 
 FOLDER, SHEET = "catalogue", "found.jpg"
 COPY_SIDE = 1024
-_RESERVED = {*Exhibit.model_fields, "picture", "title", "cuboid"}
+SUPPLIED = "from_catalogue"
+"""An exhibit's field for what the catalogue last gave it, which tells that from the user's own edits."""
+_RESERVED = {*Exhibit.model_fields, SUPPLIED, "picture", "title", "cuboid"}
 _THICKEST_PICTURE = 0.5
 _MOST_LISTED = 20
 
@@ -96,7 +98,10 @@ def match_catalogue(
     result = Matching(labels, problems=list(search.unreadable.values()))
 
     exhibits = {exhibit.id: exhibit for exhibit in labels.exhibits}
-    places, owners = _Places(labels.exhibits), {one.id: number for number, one in known.items()}
+    places = _Places(labels.exhibits)
+    # What another catalogue labelled is another work, even on the same hook.
+    owners = {one.id: -1 for one in labels.exhibits if _supplied(one)}
+    owners |= {one.id: number for number, one in known.items()}
     reserved = {entry.id for entry in entries}
     shown: list[tuple[Exhibit, Path, Sighting]] = []
     for number, entry in enumerate(entries):
@@ -130,6 +135,11 @@ def match_catalogue(
             new_id = entry.id if free else _unused_id(site, sighting, reserved | exhibits.keys())
             exhibit = Exhibit(id=new_id, **vars(sighting.cuboid))
             result.added.append(new_id)
+        result.problems += [
+            f"'{entry.title}' hangs where exhibit {other.id}, '{other.title}', is. Delete it if it is gone."
+            for other in places.at(sighting.cuboid)
+            if owners.get(other.id) == -1
+        ]
         if len(seen) > 1:
             result.problems.append(f"'{entry.title}' is in {len(seen)} places. Check exhibit {exhibit.id}.")
         exhibit = exhibits[exhibit.id] = _completed(exhibit, entry, copies[number])
@@ -155,13 +165,12 @@ def _recognise(
 
     def marks(picture: object, number: object, title: object) -> tuple[object, ...]:
         title = str(title).casefold()
-        return str(picture or ""), (str(number), title) if number else None, title
+        return (str(number), title) if number else None, str(picture or ""), title
 
     ours = []
     for exhibit in exhibits:
-        more = exhibit.model_extra or {}
-        number, title = more.get("catalogue_id", exhibit.id), more.get("catalogue_title", exhibit.name)
-        ours.append(marks(more.get("picture"), number, title))
+        given = {"id": exhibit.id, "name": exhibit.name} | _supplied(exhibit)
+        ours.append(marks(given.get("picture"), given["id"], given["name"]))
     theirs = [marks(copy, entry.id, entry.title) for copy, entry in zip(copies, entries, strict=True)]
     pairs: dict[int, int] = {}
     for kind in range(3):
@@ -171,7 +180,7 @@ def _recognise(
         for number, mark in enumerate(one[kind] for one in theirs):
             # Another catalogue's "Untitled" is another work, which its picture's name gives away.
             if mark and mark in free and counts[0][mark] == counts[1][mark] == 1:
-                earlier = str(ours[free[mark]][0])
+                earlier = str(ours[free[mark]][1])
                 if kind < 2 or not earlier or earlier.rpartition("-")[0] == copies[number].rpartition("-")[0]:
                     pairs.setdefault(number, free[mark])
     return {number: exhibits[position] for number, position in pairs.items()}
@@ -213,21 +222,23 @@ def _unused_id(site: Site, sighting: Sighting, used: set[str]) -> str:
     return next(name for count in itertools.count(1) if (name := f"{prefix}{count}") not in used)
 
 
+def _supplied(exhibit: Exhibit) -> dict[str, object]:
+    given = (exhibit.model_extra or {}).get(SUPPLIED)
+    return given if isinstance(given, dict) else {}
+
+
 def _completed(exhibit: Exhibit, entry: Entry, copy: str) -> Exhibit:
-    """With the catalogue's fields wherever its own are absent or empty."""
-    offered = {"name": entry.title}
-    if exhibit.name not in ("", entry.title):
-        offered["catalogue_title"] = entry.title
+    """With the catalogue's present fields, except where the user has written their own."""
+    offered = {"name": entry.title, "picture": copy}
     if entry.id not in ("", exhibit.id):
         offered["catalogue_id"] = entry.id
     for name, value in entry.fields.items():
         offered.setdefault(f"catalogue_{name}" if name in _RESERVED else name, value)
-    own = exhibit.model_dump()
-    filled = {name.casefold() for name, value in own.items() if value not in ("", None)}
-    offered["picture"] = copy
-    return Exhibit.model_validate(
-        own | {name: value for name, value in offered.items() if name not in filled}
-    )
+    before = _supplied(exhibit)
+    own = {name: value for name, value in exhibit.model_dump().items() if value not in ("", before.get(name))}
+    written = {name.casefold() for name in own}
+    taken = {name: value for name, value in offered.items() if name not in written}
+    return Exhibit.model_validate(own | taken | {"id": exhibit.id, SUPPLIED: offered | {"id": entry.id}})
 
 
 def _write_pictures(

@@ -52,6 +52,13 @@ def create_site(
         walkable, floors = find_walkable(mesh, earlier_floors)
     except ScanposeError as error:
         raise ScanposeError(f"{source or folder}: {error}") from None
+    if lost := {room.floor for room in labels.rooms} & (
+        {one.id for one in earlier_floors} - {one.id for one in floors}
+    ):
+        raise ScanposeError(
+            f"{source or 'The new scan'} lacks floor {min(lost)} of {folder}, which has labelled rooms. "
+            "Nothing was changed. Give a scan of the whole site, or a new folder."
+        )
     labels.require_floors([floor.id for floor in floors], labels_path)
     manifest = storage.Manifest(
         scan_digest=mesh_files.digest(mesh), triangles=len(mesh.faces), floors=floors, frame=frame

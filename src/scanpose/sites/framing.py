@@ -27,7 +27,8 @@ LEAST_TILT = 1.0
 _UNIT_SHARES = {"m": 0.8, "cm": 0.06, "mm": 0.06, "ft": 0.05, "in": 0.03}
 _CLAIM_WEIGHT = 8
 _SURE_OF_USUAL, _SURE_OF_OTHER = 0.6, 0.8
-_EVEN, _CLEARLY_MORE, _CLEARLY_LOWER = 1.15, 1.7, 0.02
+_EVEN, _MORE, _CLEARLY_MORE, _FAR_MORE = 1.15, 1.3, 1.7, 2.3
+_CLEARLY_LOWER, _USUAL_TILT = 0.018, 6.0
 
 
 def find_frame(scan: Scan, up: str | None = None, units: str | None = None) -> ScanFrame:
@@ -59,24 +60,53 @@ def _stances(samples: Samples, ups: list[str]) -> dict[str, Stance]:
 
 
 def _find_up(scan: Scan, samples: Samples) -> tuple[str, Stance]:
-    stances, usual = _stances(samples, list(UP_AXES)), scan.claimed_up or "z"
-    # Furniture hides much of a single room's floor, so its ceiling speaks for the axis too.
-    floors = {axis: max(stances[axis].floor_area, stances[f"-{axis}"].floor_area) for axis in "xyz"}
-    floors["x"] /= 1 if usual == "x" else _CLEARLY_MORE
-    axis = max(floors, key=floors.__getitem__)
-    lower = stances[axis].settled - stances[usual].settled
-    if floors[axis] <= _CLEARLY_MORE * floors[usual] and lower < _CLEARLY_LOWER:
-        if floors[axis] > _EVEN * floors[usual] and lower > -_CLEARLY_LOWER:
-            raise ScanposeError(
-                f"{scan.path}: it is not clear whether {usual} or {axis} points up. "
-                f"Give --up {usual} or --up {axis}."
-            )
-        axis = usual
+    stances = _stances(samples, list(UP_AXES))
+    axis = _find_axis(scan, stances)
     upright, flipped = stances[axis], stances[f"-{axis}"]
     # A ceiling is missing, or lintels cut it into pieces. A cluttered floor is small too, but in one piece.
     is_ceiling = upright.unbroken < 0.6 * flipped.unbroken or upright.level_area < 0.4 * flipped.level_area
-    up = f"-{axis}" if flipped.floor_area > 2 * upright.floor_area and is_ceiling else axis
-    return up, stances[up]
+    # Photogrammetry often has y down, so that needs less evidence.
+    is_ceiling |= axis == "y" and upright.settled < _CLEARLY_LOWER
+    if flipped.floor_area > 2 * upright.floor_area and is_ceiling:
+        return f"-{axis}", flipped
+    # With z, contents that hang are more likely beams and ducts.
+    if (
+        axis == "y"
+        and upright.settled < -3 * _CLEARLY_LOWER
+        and upright.floor_area < _MORE * flipped.floor_area
+    ):
+        raise _which_up(scan, "y", "-y")
+    return axis, upright
+
+
+def _find_axis(scan: Scan, stances: dict[str, Stance]) -> str:
+    usual, least_tilt = scan.claimed_up or "z", min(stance.tilt for stance in stances.values())
+    floors = {}
+    for axis in "xyz":
+        # Furniture hides much of a single room's floor, so its ceiling speaks for the axis too.
+        floors[axis] = max(stances[axis].floor_area, stances[f"-{axis}"].floor_area)
+        # A building is often turned, which tilts its walls, and seldom tilted much itself.
+        floors[axis] /= 2 if stances[axis].tilt > least_tilt + _USUAL_TILT else 1
+    floors["x"] /= 1 if usual == "x" else 2
+    rival = max(sorted(floors.keys() - {usual}), key=floors.__getitem__)
+    more, lower = floors[rival] / max(floors[usual], 1e-30), stances[rival].settled - stances[usual].settled
+    # In a room that is taller than it is wide, a wall is larger than the floor, and only furniture tells.
+    if lower >= _CLEARLY_LOWER:
+        keep_below, change_above = 1 / _MORE, 1.0
+    elif lower <= -_CLEARLY_LOWER:
+        keep_below, change_above = _CLEARLY_MORE, _FAR_MORE
+    else:
+        keep_below, change_above = _EVEN, _CLEARLY_MORE
+    if not keep_below < more < change_above:
+        return usual if more <= keep_below else rival
+    raise _which_up(scan, usual, rival)
+
+
+def _which_up(scan: Scan, first: str, second: str) -> ScanposeError:
+    return ScanposeError(
+        f"{scan.path}: it is not clear whether {first} or {second} points up. "
+        f"Give --up {first} or --up {second}."
+    )
 
 
 def _find_scale(scan: Scan, stance: Stance, samples: Samples) -> float:

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+import shapely
 from scipy.spatial import KDTree
 
 from scanpose.geometry import Array, Camera, Pose
 from scanpose.geometry.surfaces import resolution
 from scanpose.runtime.threads import map_ordered
 from scanpose.sites.interior import SMALLEST_PART_M2
+from scanpose.sites.labels import Room
 from scanpose.sites.site import Site
 from scanpose.sites.upright import survey
 from scanpose.sites.walkable import Floor
@@ -16,6 +18,7 @@ from scanpose.sites.walkable import Floor
 EYE_HEIGHT = 1.6
 WORST_GAP, COARSEST_DETAIL = 0.15, 0.02
 _SPACING, _MOST_STANDPOINTS, _MOST_LISTED = 1.5, 600, 3
+_FLAT_EDGE = 0.5
 _LOOKOUT = Camera.from_fov(24, 24, 90)
 
 
@@ -45,8 +48,10 @@ class Health:
     """the share of a visitor's level views that shows no surface"""
     gaps: list[Spot]
     """the places where that share is highest"""
-    detail: float
-    """the median distance in metres between texels, or between coloured vertices"""
+    floorless: list[str]
+    """the names of the rooms that hold no walkable floor"""
+    detail: float | None
+    """the median distance in metres between texels or coloured vertices; None for flat colours"""
 
     def advice(self) -> list[str]:
         lines = [f"Scan the way to {spot}: open its door, or scan its stairs." for spot in self.cut_off]
@@ -54,7 +59,12 @@ class Health:
         lines += [
             f"Scan again around {spot}: {spot.amount:.0%} of the view is missing." for spot in self.gaps
         ]
-        if self.detail > COARSEST_DETAIL:
+        if self.floorless:
+            more = " and others" * (len(self.floorless) > _MOST_LISTED)
+            lines.append(f"Scan {', '.join(self.floorless[:_MOST_LISTED])}{more}: no floor was found there.")
+        if self.detail is None:
+            lines.append("Export with textures: photos cannot be located by flat colours.")
+        elif self.detail > COARSEST_DETAIL:
             lines.append(
                 "Export with larger textures, or scan from closer: close-ups will be hard to locate."
             )
@@ -73,7 +83,7 @@ class Health:
         rows += [
             ("Unreachable", f"{_counted(len(self.cut_off), 'part')}, {area:,.1f} m²" if area else "nothing"),
             ("Holes", f"{self.unscanned:.0%} of what a visitor sees was not scanned"),
-            ("Texture", f"{1000 * self.detail:,.1f} mm a pixel"),
+            ("Texture", f"{1000 * self.detail:,.1f} mm a pixel" if self.detail else "none"),
         ]
         first, *others = self.advice() or ["nothing"]
         rows += [("To rescan", first), *(("", line) for line in others)]
@@ -114,7 +124,15 @@ def check_health(site: Site) -> Health:
         left[tree.query_ball_point(tree.data[worst], 3 * spacing)] = 0
     rooms = {floor.id: sum(room.floor == floor.id for room in site.rooms) for floor in site.floors}
     edge, texel = resolution(site.mesh, survey(site.mesh)[0])
-    return Health(site.floors, rooms, cut_off, float(shares.mean()), gaps, texel or edge)
+    floorless = [room.title for room in site.labels.rooms if not _has_floor(site, room)]
+    detail = texel or (edge if edge < _FLAT_EDGE else None)
+    return Health(site.floors, rooms, cut_off, float(shares.mean()), gaps, floorless, detail)
+
+
+def _has_floor(site: Site, room: Room) -> bool:
+    cells = site.walkable.within(*room.shape.bounds)
+    cells = cells[site.walkable.floor[cells] == room.floor]
+    return bool(shapely.contains_xy(room.shape, site.walkable.points[cells, :2]).any())
 
 
 def _counted(count: int, noun: str) -> str:

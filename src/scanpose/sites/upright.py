@@ -16,6 +16,7 @@ from scanpose.sites.spans import label_components
 _SAMPLES, _SAMPLES_A_VOXEL = 300_000, 7
 _HEADROOM = 4
 """In voxels: less than a lintel's depth, and more than a floor's roughness."""
+_OPEN_FLOOR, _LEAST_SHELTER = 0.6, 0.1
 _BITS = 20
 _X, _Y, _Z = 1 << 2 * _BITS, 1 << _BITS, 1
 
@@ -29,7 +30,7 @@ class Stance:
     tilt: float
     """degrees"""
     floor_area: float
-    """of the largest level stretch with walls around it"""
+    """of the largest level stretch indoors; where it is open, it counts for less"""
     level_area: float
     """of all such stretches"""
     unbroken: float
@@ -66,16 +67,21 @@ def try_stance(samples: Samples, rotation: Array) -> Stance:
     heights = np.bincount(voxel, points[:, 2]) / counts
     above = np.where(np.diff(keys // _Y, append=-1) == 0, np.diff(heights, append=0), np.inf)
     level = np.bincount(voxel, slopes > 0.9) > counts / 2
-    walled, stretches = _stretches(keys, np.flatnonzero(level & (above > _HEADROOM * side)))
-    floor = walled[stretches == np.bincount(stretches, minlength=1).argmax()]
+    free = np.flatnonzero(level & (above > _HEADROOM * side))
+    stretches, shelter = _stretches(keys, free), _shelter(keys, free, np.isfinite(above[free]))
+    # The outside of a wall, or the underside of a floor, has nothing on it or over it anywhere.
+    indoors = np.bincount(stretches, shelter) > _LEAST_SHELTER * np.bincount(stretches)
+    areas = np.maximum(shelter, _OPEN_FLOOR * indoors[stretches]) * side**2
+    largest = stretches == np.bincount(stretches, areas, minlength=1).argmax()
+    floor, floor_area = free[largest], float(areas[largest].sum())
     elevation = np.median(heights[floor]) if len(floor) else 0
     rises = points[:, 2] - elevation
     return Stance(
         rotation,
         float(np.degrees(levelling.magnitude())),
-        len(floor) * side**2,
-        len(walled) * side**2,
-        len(floor) / max(int((np.abs(heights[walled] - elevation) < 2 * side).sum()), len(floor), 1),
+        floor_area,
+        float(areas.sum()),
+        floor_area / max(areas[largest | (np.abs(heights[free] - elevation) < 2 * side)].sum(), 1e-30),
         _settled(keys // _Y, heights, counts),
         above[floor],
         rises[slopes > 0.95],
@@ -99,28 +105,29 @@ def _true_up(normals: Array, rough: Array) -> Array:
     return up if up @ rough > np.cos(np.radians(25)) else rough.astype(float)
 
 
-def _stretches(keys: Array, free: Array) -> tuple[Array, Array]:
-    """Those of the `free` voxels that lie between walls, and numbers that are equal for connected ones."""
-    if not len(free):
-        return free, free
+def _stretches(keys: Array, free: Array) -> Array:
+    """Numbers that are equal for those of the `free` voxels that are connected."""
     own, pairs = keys[free], []
     for step in (sideways + rise for sideways in (_X, _Y) for rise in (-_Z, 0, _Z)):
         other = np.searchsorted(own, own + step).clip(max=len(own) - 1)
         pairs.append(np.stack([np.arange(len(own)), other])[:, own[other] == own + step])
-    stretch = label_components(len(own), *np.hstack(pairs))
-    walled = np.zeros(len(own), bool)
-    for axis in (_X, _Y):
-        # With this axis last, the voxels of one line lie side by side.
-        def along(some: Array, axis: int = axis) -> Array:
-            place = some // axis % _Y
-            return np.asarray((some // (_Y if axis == _X else _X) % _Y * _Y + some % _Y) * _Y + place)
+    return label_components(len(own), *np.hstack(pairs)) if len(own) else free
 
-        lines, eyes = np.sort(along(keys)), along(own + _HEADROOM)
-        before, after = (lines[np.clip(np.searchsorted(lines, eyes) + n, 0, len(lines) - 1)] for n in (-1, 0))
-        walled |= (
-            (before // _Y == eyes // _Y) & (after // _Y == eyes // _Y) & (before < eyes) & (after > eyes)
+
+def _shelter(keys: Array, free: Array, covered: Array) -> Array:
+    """For each of the `free` voxels: 1 under a ceiling or between walls, less beside one wall, or else 0."""
+    shelter = covered.astype(float)
+    for axis, across in ((_X, _Y), (_Y, _X)):
+        # With this axis last, the voxels of one line lie side by side.
+        lines, eyes = (
+            (some // across % _Y * _Y + some % _Y) * _Y + some // axis % _Y
+            for some in (keys, keys[free] + _HEADROOM)
         )
-    return free[walled], stretch[walled]
+        lines.sort()
+        start, middle, end = np.searchsorted(lines, [eyes // _Y * _Y, eyes, (eyes // _Y + 1) * _Y])
+        walls = (start < middle).astype(int) + (middle < end)
+        shelter = np.maximum(shelter, np.array([0, _OPEN_FLOOR, 1])[walls])
+    return shelter
 
 
 def _settled(columns: Array, heights: Array, counts: Array) -> float:
@@ -128,6 +135,7 @@ def _settled(columns: Array, heights: Array, counts: Array) -> float:
     sizes = np.diff(starts, append=len(columns))
     low, high = (np.repeat(heights[ends], sizes) for ends in (starts, starts + sizes - 1))
     place = (heights - low) / np.maximum(high - low, 1e-30)
-    between = (place > 0.05) & (place < 0.95)
+    # Under an open sky, a table's top would pass for a ceiling.
+    between = (place > 0.05) & (place < 0.95) & (high - low > 0.6 * np.quantile(high - low, 0.8))
     # The extra weight at the middle keeps a few stray voxels in an empty room from counting.
     return float((counts * (0.5 - place))[between].sum() / (counts[between].sum() + 0.05 * counts.sum()))

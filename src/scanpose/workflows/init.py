@@ -17,6 +17,8 @@ from scanpose.sites.create import check_destination
 from scanpose.sites.framing import find_frame
 from scanpose.sites.health import Health, check_health
 
+_FULL_COVERAGE = 0.75
+
 
 @dataclass(frozen=True)
 class SiteInfo:
@@ -64,15 +66,25 @@ def init(scan: PathLike, site: PathLike, *, up: str | None = None, units: str | 
 
 def _aligned(site: Site, mesh: Mesh, frame: ScanFrame, source: str, stated: bool) -> ScanFrame:
     # Importing the same file again must give the same mesh to the last bit, or its map would be refused.
-    for known in (frame,) if stated else (site.frame, frame):
-        new, old = (one.vertices[one.faces[::101]] for one in (known.place(mesh), site.mesh))
-        if np.array_equal(new, old):
-            return known
+    new, old = (one.vertices[one.faces[::101]] for one in (site.frame.place(mesh), site.mesh))
+    if np.array_equal(new, old):
+        alike = frame.scale == site.frame.scale and np.dot(frame.rotation[2], site.frame.rotation[2]) > 0.99
+        if alike or not stated:
+            return site.frame
+        raise ScanposeError(
+            f"{site.path} holds {source} with another up axis or unit, and its labels would no longer fit. "
+            "Give a new folder."
+        )
     fit = align_scan(frame.place(mesh), site.mesh)
     if fit is None:
         raise ScanposeError(
-            f"{source} does not overlap the scan in {site.path}, whose labels would not fit it. Give a new "
-            "folder for another place, or if the earlier import had the wrong --up or --units."
+            f"{source} does not overlap the scan in {site.path}: it is of another place, or their scales "
+            "differ by over 1%. Nothing was changed. Give a new folder."
+        )
+    if fit.coverage < _FULL_COVERAGE:
+        log.warning(
+            f"{source} shows only about {fit.coverage:.0%} of the earlier scan, which it replaces. The "
+            "labels are kept, so to go back, run init with the earlier scan."
         )
     turn = fit.site_from_scan.angle_to(Pose.identity())
     log.info(f"Aligned with the earlier scan, turning it {turn:.1f}°; {fit.overlap:.0%} of the walls agree")

@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
-from typing import Self
+from typing import IO, Self
 
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import track
@@ -47,13 +47,18 @@ class Archive:
                 f"{self._path} unpacks to {size:,} bytes, over the limit of {MOST_BYTES:,} or {MOST_GROWTH} "
                 "times its size. If you trust it, unpack it and give its folder."
             )
-        if any(self._members[name].flag_bits & _PASSWORD_FLAG for name in names):
-            raise ScanposeError(f"{self._path} has a password. Unpack it, and give its folder.")
         for name in track(names, "Unpacking"):
-            with self._reading():
+            with self.open(name) as packed:
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                with self._zip.open(self._members[name]) as packed, (folder / name).open("wb") as file:
+                with (folder / name).open("wb") as file:
                     shutil.copyfileobj(packed, file, 1 << 20)
+
+    @contextlib.contextmanager
+    def open(self, name: PurePosixPath) -> Iterator[IO[bytes]]:
+        if self._members[name].flag_bits & _PASSWORD_FLAG:
+            raise ScanposeError(f"{self._path} has a password. Unpack it, and give its folder.")
+        with self._reading(), self._zip.open(self._members[name]) as packed:
+            yield packed
 
     def _name(self, member: zipfile.ZipInfo) -> PurePosixPath:
         text = member.filename

@@ -14,23 +14,28 @@ from scanpose.formats.scans.polygons import byte_colours, triangulate, unshared
 from scanpose.formats.scans.scan import Scan
 from scanpose.geometry import Array, Mesh
 
+HEADER_BYTES = 1_000_000
 _COLOURS = (("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b"))
 _UVS = (("texture_u", "texture_v"), ("s", "t"), ("u", "v"))
 
 
+def count_faces(head: bytes) -> int:
+    stated = re.search(rb"element\s+face\s+(\d{1,18})", head.partition(b"end_header")[0])
+    return int(stated[1]) if stated else 0
+
+
 def read_ply(assets: Assets) -> Scan:
     with assets.scan.open("rb") as file:
-        head = file.read(1_000_000)
+        head = file.read(HEADER_BYTES)
     header_end = head.find(b"end_header")
     if head[:3].lower() != b"ply" or header_end < 0:
         raise assets.damaged("it has no whole PLY header")
     header = decode(head[:header_end])
     if "f_dc_0" in header or "packed_position" in header:
         raise assets.unsupported("a Gaussian splat", "Export the scan as a mesh or a point cloud.")
-    face_count = re.search(r"element\s+face\s+([1-9]\d*)", header)
-    if face_count is None:
+    if not (faces := count_faces(head)):
         return read_cloud(assets)
-    assets.limit_triangles(int(face_count[1]))
+    assets.limit_triangles(faces)
     return Scan(assets.scan, _read_mesh(assets.contents(), header, header_end, assets))
 
 

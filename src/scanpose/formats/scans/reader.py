@@ -3,8 +3,10 @@
 import os
 import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 import numpy as np
 
@@ -16,7 +18,7 @@ from scanpose.formats.scans.clouds import CLOUD_SUFFIXES, read_cloud
 from scanpose.formats.scans.collada import read_collada
 from scanpose.formats.scans.gltf import read_gltf
 from scanpose.formats.scans.obj import read_obj
-from scanpose.formats.scans.ply import read_ply
+from scanpose.formats.scans.ply import HEADER_BYTES, count_faces, read_ply
 from scanpose.formats.scans.scan import Scan
 from scanpose.formats.scans.usd import LAYER_SUFFIXES, read_usd, read_usdz
 from scanpose.runtime.errors import ScanposeError
@@ -33,6 +35,7 @@ _READERS: dict[str, Callable[[Assets], Scan]] = {
     ".ply": read_ply,
     **dict.fromkeys(CLOUD_SUFFIXES, read_cloud),
 }
+_Opener = Callable[[PurePosixPath], AbstractContextManager[IO[bytes]]]
 _ZIPS = (".zip", ".kmz", ".zae")
 _EXPORT = "Export the scan as a textured mesh (OBJ or GLB) or a coloured point cloud (E57)."
 _UNREAD = {
@@ -50,12 +53,8 @@ def read_scan(path: PathLike) -> Scan:
     if not path.exists():
         raise ScanposeError(f"{path} does not exist. Check the path.")
     if path.is_dir():
-        file = path / _choose(path, _files_in(path))
-        if not file.resolve().is_relative_to(path.resolve()):
-            raise ScanposeError(
-                f"{file} is a link that leads out of {path}. Give the file that it points to."
-            )
-        return _read_file(file, path)
+        chosen = _choose(path, _files_in(path), lambda name: _inside(path, name).open("rb"))
+        return _read_file(_inside(path, chosen), path)
     return _read_zip(path) if path.suffix.lower() in _ZIPS else _read_file(path, path.parent)
 
 
@@ -75,13 +74,19 @@ def _read_file(path: Path, root: Path) -> Scan:
 
 def _read_zip(path: Path) -> Scan:
     with Archive(path) as archive, tempfile.TemporaryDirectory(prefix="scanpose-") as scratch:
-        chosen, root = _choose(path, archive.names), Path(scratch, path.name)
+        chosen, root = _choose(path, archive.names, archive.open), Path(scratch, path.name)
         spare = (*CLOUD_SUFFIXES, *_ZIPS, ".pdf")
         archive.unpack([n for n in archive.names if n == chosen or n.suffix.lower() not in spare], root)
         try:
             return replace(_read_file(root / chosen, root), path=path)
         except ScanposeError as error:
             raise ScanposeError(str(error).replace(str(root), str(path))) from error
+
+
+def _inside(folder: Path, name: PurePosixPath) -> Path:
+    if not (file := folder / name).resolve().is_relative_to(folder.resolve()):
+        raise ScanposeError(f"{file} is a link that leads out of {folder}. Give the file that it points to.")
+    return file
 
 
 def _files_in(folder: Path) -> list[PurePosixPath]:
@@ -95,21 +100,26 @@ def _files_in(folder: Path) -> list[PurePosixPath]:
     return names
 
 
-def _choose(container: Path, names: Sequence[PurePosixPath]) -> PurePosixPath:
+def _choose(container: Path, names: Sequence[PurePosixPath], opener: _Opener) -> PurePosixPath:
     """A mesh before a cloud, and a file before those in folders below it, which are its parts."""
-    names = sorted(
-        name for name in names if not any(part.startswith((".", "__MACOSX")) for part in name.parts)
-    )
-    for suffix in _READERS:
-        if found := [name for name in names if name.suffix.lower() == suffix]:
-            top = min(len(name.parts) for name in found)
-            first, *others = (name for name in found if len(name.parts) == top)
-            if others:
-                remedy = "Give" if container.is_dir() else "Unpack it, and give"
-                raise ScanposeError(
-                    f"{container} holds several scans, such as {first} and {others[0]}. {remedy} one of them."
-                )
-            return first
+
+    def rank(name: PurePosixPath) -> tuple[bool, int, int]:
+        is_cloud = name.suffix.lower() in CLOUD_SUFFIXES
+        if name.suffix.lower() == ".ply":
+            with opener(name) as file:
+                is_cloud = not count_faces(file.read(HEADER_BYTES))
+        return is_cloud, len(name.parts), list(_READERS).index(name.suffix.lower())
+
+    names = [name for name in names if not any(part.startswith((".", "__MACOSX")) for part in name.parts)]
+    if ranked := sorted((rank(name), name) for name in names if name.suffix.lower() in _READERS):
+        first, *others = (name for place, name in ranked if place == ranked[0][0])
+        if others:
+            remedy = "Give" if container.is_dir() else "Unpack it, and give"
+            raise ScanposeError(
+                f"{container} holds several scans, such as {first} and {others[0]}. {remedy} one of them."
+            )
+        log.info(f"The scan in it is {first}")
+        return first
     refusals = filter(None, (_unread(container / name) for name in names))
     raise next(refusals, ScanposeError(f"{container} holds no scan. {_EXPORT}"))
 

@@ -13,6 +13,7 @@ from scanpose.formats.scans.clouds.fans import fan_triangles
 from scanpose.formats.scans.clouds.planes import Planes, count_supporters, fit_planes
 from scanpose.formats.scans.clouds.voxels import new_table, number_cubes, sum_groups, typical_spacing
 from scanpose.geometry import Array
+from scanpose.geometry.surfaces import edge_ranges
 from scanpose.runtime.kernels import kernel
 from scanpose.runtime.threads import map_ordered
 
@@ -25,6 +26,8 @@ _SMOOTH, _FLAT, _SHAPELESS = 0.2, 0.3, 0.5
 _LINE = 0.35
 """Less breadth than this is one line of a scanner's sweep."""
 _LEAST_PIECE = 12
+_LONGEST_EDGE = 25
+"""In lengths of the usual one."""
 _BLOCK = 20_000
 _BITS = 21
 
@@ -69,7 +72,11 @@ def find_surface(positions: Array) -> Surface | None:
         planes.sharp_normals[lines] = far_planes.sharp_normals
         keys += _triangle_keys(vertices, far_neighbours, far_planes, powers)
     faces = (_distinct(np.concatenate(keys))[:, None] >> (2 * _BITS, _BITS, 0)) & ((1 << _BITS) - 1)
-    faces = _without_scraps(faces.astype(np.int32), len(vertices))
+    # Strays far from the building have only each other for neighbours.
+    edges = edge_ranges(vertices, faces := faces.astype(np.int32))[1]
+    faces = _without_scraps(
+        faces[edges <= _LONGEST_EDGE * np.median(edges)] if len(faces) else faces, len(vertices)
+    )
     numbers = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)
     return Surface(vertices, planes.sharp_normals, faces, numbers[clusters.owners]) if len(faces) else None
 

@@ -134,7 +134,12 @@ def _guess_columns(rows: Array) -> Columns:
             others = [other for other in others if not place <= other < place + 3]
     for place in others:
         trio = rows[:, place : place + 3]
-        if place + 2 in others and trio.min() >= 0 and (trio.max() <= 1 or whole[place : place + 3].all()):
+        if (
+            len(rows) > 1
+            and place + 2 in others
+            and trio.min() >= 0
+            and (trio.max() <= 1 or whole[place : place + 3].all())
+        ):
             with np.errstate(invalid="ignore", divide="ignore"):
                 # Red, green and blue rise and fall together. In doubt, the intensity comes first, as in PTS.
                 likeness[place] = np.nan_to_num(np.corrcoef(trio.T), nan=-1).min() + 0.02 * place

@@ -76,6 +76,7 @@ function startChrome() {
   find("#floor").hidden = site.floors.length < 2;
   find("#floor").onchange = ({ target }) => {
     target.blur();
+    update({ selected: null });
     return standAt([...state.visitor.eye.slice(0, 2), elevationOf(Number(target.value))], Number(target.value));
   };
   for (const button of findAll("button[data-tool]")) button.onclick = () => chooseTool(button.dataset.tool);

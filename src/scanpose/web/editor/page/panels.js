@@ -7,7 +7,7 @@ import { changeSelected, deleteSelected, isSelected, KINDS, selection, state, ti
 import { goSee } from "./walking.js";
 
 const MOST_ROWS = 300;
-const GEOMETRY = ["id", "name", "floor", "polygon", "center", "size", "yaw", "picture"];
+const UNLISTED = ["id", "name", "floor", "polygon", "center", "size", "yaw", "picture", "from_catalogue"];
 const NONE_YET = { exhibits: "None yet. Choose “Add exhibit”, and click one.", rooms: "None yet, so each floor is one room." };
 
 async function reveal(kind, label) {
@@ -52,25 +52,29 @@ function fillFields() {
 }
 
 let isTyping = false;
-function typed(fields, run) {
+function typed(fields, input) {
   isTyping = true;
-  changeSelected(fields, `${state.selected.id} ${run}`);
+  changeSelected(fields, input);
   isTyping = false;
 }
 
 function numberField(title, key, axis, limits = {}) {
   const oninput = ({ target }) => {
     if (!target.value || target.validity.rangeUnderflow || target.validity.rangeOverflow) return;
-    typed({ [key]: axis === null ? target.valueAsNumber : selection()[key].with(axis, target.valueAsNumber) }, title);
+    typed({ [key]: axis === null ? target.valueAsNumber : selection()[key].with(axis, target.valueAsNumber) }, target);
   };
   const read = (label) => (axis === null ? label[key] : label[key][axis]);
   return field(title, read, { type: "number", step: axis === null ? 1 : 0.01, min: -1e8, max: 1e8, ...limits, oninput });
 }
 
-function rename({ target }) {
-  const id = target.value.trim();
-  if (id && !state.labels[state.selected.kind].some((other) => other.id === id)) changeSelected({ id });
-  else if (id !== state.selected.id) notify("An id must be filled in, and differ from all others.");
+function idField() {
+  const isFree = (id) => id && !state.labels[state.selected.kind].some((other) => other.id === id);
+  return field("Id, as in datasets and results", ({ id }) => id, {
+    id: "label-id",
+    autocomplete: "off",
+    oninput: ({ target }) => isFree(target.value.trim()) && typed({ id: target.value.trim() }, target),
+    onchange: ({ target }) => target.value.trim() !== state.selected?.id && notify("An id must be filled in, and differ from all others."),
+  });
 }
 
 function boxFields() {
@@ -95,12 +99,12 @@ function drawDetails() {
     return find("#details").replaceChildren(html("h2", {}, "Nothing selected"), html("p", {}, "Click a label to name, move or resize it."));
   }
   const { kind } = state.selected;
-  const entries = Object.entries(label).filter(([key]) => !GEOMETRY.includes(key));
+  const entries = Object.entries(label).filter(([key]) => !UNLISTED.includes(key));
   find("#details").replaceChildren(
     html("h2", { class: kind }, KINDS[kind].one),
-    field("Name", ({ name }) => name, { id: "name", autocomplete: "off", oninput: ({ target }) => typed({ name: target.value }, "name") }),
+    field("Name", ({ name }) => name, { id: "name", autocomplete: "off", oninput: ({ target }) => typed({ name: target.value }, target) }),
     ...(label.polygon ? [areaLine()] : boxFields()),
-    field("Id, as in datasets and results", ({ id }) => id, { onchange: rename }),
+    idField(),
     html("div", { class: "actions" },
       !label.polygon && html("button", { onclick: () => goSee(selection()).then(() => update({ pane: "view" })) }, "Show"),
       !label.polygon && html("button", { title: "Click its new place. It keeps its id.", onclick: () => update({ tool: "rehang", pane: "view" }) }, "Rehang"),
@@ -118,7 +122,7 @@ export function startPanels() {
     if ("labels" in changes || "selected" in changes) drawLists();
     if (detailed !== JSON.stringify(state.selected)) {
       detailed = JSON.stringify(state.selected);
-      drawDetails();
+      if (!isTyping) drawDetails();
     }
     if (["labels", "selected", "preview"].some((key) => key in changes)) fillFields();
     if (changes.naming) {

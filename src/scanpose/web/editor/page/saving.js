@@ -2,7 +2,7 @@
 
 import { request } from "./api.js";
 import { find, notify } from "./dom.js";
-import { edit, history, merge, same, state, update, watch } from "./store.js";
+import { edit, history, KINDS, merge, same, state, update, watch } from "./store.js";
 
 let saved, revision;
 let working = false;
@@ -10,7 +10,7 @@ let working = false;
 const isDirty = () => !same(state.labels, saved);
 
 function tell(text, failed = false) {
-  find("#saving").textContent = text;
+  find("#saving").textContent = find("#saving").title = text;
   find("#saving").classList.toggle("failed", failed);
 }
 
@@ -55,7 +55,10 @@ async function refresh() {
   // An edit made in the meantime must meet the newer file in `settle`.
   if (!news || isDirty() || state.preview) return;
   [saved, revision] = news;
-  update({ labels: saved });
+  const isEmpty = (labels) => Object.keys(KINDS).every((kind) => !labels[kind].length);
+  if (!isEmpty(saved) || isEmpty(state.labels)) return update({ labels: saved });
+  edit(saved);
+  notify("All labels were removed elsewhere. Undo brings them back.");
 }
 
 async function synchronise() {
