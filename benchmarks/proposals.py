@@ -24,7 +24,6 @@ from PIL import Image, ImageOps
 
 import scanpose
 from scanpose.formats.catalogues import read_catalogue
-from scanpose.geometry import Cuboid
 from scanpose.labelling import find_pictures, fit_cuboid, propose_rooms
 from scanpose.rendering import Renderer
 from scanpose.sites import Labels, create_site
@@ -52,7 +51,7 @@ def worn(mesh, rng):
 
 def unlabelled(original, folder, turn=0.0, wear=False):
     """The site's mesh alone, turned about Z, and its labels turned with it."""
-    pose = Cuboid((0, 0, 0), (1, 1, 1), turn).site_from_cuboid
+    pose = scanpose.Pose.from_yaw((0, 0, 0), turn)
     mesh = worn(original.mesh, np.random.default_rng(0)) if wear else original.mesh
     rooms = [
         room.model_copy(update={"polygon": np.array(room.polygon) @ pose.rotation[:2, :2].T})

@@ -5,7 +5,6 @@ import csv
 import datetime
 import io
 import re
-import unicodedata
 import warnings
 import zipfile
 from collections import defaultdict
@@ -15,6 +14,7 @@ from pathlib import Path, PurePosixPath
 
 from scanpose.formats.files import read_bytes, read_text
 from scanpose.formats.folders import PathLike
+from scanpose.formats.names import folded
 from scanpose.formats.photos import read_photos, stills
 from scanpose.formats.tables import MissingColumnError, Table, parse_table
 from scanpose.runtime.errors import ScanposeError
@@ -127,14 +127,10 @@ def _shown(value: object) -> str:
 def _field_names(titles: list[str], taken: set[int | None]) -> dict[str, int]:
     names: dict[str, int] = {}
     for position, title in enumerate(titles):
-        name = "_".join(re.findall(r"[^\W_]+", _folded(title))) or f"column_{position + 1}"
+        name = "_".join(re.findall(r"[^\W_]+", folded(title))) or f"column_{position + 1}"
         if position not in taken:
             names[f"{name}_{position + 1}" if name in names else name] = position
     return names
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()
 
 
 class _Folder:
@@ -147,11 +143,11 @@ class _Folder:
         self._by_stem: dict[str, list[tuple[PurePosixPath, Path]]] = defaultdict(list)
         for name, file in read_photos(path).files.items():
             if file.suffix.lower() in stills.SUFFIXES:
-                self._by_stem[self._key(file.stem)].append((PurePosixPath(_folded(name)), file))
+                self._by_stem[self._key(file.stem)].append((PurePosixPath(folded(name)), file))
 
     def find(self, name: str) -> list[Path]:
         """The pictures that fit the name best."""
-        wanted = PurePosixPath(_folded(name).replace("\\", "/"))
+        wanted = PurePosixPath(folded(name).replace("\\", "/"))
         stem = wanted.stem if wanted.suffix in stills.SUFFIXES else wanted.name
 
         def fit(have: PurePosixPath) -> tuple[int, bool, bool, bool]:
@@ -168,4 +164,4 @@ class _Folder:
     @staticmethod
     def _key(stem: str) -> str:
         """Spreadsheets drop a number's leading zeros, and file names a title's punctuation."""
-        return " ".join(word.lstrip("0") or "0" for word in re.findall(r"[^\W_]+", _folded(stem))) or stem
+        return " ".join(word.lstrip("0") or "0" for word in re.findall(r"[^\W_]+", folded(stem))) or stem

@@ -1,8 +1,9 @@
-"""Finding a photo's row when a table and a folder start their names at different depths."""
+"""File names as other systems and people spell them, and finding a photo's row by its name."""
 
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from scanpose.runtime.errors import ScanposeError
 
@@ -48,6 +49,17 @@ def video_of(name: str) -> str | None:
     """The video's name, if this is the name of one of its frames."""
     video, _, number = name.rpartition(FRAME_MARK)
     return video if video and number.isdecimal() else None
+
+
+def folded(name: str) -> str:
+    """The same for any letter case and either spelling of accents."""
+    return _composed(name).casefold()
+
+
+def inner_path(name: str) -> PurePosixPath | None:
+    """A name from an archive or an upload as a relative path. None if it would lead out of its folder."""
+    path = PurePosixPath(name.replace("\\", "/"))
+    return None if path.is_absolute() or ".." in path.parts or ":" in name[:2] else path
 
 
 def _composed(name: str) -> str:

@@ -72,6 +72,10 @@ class Camera:
             cy=(self.cy + 0.5) * down - 0.5,
         )
 
+    def through(self, x: float, y: float) -> Camera:
+        """A pinhole camera of only this pixel. Rendering through it casts one ray."""
+        return Camera(1, 1, self.fx, self.fy, self.cx - x, self.cy - y)
+
     def project(self, points: Array) -> Array:
         """(..., 3) points in the camera's frame to (..., 2) undistorted pixels; far outside if behind it."""
         depth = np.maximum(points[..., 2:], 1e-9)

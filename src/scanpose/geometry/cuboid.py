@@ -1,7 +1,6 @@
 """Upright boxes, the shape of an exhibit's label."""
 
 import itertools
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,8 +19,7 @@ class Cuboid:
 
     @property
     def site_from_cuboid(self) -> Pose:
-        cos, sin = math.cos(math.radians(self.yaw)), math.sin(math.radians(self.yaw))
-        return Pose(np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]), np.array(self.center, float))
+        return Pose.from_yaw(self.center, self.yaw)
 
     @property
     def corners(self) -> Array:

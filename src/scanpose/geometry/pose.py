@@ -31,6 +31,12 @@ class Pose:
         return cls(rotation.as_matrix(), np.array(position, float))
 
     @classmethod
+    def from_yaw(cls, position: ArrayLike, yaw: float) -> Pose:
+        """An upright frame, not a camera's, turned `yaw` degrees about Z."""
+        cos, sin = math.cos(math.radians(yaw)), math.sin(math.radians(yaw))
+        return cls(np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]), np.array(position, float))
+
+    @classmethod
     def from_angles(cls, position: ArrayLike, yaw: float, pitch: float = 0.0, roll: float = 0.0) -> Pose:
         """A camera turned `yaw` degrees from +X towards +Y, `pitch` upwards and `roll` clockwise."""
         yaw, pitch, roll = map(math.radians, (yaw, pitch, roll))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import fft, ndimage
 from scipy.spatial import KDTree
 
-from scanpose.geometry import Array, Cuboid, Mesh, Pose
+from scanpose.geometry import Array, Mesh, Pose
 from scanpose.geometry.surfaces import sample_colours
 from scanpose.runtime.progress import track
 from scanpose.runtime.threads import map_ordered
@@ -88,7 +88,7 @@ def _rough_poses(moving: _Cloud, fixed: _Cloud) -> Iterator[Pose]:
     )
 
     def slide(yaw: float) -> tuple[float, Pose]:
-        turn = Cuboid((0, 0, 0), (1, 1, 1), yaw).site_from_cuboid.rotation
+        turn = Pose.from_yaw((0, 0, 0), yaw).rotation
         scores = fft.irfft2(target * np.conj(spectrum(walls[0] @ turn[:2, :2].T)), (size, size))
         shift = (np.array(np.unravel_index(scores.argmax(), scores.shape)) + size // 2) % size - size // 2
         return float(scores.max()), Pose(turn, np.append(shift * cell, 0))

@@ -22,7 +22,7 @@ _LONGEST_ASPECT = 6
 
 def point_at(site: Site, site_from_camera: Pose, camera: Camera, pixel: tuple[float, float]) -> Array | None:
     """The scanned point that a pixel shows."""
-    ray = Camera(1, 1, camera.fx, camera.fy, camera.cx - pixel[0], camera.cy - pixel[1])
+    ray = camera.through(*pixel)
     depth = site.renderer.render(site_from_camera, ray, colour=False, mask=False).depth[0, 0]
     return site_from_camera.apply(ray.unproject(np.zeros(2), depth)) if depth else None
 

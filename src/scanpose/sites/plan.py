@@ -53,8 +53,7 @@ class Plan:
 def draw_plan(site: Site, floor: int | Floor) -> Plan:
     storey, ground = floor_and_ground(site, floor.id if isinstance(floor, Floor) else floor)
     plan = draw_from_above(site, storey, ground)
-    part = site.walkable.part[site.walkable.floor == storey.id]
-    reachable = part == np.bincount(site.walkable.part).argmax()
+    reachable = site.walkable.reachable[site.walkable.floor == storey.id]
     for chosen, colour in ((reachable, WALKABLE), (~reachable, CUT_OFF)):
         if chosen.any():
             _paint_walkable(plan, ground[chosen], site.walkable.cell, colour)

@@ -110,10 +110,7 @@ class Site:
     def _exhibit_in_view(self, pose: Pose, camera: Camera | None) -> tuple[str | None, float | None]:
         if not self.exhibits:
             return None, None
-        ray = ONE_RAY
-        if camera is not None:
-            cx, cy = camera.cx - (camera.width - 1) / 2, camera.cy - (camera.height - 1) / 2
-            ray = Camera(1, 1, camera.fx, camera.fy, cx, cy)
+        ray = camera.through((camera.width - 1) / 2, (camera.height - 1) / 2) if camera else ONE_RAY
         seen = self.renderer.render(pose, ray, colour=False, workers=1)
         if not seen.mask[0, 0]:
             return None, None

@@ -73,6 +73,11 @@ class Walkable:
         """(N,) numbers that are equal for cells with a path between them."""
         return connected_parts(self.links, np.ones(len(self.floor), bool))
 
+    @cached_property
+    def reachable(self) -> Array:
+        """(N,) which cells belong to the largest part."""
+        return np.asarray(self.part == np.bincount(self.part).argmax())
+
     def eyes(self, feet: Array, height: float) -> Array:
         """(N, 3) points `height` above (N, 3) others, but lower near a low doorway."""
         eyes = feet + np.array([0, 0, height])

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import IO, Self
 
+from scanpose.formats.names import inner_path
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import track
 
@@ -66,8 +67,7 @@ class Archive:
             # macOS writes UTF-8 names without saying so.
             with contextlib.suppress(UnicodeError):
                 text = text.encode("cp437").decode()
-        name = PurePosixPath(text.replace("\\", "/"))
-        if name.is_absolute() or ".." in name.parts or ":" in text[:2]:
+        if (name := inner_path(text)) is None:
             raise ScanposeError(
                 f"{self._path} names a file outside itself, '{text}', and is not unpacked. Export it again."
             )

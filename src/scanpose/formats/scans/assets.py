@@ -2,15 +2,19 @@
 
 import io
 import os
-import unicodedata
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
+from urllib.parse import unquote
 
 import simplejpeg
 from PIL import Image, UnidentifiedImageError
 
 from scanpose.formats.files import read_bytes
+from scanpose.formats.names import folded
 from scanpose.formats.scans.gltf_compression import decode_ktx2
+from scanpose.formats.scans.polygons import instanced
+from scanpose.geometry import Array, Mesh
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import track
 from scanpose.runtime.threads import map_ordered
@@ -53,6 +57,21 @@ class Assets:
     def limit_triangles(self, count: int) -> None:
         if count > MAX_TRIANGLES:
             raise ScanposeError(f"{self.scan} has over {MAX_TRIANGLES:,} triangles. Export it with fewer.")
+
+    def assemble(self, placed: Iterable[tuple[Mesh, Array]]) -> Mesh:
+        """One mesh of parts, each at its (N, 4, 4) transforms. The limit is checked before copying."""
+        parts, triangles = [], 0
+        for part, matrices in placed:
+            triangles += len(part.faces) * len(matrices)
+            self.limit_triangles(triangles)
+            parts.append(instanced(part, matrices))
+        if not triangles:
+            raise self.no_faces()
+        return Mesh.join(parts)
+
+    def name_in(self, uri: str) -> str:
+        # Not every exporter escapes a name's percent signs.
+        return uri if self.find(uri) else unquote(uri)
 
     def find(self, name: str, folder: Path | None = None) -> Path | None:
         """The file that `name` means, seen from `folder` or else from the scan's."""
@@ -163,4 +182,4 @@ class Assets:
 
 
 def _folded(path: Path) -> list[str]:
-    return [unicodedata.normalize("NFC", part).casefold() for part in path.parts]
+    return [folded(part) for part in path.parts]

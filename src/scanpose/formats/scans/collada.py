@@ -1,7 +1,6 @@
 """COLLADA. Read here because pycollada holds coordinates as float32, which survey coordinates overflow."""
 
 from collections.abc import Iterator
-from urllib.parse import unquote
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -9,7 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from scanpose.formats.scans.assets import Assets
-from scanpose.formats.scans.polygons import byte_colours, instanced, strip_or_fan, triangulate, unshared
+from scanpose.formats.scans.polygons import byte_colours, strip_or_fan, triangulate, unshared
 from scanpose.formats.scans.scan import Scan
 from scanpose.geometry import Array, Mesh
 
@@ -44,20 +43,17 @@ class _Document:
         placements: dict[tuple[Element, _Bindings], list[Array]] = {}
         for key, matrix in self._placements(scene, np.eye(4), 0):
             placements.setdefault(key, []).append(matrix)
-        parts, triangles = [], 0
-        for (geometry, bindings), matrices in placements.items():
-            for primitive in geometry.iterfind("mesh/*"):
-                if primitive.tag in _PRIMITIVES and (part := self._part(primitive, dict(bindings))):
-                    triangles += len(part.faces) * len(matrices)
-                    self._assets.limit_triangles(triangles)
-                    parts.append(instanced(part, np.array(matrices)))
-        if not triangles:
-            raise self._assets.no_faces()
+        mesh = self._assets.assemble(
+            (part, np.array(matrices))
+            for (geometry, bindings), matrices in placements.items()
+            for primitive in geometry.iterfind("mesh/*")
+            if primitive.tag in _PRIMITIVES and (part := self._part(primitive, dict(bindings)))
+        )
         unit = self._root.find("asset/unit")
         metres = None if unit is None else float(unit.get("meter", "1").replace(",", "."))
         up = _UP.get(self._root.findtext("asset/up_axis", "").strip().upper(), "y")
         unlit = self._root.find(".//technique/constant") is not None
-        return Scan(self._assets.scan, Mesh.join(parts), up, metres, unlit or None, expects_lights=True)
+        return Scan(self._assets.scan, mesh, up, metres, unlit or None, expects_lights=True)
 
     def _follow(self, element: Element, attribute: str) -> Element:
         return self._by_id[element.attrib[attribute].removeprefix("#")]
@@ -128,7 +124,7 @@ class _Document:
             following = parameter.findtext(".//source") or parameter.findtext(".//init_from") or ""
             name = following.strip() if image is None else image.attrib["url"].removeprefix("#")
         path = "".join(_child(self._by_id[name], "init_from").itertext()).strip().removeprefix("file://")
-        return self._assets.texture_file(path if self._assets.find(path) else unquote(path))
+        return self._assets.texture_file(self._assets.name_in(path))
 
 
 def _corners(primitive: Element, lengths: list[int], positions: Array, ids: Array) -> Array:

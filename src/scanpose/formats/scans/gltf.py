@@ -12,7 +12,7 @@ from scanpose.formats.scans.assets import Assets
 from scanpose.formats.scans.cutouts import cut_out
 from scanpose.formats.scans.gltf_compression import DRACO, KTX2, MESHOPT
 from scanpose.formats.scans.gltf_document import Document
-from scanpose.formats.scans.polygons import instanced, srgb, strip_or_fan
+from scanpose.formats.scans.polygons import srgb, strip_or_fan
 from scanpose.formats.scans.scan import Scan
 from scanpose.geometry import Array, Mesh
 from scanpose.runtime.progress import log
@@ -52,21 +52,17 @@ def _flatten(document: Document) -> Mesh:
     placements: dict[int, list[Array]] = {}
     for index, matrices in _placements(document):
         placements.setdefault(index, []).append(matrices)
-    parts, triangles = [], 0
+    copies = {index: np.concatenate(placed) for index, placed in placements.items()}
     cautions: set[str] = set()
-    for index, placed in placements.items():
-        matrices = np.concatenate(placed)
-        for primitive in document.json["meshes"][index]["primitives"]:
-            if primitive.get("mode", _TRIANGLES) >= _TRIANGLES and "POSITION" in primitive["attributes"]:
-                part = _primitive(document, primitive, len(matrices), cautions)
-                triangles += len(part.faces) * len(matrices)
-                assets.limit_triangles(triangles)
-                parts.append(instanced(part, matrices))
-    if not triangles:
-        raise assets.no_faces()
+    mesh = assets.assemble(
+        (_primitive(document, primitive, len(matrices), cautions), matrices)
+        for index, matrices in copies.items()
+        for primitive in document.json["meshes"][index]["primitives"]
+        if primitive.get("mode", _TRIANGLES) >= _TRIANGLES and "POSITION" in primitive["attributes"]
+    )
     for caution in sorted(cautions):
         log.warning(f"{assets.scan}: {caution}")
-    return Mesh.join(parts)
+    return mesh
 
 
 def _placements(document: Document) -> Iterator[tuple[int, Array]]:

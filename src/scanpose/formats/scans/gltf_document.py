@@ -4,7 +4,6 @@ import base64
 import json
 import struct
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
 
@@ -75,16 +74,12 @@ class Document:
             elif uri.startswith("data:"):
                 self._images[index] = self.assets.texture(_inline(uri), name)
             else:
-                self._images[index] = self.assets.texture_file(self._file_name(uri))
+                self._images[index] = self.assets.texture_file(self.assets.name_in(uri))
         return self._images[index]
 
     def _require_version(self, version: int) -> None:
         if version != 2:
             raise self.assets.unsupported(f"glTF {version}", "Export it as glTF 2.0.")
-
-    def _file_name(self, uri: str) -> str:
-        # Not every exporter escapes a name's percent signs.
-        return uri if self.assets.find(uri) else unquote(uri)
 
     def _strided(self, source: dict[str, Any], dtype: str, shape: tuple[int, int]) -> Array:
         size = np.dtype(dtype).itemsize
@@ -116,7 +111,7 @@ class Document:
             elif uri.startswith("data:"):
                 data = memoryview(_inline(uri))
             else:
-                name = self._file_name(uri)
+                name = self.assets.name_in(uri)
                 data = memoryview(read_bytes(self.assets.require("buffer", name), MAX_BYTES))
             if len(data) < buffer["byteLength"]:
                 raise self.assets.damaged(f"{name} holds {len(data):,} of its {buffer['byteLength']:,} bytes")

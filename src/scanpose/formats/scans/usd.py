@@ -13,7 +13,7 @@ import numpy as np
 from scanpose.formats.scans.archives import Archive
 from scanpose.formats.scans.assets import Assets
 from scanpose.formats.scans.cutouts import cut_out
-from scanpose.formats.scans.polygons import instanced, srgb, triangulate, unshared
+from scanpose.formats.scans.polygons import srgb, triangulate, unshared
 from scanpose.formats.scans.scan import Scan
 from scanpose.geometry import Array, Mesh
 from scanpose.runtime.errors import ScanposeError
@@ -47,21 +47,16 @@ def read_usd(assets: Assets) -> Scan:
 
     try:
         stage = Usd.Stage.Open(_contained_layer(assets))
-        parts, triangles = [], 0
-        for prim, matrices in _placements(stage.GetPseudoRoot(), np.eye(4)[None], assets):
-            for part in _parts(prim, assets, len(matrices)):
-                triangles += len(part.faces) * len(matrices)
-                assets.limit_triangles(triangles)
-                parts.append(instanced(part, matrices))
+        mesh = assets.assemble(
+            (part, matrices)
+            for prim, matrices in _placements(stage.GetPseudoRoot(), np.eye(4)[None], assets)
+            for part in _parts(prim, assets, len(matrices))
+        )
     except (Tf.ErrorException, ValueError, IndexError, TypeError, RecursionError) as error:
         cause = re.split(r" : ", str(error).strip().splitlines()[0])[-1]
         raise assets.damaged(f"it is not valid USD ({cause})") from error
-    if not triangles:
-        raise assets.no_faces()
     metres = UsdGeom.GetStageMetersPerUnit(stage) if UsdGeom.StageHasAuthoredMetersPerUnit(stage) else None
-    return Scan(
-        assets.scan, Mesh.join(parts), str(UsdGeom.GetStageUpAxis(stage)).lower(), metres, expects_lights=True
-    )
+    return Scan(assets.scan, mesh, str(UsdGeom.GetStageUpAxis(stage)).lower(), metres, expects_lights=True)
 
 
 def _contained_layer(assets: Assets) -> Any:

@@ -58,7 +58,7 @@ class Ground:
     def entrance(self) -> tuple[Stance, Array]:
         """An open place in the largest connected part, and the far point that it looks at."""
         walkable = self._walkable
-        main = walkable.part == np.bincount(walkable.part).argmax()
+        main = walkable.reachable
         lowest = walkable.floor == walkable.floor[np.where(main, walkable.points[:, 2], np.inf).argmin()]
         stance = self._stance(int(np.where(main & lowest, walkable.clearance, -1).argmax()))
         probe = Camera.from_fov(16, 8, 60)

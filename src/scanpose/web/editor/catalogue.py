@@ -3,13 +3,14 @@
 import secrets
 import tempfile
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import FileResponse
 
 from scanpose.formats.catalogues import MAX_BYTES, MOST_WORKS
+from scanpose.formats.names import inner_path
 from scanpose.labelling import match_catalogue
 from scanpose.labelling.catalogue import FOLDER, SHEET
 from scanpose.runtime.errors import ScanposeError
@@ -30,14 +31,8 @@ class Upload:
     progress: tuple[str, int, int] = ("Reading the catalogue", 0, 1)
 
     def path(self, name: str) -> Path:
-        relative = PurePosixPath(name.replace("\\", "/"))
-        if (
-            relative.is_absolute()
-            or ".." in relative.parts
-            or ":" in name[:2]
-            or "\0" in name
-            or not relative.name
-        ):
+        relative = inner_path(name)
+        if relative is None or not relative.name or "\0" in name:
             raise ScanposeError(f"'{name}' is no file name. Rename the file.")
         return Path(self.scratch.name, relative)
 
