@@ -27,6 +27,6 @@ lint: .venv/.installed-dev
 	touch $@ .venv/.installed
 
 # Numba's cache misses edits to the helpers that a kernel inlines.
-.venv/.kernels: $(wildcard src/scanpose/*/*.py src/scanpose/formats/scans/clouds/*.py) | .venv/pyvenv.cfg
+.venv/.kernels: $(wildcard src/scanpose/*/*.py src/scanpose/*/*/*.py src/scanpose/*/*/*/*.py) | .venv/pyvenv.cfg
 	find src -name '*.nbi' -delete
 	touch $@

@@ -11,6 +11,8 @@ import multiprocessing
 import os
 import tempfile
 import time
+from collections import deque
+from functools import partial
 from pathlib import Path
 
 from opengl_peers import ModernGL, Pyrender
@@ -20,45 +22,45 @@ from scanpose.runtime.threads import CORES, map_ordered
 
 CAMERA = scanpose.Camera.from_fov()
 PEERS = {"moderngl": ModernGL, "pyrender": Pyrender}
-ROUNDS = 3
 
 
-def work(name, site, poses, threads, barrier):
-    site = scanpose.Site.open(site)
+def use_threads(threads):
+    # With no threads of its own, llvmpipe draws in the caller's.
+    os.environ.update(LIBGL_ALWAYS_SOFTWARE="1", LP_NUM_THREADS=str(threads if threads > 1 else 0))
+
+
+def drawer(name, site, threads):
     if name == "scanpose":
-        renderer = site.renderer
+        draw = partial(site.renderer.render, camera=CAMERA, workers=1)
+        return lambda poses: deque(map_ordered(draw, poses, threads), 0)
+    use_threads(threads)
+    peer = PEERS[name](site.mesh, CAMERA)
+    return lambda poses: deque(map(peer.render, poses), 0)
 
-        def draw_all(poses):
-            for _ in map_ordered(lambda pose: renderer.render(pose, CAMERA, workers=1), poses, threads):
-                pass
 
-    else:
-        # With no threads of its own, llvmpipe draws in the caller's.
-        os.environ.update(LIBGL_ALWAYS_SOFTWARE="1", LP_NUM_THREADS=str(threads if threads > 1 else 0))
-        peer = PEERS[name](site.mesh, CAMERA)
-
-        def draw_all(poses):
-            for pose in poses:
-                peer.render(pose)
-
-    draw_all(poses[:10])
-    for _ in range(ROUNDS):
+def work(make, name, site, poses, settings, barrier, rounds):
+    run = make(name, scanpose.Site.open(site), *settings)
+    run(poses[::5])
+    for _ in range(rounds):
         barrier.wait()
-        draw_all(poses)
+        run(poses)
         barrier.wait()
 
 
-def frames_a_second(name, site, poses, processes, threads):
+def frames_a_second(make, name, site, poses, processes, *settings, rounds=3):
+    """`make(name, site, *settings)` gives a function of poses, which is timed in each process."""
     context = multiprocessing.get_context("spawn")
     barrier = context.Barrier(processes + 1, timeout=300)
     workers = [
-        context.Process(target=work, args=(name, site, poses[share::processes], threads, barrier))
+        context.Process(
+            target=work, args=(make, name, site, poses[share::processes], settings, barrier, rounds)
+        )
         for share in range(processes)
     ]
     for worker in workers:
         worker.start()
     seconds = []
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         barrier.wait()
         start = time.perf_counter()
         barrier.wait()
@@ -80,7 +82,9 @@ def main():
         ours = None
         for name in ("scanpose", *PEERS):
             ways = [(1, CORES), (CORES, 1), (CORES, CORES)]
-            rate, (processes, threads) = max((frames_a_second(name, site, poses, *way), way) for way in ways)
+            rate, (processes, threads) = max(
+                (frames_a_second(drawer, name, site, poses, *way), way) for way in ways
+            )
             ours = ours or rate
             print(
                 f"{site.name:10} {name:9} {rate:7.1f} frames/s  ours is {ours / rate:5.1f}x"

@@ -1,6 +1,7 @@
 """Buildings made of boxes, whose right answers are known."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import trimesh
@@ -130,3 +131,9 @@ def first_hits(mesh, origins, directions):
             inside = (u >= -1e-9) & (v >= -1e-9) & (u + v <= 1 + 1e-9)
         hits.append(t[inside & (t >= 0)].min(initial=np.inf))
     return np.array(hits)
+
+
+def contents(dataset):
+    """Every file of a dataset."""
+    files = filter(Path.is_file, dataset.path.rglob("*"))
+    return {path.relative_to(dataset.path): path.read_bytes() for path in files}

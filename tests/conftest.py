@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 import twins
+from buildings import HOUSE_LABELS, house
 
 import scanpose
 from scanpose.sites import create_site
@@ -22,6 +23,22 @@ def real_data():
 def loft(real_data, tmp_path_factory):
     """Tests that change it work on a copy."""
     return scanpose.init(real_data / "loft/scan", tmp_path_factory.mktemp("real") / "loft")
+
+
+@pytest.fixture(scope="session")
+def home(tmp_path_factory):
+    return create_site(tmp_path_factory.mktemp("house") / "home", house(garden=False), HOUSE_LABELS)
+
+
+@pytest.fixture(scope="session")
+def warehouse(tmp_path_factory):
+    return scanpose.sample("warehouse", tmp_path_factory.mktemp("samples") / "warehouse")
+
+
+@pytest.fixture(scope="session")
+def gallery(tmp_path_factory):
+    """A sample museum of three rooms."""
+    return scanpose.sample("museum", tmp_path_factory.mktemp("samples") / "gallery", rooms=3)
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from scanpose.evaluation import Evaluation as Evaluation
     from scanpose.evaluation import evaluate as evaluate
+    from scanpose.exchange import convert as convert
+    from scanpose.exchange import export as export
     from scanpose.formats.datasets import Dataset as Dataset
     from scanpose.formats.poses import PoseTable as PoseTable
     from scanpose.formats.poses import read_poses as read_poses
@@ -21,8 +23,11 @@ if TYPE_CHECKING:
     from scanpose.localization import Tracker as Tracker
     from scanpose.runtime.errors import ScanposeError as ScanposeError
     from scanpose.samples import sample as sample
+    from scanpose.simulation import Conditions as Conditions
     from scanpose.simulation import simulate as simulate
     from scanpose.sites import Site as Site
+    from scanpose.training.datasets import FolderFrames as FolderFrames
+    from scanpose.training.datasets import RenderedFrames as RenderedFrames
     from scanpose.web import label as label
     from scanpose.workflows.build import build as build
     from scanpose.workflows.demo import demo as demo
@@ -37,14 +42,16 @@ if TYPE_CHECKING:
 
 _EXPORTS = {
     "evaluation": ("Evaluation", "evaluate"),
+    "exchange": ("convert", "export"),
     "formats.datasets": ("Dataset",),
     "formats.poses": ("PoseTable", "read_poses"),
     "geometry": ("Camera", "Pose"),
     "localization": ("Localizer", "Location", "Prior", "Shot", "Tracker"),
     "runtime.errors": ("ScanposeError",),
     "samples": ("sample",),
-    "simulation": ("simulate",),
+    "simulation": ("Conditions", "simulate"),
     "sites": ("Site",),
+    "training.datasets": ("FolderFrames", "RenderedFrames"),
     "web": ("label",),
     "workflows.build": ("build",),
     "workflows.demo": ("demo",),

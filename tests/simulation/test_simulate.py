@@ -3,9 +3,9 @@ import json
 import cv2
 import numpy as np
 import pytest
-from buildings import first_hits
+from buildings import contents, first_hits
 
-from scanpose.formats.datasets import Dataset, write_frame
+from scanpose.formats.datasets import Dataset, encode_frame, store_frame
 from scanpose.formats.poses import PoseTable
 from scanpose.geometry import Camera, Pose
 from scanpose.runtime.errors import ScanposeError
@@ -13,10 +13,6 @@ from scanpose.simulation import Visitor, simulate
 
 SMALL = Camera.from_fov(33, 25)
 FACING_RED = Pose.from_angles((7, 2, 1.6), 0)
-
-
-def contents(dataset):
-    return {path.relative_to(dataset.path): path.read_bytes() for path in dataset.path.rglob("*.*")}
 
 
 def test_the_seed_alone_decides_the_bytes(home, tmp_path):
@@ -28,7 +24,7 @@ def test_the_seed_alone_decides_the_bytes(home, tmp_path):
         )
         for name, seed, workers in (("a", 1, 1), ("b", 1, 3), ("c", 2, 1))
     )
-    assert len(one) == 3 * 30 + 2
+    assert len(one) == 3 * 30 + 3
     assert one == three
     assert sum(one[name] != other[name] for name in one) > 45
 
@@ -120,28 +116,13 @@ def test_a_folder_with_other_files_is_left_alone(home, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["mine.txt"]
 
 
-def test_an_interrupted_run_never_looks_finished(home, tmp_path):
-    class Interrupted:
-        fps = 5
-
-        def walks(self, site, seed, endless):
-            yield [FACING_RED] * 20
-            assert list(tmp_path.rglob("*.jpg")) and not list(tmp_path.rglob("dataset.json"))
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        simulate(home, tmp_path / "set", agent=Interrupted(), camera=SMALL, workers=1)
-    assert not list(tmp_path.iterdir())
-    with pytest.raises(ScanposeError, match="not a finished dataset"):
-        Dataset.open(tmp_path / "set")
-
-
 @pytest.mark.parametrize("exhibits", [255, 65_535])
 def test_libpng_reads_depth_and_masks_exactly(tmp_path, exhibits):
     random = np.random.default_rng(0)
     millimetres, mask = random.integers(0, 70_000, (37, 53)), random.integers(0, exhibits + 1, (37, 53))
     depth = (millimetres / 1000).astype(np.float32)
-    write_frame(tmp_path, "a", np.zeros((37, 53, 3), np.uint8), depth, mask.astype(np.uint16), exhibits)
+    files = encode_frame(np.zeros((37, 53, 3), np.uint8), depth, mask.astype(np.uint16), exhibits)
+    store_frame(tmp_path, "a", files)
     stored = [cv2.imread(str(tmp_path / kind / "a.png"), cv2.IMREAD_UNCHANGED) for kind in ("depth", "masks")]
     np.testing.assert_array_equal(stored[0], np.where(millimetres > 65_535, 0, millimetres))
     np.testing.assert_array_equal(stored[1], mask)

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 import scanpose
-from scanpose.cli.arguments import AsJson, Device, Seed, SitePath
+from scanpose.cli.arguments import AsJson, CameraFile, Device, Fov, Seed, SitePath
 
 commands = Typer()
 
@@ -28,10 +28,8 @@ def locate(
     site: SitePath,
     inputs: Annotated[list[Path], Argument(metavar="INPUT", help="Photos, videos, folders or globs.")],
     out: Annotated[Path, Option(metavar="TABLE", help="The pose table to write.")],
-    camera: Annotated[
-        Path | None, Option(metavar="FILE", help="A CSV, OpenCV, ROS or COLMAP calibration.")
-    ] = None,
-    fov: Annotated[float | None, Option(metavar="DEG", help="The view across the photo's width.")] = None,
+    camera: CameraFile = None,
+    fov: Fov = None,
     sequence: Annotated[bool, Option("--sequence", help="Track from each frame to the next.")] = False,
     fps: Annotated[
         float | None, Option(metavar="N", help="Stills a second, for --sequence. [default: 5]")

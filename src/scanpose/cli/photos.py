@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 import scanpose
-from scanpose.cli.arguments import SitePath
+from scanpose.cli.arguments import NewFolder, SitePath
 
 commands = Typer()
 
@@ -25,7 +25,7 @@ def add(site: SitePath, source: _Source, photos: _Photos = None, camera: _Camera
 @commands.command()
 def extract(
     source: _Source,
-    out: Annotated[Path, Argument(metavar="OUT", help="A new or empty folder.")],
+    out: NewFolder,
     site: Annotated[
         Path | None, Option("--site", metavar="SITE", help="Use its frame, and skip photos added to it.")
     ] = None,

@@ -21,7 +21,7 @@ def demo(
 
 @commands.command()
 def sample(
-    kind: Annotated[str, Argument(metavar="KIND", help="museum")],
+    kind: Annotated[str, Argument(metavar="KIND", help="museum, office or warehouse.")],
     site: SitePath,
     art: Annotated[Path | None, Option(metavar="FOLDER", help="Hang these pictures.")] = None,
     rooms: Annotated[int | None, Option(help="How many rooms.")] = None,

@@ -24,7 +24,7 @@ def evaluate(
         raise ScanposeError(f"{true_side.label} has no poses. Give the true poses first, then the estimate.")
     rows, matched_by = match_rows(true_side, side, time_tolerance)
     rows = rows[frames]
-    true = _selected(true_side.table, frames)
+    true = true_side.table.select(frames)
     answers = _answers(side.table, rows, true)
     located = answers.has_pose
     heading_errors, rotation_errors = np.full((2, len(frames)), np.nan)
@@ -49,16 +49,6 @@ def evaluate(
 
 def _side(given: PoseTable | PathLike, role: str) -> Side:
     return Side(given, role) if isinstance(given, PoseTable) else Side(read_poses(given), str(given))
-
-
-def _selected(table: PoseTable, rows: Array) -> PoseTable:
-    return PoseTable(
-        table.positions[rows],
-        table.wxyz[rows],
-        table.images and [table.images[row] for row in rows],
-        None if table.times is None else table.times[rows],
-        {name: [cells[row] for row in rows] for name, cells in table.columns.items()},
-    )
 
 
 def _answers(estimate: PoseTable, rows: Array, truth: PoseTable) -> PoseTable:

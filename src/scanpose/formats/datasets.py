@@ -2,29 +2,31 @@
 
 from __future__ import annotations
 
+import itertools
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
+import cv2
 import numpy as np
 import simplejpeg
-from PIL import Image
 from pydantic import BaseModel
 
 from scanpose.formats.files import read_bytes
-from scanpose.formats.folders import PathLike
-from scanpose.formats.png import encode_grey
+from scanpose.formats.folders import PathLike, staged
+from scanpose.formats.png import encode_png
 from scanpose.formats.poses import POSITION, QUATERNION, PoseTable, read_poses
 from scanpose.formats.tables import write_table
-from scanpose.geometry import Array, Camera, Pose
+from scanpose.geometry import Array, Camera, Cuboid, Pose
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.kernels import kernel
 
 VERSION = 1
 MANIFEST, FRAMES = "dataset.json", "frames.csv"
+DRAFT = ".unfinished"
 JPEG_QUALITY = 90
 _LARGEST_MANIFEST = 100_000_000
 _PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".heic", ".heif", ".webp", ".tif", ".tiff", ".bmp"}
@@ -40,8 +42,15 @@ class Manifest(BaseModel):
     settings: dict[str, Any]
     scan_digest: str
     cameras: list[Camera]
+    camera_names: list[str] = []
+    """for each of the `cameras`, if there is a column `camera`"""
+    calibrated: bool = True
+    """False if the focal length is a guess"""
+    layers: list[str] = ["depth", "masks"]
     exhibits: list[dict[str, Any]]
     """in the order of their mask values, from 1"""
+    recipe_digest: str = ""
+    """the same for runs that give the same bytes"""
 
 
 @dataclass(frozen=True)
@@ -64,6 +73,8 @@ class Dataset:
     @classmethod
     def open(cls, path: PathLike) -> Dataset:
         file = Path(path, MANIFEST)
+        if not file.is_file() and Path(path, DRAFT).is_dir():
+            raise ScanposeError(f"{path} is not a finished dataset. Run the same 'scanpose simulate' again.")
         if not file.is_file():
             raise ScanposeError(
                 f"{path} is not a finished dataset: it has no {MANIFEST}. Make one with 'scanpose simulate'."
@@ -83,19 +94,34 @@ class Dataset:
     def camera(self) -> Camera:
         return self.manifest.cameras[0]
 
+    def camera_of(self, row: int) -> Camera:
+        names = self.manifest.camera_names
+        return self.manifest.cameras[names.index(self.poses.columns["camera"][row]) if names else 0]
+
     @property
     def exhibits(self) -> list[str]:
         """Ids. A mask's value is 1 + a position in this list."""
         return [exhibit["id"] for exhibit in self.manifest.exhibits]
 
     @cached_property
+    def cuboids(self) -> list[Cuboid]:
+        return [Cuboid(one["center"], one["size"], one["yaw"]) for one in self.manifest.exhibits]
+
+    @cached_property
     def poses(self) -> PoseTable:
         return read_poses(self.path / FRAMES)
 
+    def name(self, row: int) -> str:
+        assert self.poses.images is not None
+        return frame_name(self.poses.images[row], self.path / FRAMES)
+
     def files(self, row: int) -> tuple[Path, Path, Path]:
         """A frame's image, depth map and mask."""
-        assert self.poses.images is not None
-        return _files(self.path, frame_name(self.poses.images[row], self.path / FRAMES))
+        return frame_files(self.path, self.name(row))[:3]
+
+    def require(self, layer: str) -> None:
+        if layer not in self.manifest.layers:
+            raise ScanposeError(f"{self.path} has no {layer}. Use a dataset from 'scanpose simulate'.")
 
     def colour(self, row: int) -> Array:
         """(H, W, 3) uint8 RGB"""
@@ -103,11 +129,17 @@ class Dataset:
 
     def depth(self, row: int) -> Array:
         """(H, W) float32 metres along the optical axis; 0 is no surface or out of range."""
+        self.require("depth")
         return _read_picture(self.files(row)[1]) / np.float32(1000)
 
     def mask(self, row: int) -> Array:
         """(H, W) uint16"""
+        self.require("masks")
         return _read_picture(self.files(row)[2]).astype(np.uint16)
+
+
+def open_dataset(dataset: Dataset | PathLike) -> Dataset:
+    return dataset if isinstance(dataset, Dataset) else Dataset.open(dataset)
 
 
 def frame_name(image: str, table: PathLike) -> str:
@@ -126,46 +158,74 @@ def frame_name(image: str, table: PathLike) -> str:
     return str(name).removeprefix("images/")
 
 
-def write_frame(folder: Path, name: str, colour: Array, depth: Array, mask: Array, exhibits: int) -> None:
-    """Write a frame's three files. Masks have 16 bits only where there are too many `exhibits` for 8."""
-    contents = (
-        simplejpeg.encode_jpeg(colour, JPEG_QUALITY, colorsubsampling="420", fastdct=True),
-        encode_grey(_millimetres(depth)),
-        encode_grey(mask if exhibits > 255 else mask.astype(np.uint8)),
-    )
-    for path, content in zip(_files(folder, name), contents, strict=True):
+def frame_files(folder: Path, name: str) -> tuple[Path, Path, Path, Path]:
+    depth, mask, semantic = (folder / f"{layer}/{name}.png" for layer in ("depth", "masks", "semantic"))
+    return folder / f"images/{name}.jpg", depth, mask, semantic
+
+
+def encode_colour(colour: Array, quality: int = JPEG_QUALITY) -> bytes:
+    return bytes(simplejpeg.encode_jpeg(colour, quality, colorsubsampling="420", fastdct=True))
+
+
+def encode_frame(
+    colour: Array,
+    depth: Array,
+    mask: Array,
+    exhibits: int,
+    quality: int = JPEG_QUALITY,
+    semantic: bool = False,
+) -> list[bytes]:
+    """The contents of `frame_files`. Masks have 16 bits only where there are too many `exhibits` for 8."""
+    files = [encode_colour(colour, quality), encode_png(_millimetres(depth))]
+    files.append(encode_png(mask if exhibits > 255 else mask.astype(np.uint8)))
+    return [*files, encode_png(semantic_colours(exhibits).take(mask, axis=0))] if semantic else files
+
+
+def semantic_colours(exhibits: int) -> Array:
+    """(1 + exhibits, 3) black, and then a different colour for each exhibit."""
+    # Multiplying by an odd number shuffles all 24-bit values.
+    packed = np.arange(exhibits + 1)[:, None] * 0x9E3779
+    return np.asarray(packed >> np.array([16, 8, 0])).astype(np.uint8)
+
+
+def store_frame(folder: Path, name: str, contents: Sequence[bytes]) -> None:
+    for path, content in zip(frame_files(folder, name), contents, strict=False):
         if not path.parent.is_dir():
             path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
 
 
-def write_index(folder: Path, manifest: Manifest, columns: Sequence[str], records: Iterable[Record]) -> None:
-    """Stream the rows to `frames.csv`. `dataset.json` comes last, so only a finished dataset has one."""
-    count = 0
+def write_records(path: Path, columns: Sequence[str], records: Iterable[Record]) -> None:
+    """A pose table, written as its rows come."""
 
-    def cells(record: Record) -> list[object]:
-        nonlocal count
-        count += 1
-        pose = record.site_from_camera
-        numbers = np.append(pose.position.round(6), pose.wxyz.round(9)) + 0.0
-        image = _files(Path(), record.name)[0].as_posix()
-        return [image, record.time, *numbers.tolist(), *(record.columns[name] for name in columns)]
+    def rows(left: Iterator[Record]) -> Iterator[list[object]]:
+        while some := list(itertools.islice(left, 1000)):
+            poses = PoseTable.from_poses([record.site_from_camera for record in some])
+            numbers = (np.hstack([poses.positions.round(6), poses.wxyz.round(9)]) + 0.0).tolist()
+            for record, pose in zip(some, numbers, strict=True):
+                yield [f"images/{record.name}.jpg", record.time, *pose, *map(record.columns.get, columns)]
 
-    write_table(folder / FRAMES, ["image", "time", *POSITION, *QUATERNION, *columns], map(cells, records))
-    finished = manifest.model_copy(update={"frames": count})
-    (folder / MANIFEST).write_bytes(finished.model_dump_json(indent=2).encode() + b"\n")
+    write_table(path, ["image", "time", *POSITION, *QUATERNION, *columns], rows(iter(records)))
 
 
-def _files(folder: Path, name: str) -> tuple[Path, Path, Path]:
-    return folder / f"images/{name}.jpg", folder / f"depth/{name}.png", folder / f"masks/{name}.png"
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    """Do this last: only a finished dataset has one."""
+    with staged(folder / MANIFEST) as draft:
+        draft.write_bytes(manifest.model_dump_json(indent=2).encode() + b"\n")
 
 
 def _read_picture(path: Path) -> Array:
-    try:
-        with Image.open(path) as picture:
-            return np.array(picture)
-    except OSError as error:
-        raise ScanposeError(f"{path} is missing or damaged. Simulate the dataset again.") from error
+    flags = (
+        cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
+        if path.suffix == ".jpg"
+        else cv2.IMREAD_UNCHANGED
+    )
+    pixels = (
+        cv2.imdecode(np.fromfile(path, np.uint8), flags) if path.is_file() and path.stat().st_size else None
+    )
+    if pixels is None:
+        raise ScanposeError(f"{path} is missing or damaged. Simulate the dataset again.")
+    return pixels
 
 
 @kernel

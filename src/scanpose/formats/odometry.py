@@ -8,7 +8,7 @@ import numpy as np
 
 from scanpose.formats.folders import PathLike
 from scanpose.formats.names import NameIndex
-from scanpose.formats.tables import DEGREES, METRES, SECONDS, read_table
+from scanpose.formats.tables import DEGREES, METRES, SECONDS, read_table, write_table
 from scanpose.geometry import Array, Pose
 from scanpose.runtime.errors import ScanposeError
 
@@ -26,7 +26,7 @@ class Odometry:
     ) -> None:
         self.images, self.times = images, times
         # Unwrapped, so that halfway from 179° to -179° is 180°.
-        self._series = np.array([states[:, 0], states[:, 1], np.unwrap(states[:, 2], period=360)])
+        self.series = np.array([states[:, 0], states[:, 1], np.unwrap(states[:, 2], period=360)])
         self._index = NameIndex(images or [], "the odometry")
 
     def time_of(self, name: str) -> float | None:
@@ -38,12 +38,12 @@ class Odometry:
         """The reading for this image, or else interpolated at this time. None where there is none."""
         row = None if name is None else self._index.find(name)
         if row is not None:
-            return _planar_pose(*self._series[:, row])
+            return _planar_pose(*self.series[:, row])
         if time is None or self.times is None:
             return None
         if not self.times[0] - _TIME_TOLERANCE <= time <= self.times[-1] + _TIME_TOLERANCE:
             return None
-        return _planar_pose(*(float(np.interp(time, self.times, values)) for values in self._series))
+        return _planar_pose(*(float(np.interp(time, self.times, values)) for values in self.series))
 
 
 def read_odometry(path: PathLike) -> Odometry:
@@ -61,6 +61,12 @@ def read_odometry(path: PathLike) -> Odometry:
     table.refuse_repeats(times.tolist(), "the time")
     order = np.argsort(times)
     return Odometry(states[order], images and [images[row] for row in order], times[order])
+
+
+def write_odometry(path: Path, odometry: Odometry) -> None:
+    assert odometry.images is not None and odometry.times is not None
+    rows = zip(odometry.images, odometry.times.tolist(), *odometry.series.round(5).tolist(), strict=True)
+    write_table(path, ["image", "time", "x", "y", "yaw"], rows)
 
 
 def _planar_pose(x: float, y: float, yaw: float) -> Pose:

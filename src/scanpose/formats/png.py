@@ -1,4 +1,4 @@
-"""Greyscale PNG files, written four times as fast as by libpng and smaller.
+"""PNG files of depth and masks, written four times as fast as by libpng and smaller.
 
 Depth and masks change little from row to row, so the Up filter and ISA-L's quick deflate suit them.
 """
@@ -12,13 +12,14 @@ from scanpose.geometry import Array
 from scanpose.runtime.kernels import kernel
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
-_GREY, _UP_FILTER = 0, 2
+_GREY, _RGB, _UP_FILTER = 0, 2, 2
 
 
-def encode_grey(pixels: Array) -> bytes:
-    """An (H, W) uint8 or uint16 image as a PNG file of the same depth."""
-    height, width = pixels.shape
-    header = struct.pack(">IIBBBBB", width, height, 8 * pixels.itemsize, _GREY, 0, 0, 0)
+def encode_png(pixels: Array) -> bytes:
+    """An (H, W) or (H, W, 3) image of uint8 or uint16 as a PNG file of the same depth."""
+    (height, width), kind = pixels.shape[:2], _GREY if pixels.ndim == 2 else _RGB
+    header = struct.pack(">IIBBBBB", width, height, 8 * pixels.itemsize, kind, 0, 0, 0)
+    pixels = pixels.reshape(height, -1)
     rows = _filter(pixels.astype(pixels.dtype.newbyteorder(">"), order="C", copy=False).view(np.uint8))
     content = isal_zlib.compress(rows.data, 1)
     return b"".join([_SIGNATURE, _chunk(b"IHDR", header), _chunk(b"IDAT", content), _chunk(b"IEND", b"")])

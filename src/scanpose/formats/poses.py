@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
+from scanpose.formats.files import read_text
 from scanpose.formats.folders import PathLike
-from scanpose.formats.tables import METRES, SECONDS, Table, read_table, write_table
+from scanpose.formats.tables import MAX_BYTES, METRES, SECONDS, Table, parse_table, write_table
 from scanpose.geometry import Array, Pose
 from scanpose.runtime.errors import ScanposeError
 
@@ -76,6 +78,27 @@ class PoseTable:
         """(N,) bool"""
         return np.asarray(~np.isnan(self.positions[:, 0]))
 
+    @cached_property
+    def rotations(self) -> Array:
+        """(N, 3, 3); the identity where a row has no pose"""
+        wxyz = np.where(self.has_pose[:, None], self.wxyz, (1, 0, 0, 0))
+        return np.asarray(Rotation.from_quat(wxyz, scalar_first=True).as_matrix())
+
+    @property
+    def headings(self) -> Array:
+        """(N,) radians from +X to the viewing direction, seen from above"""
+        return np.asarray(np.arctan2(self.rotations[:, 1, 2], self.rotations[:, 0, 2]))
+
+    def select(self, rows: Array) -> PoseTable:
+        chosen = rows.tolist()
+        return PoseTable(
+            self.positions[rows],
+            self.wxyz[rows],
+            self.images and [self.images[row] for row in chosen],
+            None if self.times is None else self.times[rows],
+            {name: [cells[row] for row in chosen] for name, cells in self.columns.items()},
+        )
+
     def pose(self, row: int) -> Pose | None:
         if math.isnan(self.positions[row, 0]):
             return None
@@ -88,7 +111,11 @@ def read_poses(path: PathLike) -> PoseTable:
     Of the further columns, `floor` and `walk` are integers, `error_m` and `exhibit_distance` are floats,
     and the rest stay text, since the exhibit 5.10 is not 5.1.
     """
-    table = read_table(Path(path), POSITION + QUATERNION, headerless=_TUM)
+    return parse_poses(Path(path), read_text(Path(path), MAX_BYTES))
+
+
+def parse_poses(path: Path, text: str) -> PoseTable:
+    table = parse_table(path, text, POSITION + QUATERNION, headerless=_TUM)
     if not len(table):
         raise ScanposeError(f"{path} has a header but no rows. Give a table with at least one pose.")
     positions, wxyz = pose_columns(table, blanks=True)

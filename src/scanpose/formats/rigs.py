@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from scanpose.formats.cameras import Cameras
-from scanpose.formats.cameras.table import INTRINSICS, calibration_columns
+from scanpose.formats.cameras.table import INTRINSICS, calibration_columns, camera_cells
 from scanpose.formats.folders import PathLike
 from scanpose.formats.poses import POSITION, QUATERNION, pose_columns
-from scanpose.formats.tables import read_table
+from scanpose.formats.tables import read_table, write_table
 from scanpose.geometry import Camera, Pose
 from scanpose.runtime.errors import ScanposeError
 
@@ -53,3 +53,12 @@ def read_rig(path: PathLike) -> Rig:
         return Rig(path, mounts, {})
     cameras = [Cameras(path, {}, calibration) for calibration in calibration_columns(table)]
     return Rig(path, mounts, dict(zip(names, cameras, strict=True)))
+
+
+def write_rig(path: Path, mounts: dict[str, Pose], cameras: list[Camera]) -> None:
+    header, lenses = camera_cells(cameras)
+    rows = (
+        [name, *(np.append(mount.position, mount.wxyz).round(9) + 0.0).tolist(), *lens]
+        for (name, mount), lens in zip(mounts.items(), lenses, strict=True)
+    )
+    write_table(path, ["camera", *POSITION, *QUATERNION, *header], rows)

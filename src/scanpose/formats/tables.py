@@ -267,7 +267,8 @@ def _find_header(
                 return number + reader.line_num, separator, [title.strip() for title in titles]
             fewest_missing = min(fewest_missing, missing, key=len)
     words = next((line.split() for line in head if line.strip() and not line.startswith("#")), [])
-    if headerless and len(words) == len(headerless) and all(map(numerals.PLAIN.fullmatch, words)):
+    numbers = words[headerless[:1] == ("image",) :]
+    if headerless and len(words) in (0, len(headerless)) and all(map(numerals.PLAIN.fullmatch, numbers)):
         return 0, " ", list(headerless)
     kind = "header with" if len(fewest_missing) == len(required) else "column"
     cause = f"no {kind} {', '.join(fewest_missing)}"

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PIL import Image, JpegImagePlugin
 
 from scanpose.geometry.arrays import Array
+from scanpose.geometry.pose import Pose
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +82,9 @@ class Mesh:
             self.face_textures[chosen],
             self.textures,
         )
+
+    def moved(self, pose: Pose) -> Mesh:
+        return replace(self, vertices=pose.apply(self.vertices))
 
     @property
     def triangles(self) -> Array:

@@ -59,6 +59,11 @@ class Pose:
         return np.asarray(Rotation.from_matrix(self.rotation).as_quat(canonical=True, scalar_first=True))
 
     @property
+    def yaw(self) -> float:
+        """The direction of the x axis from above, in degrees: a vehicle's heading, not a camera's."""
+        return math.degrees(math.atan2(self.rotation[1, 0], self.rotation[0, 0]))
+
+    @property
     def matrix(self) -> Array:
         """(4, 4)"""
         matrix = np.eye(4)

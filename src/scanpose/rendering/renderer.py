@@ -22,6 +22,7 @@ from scanpose.runtime.threads import CORES
 MAX_IMAGE_SIDE = 16_384
 _MIN_BAND_TILES = 2_000
 """A smaller band takes less time to draw than to hand to a thread."""
+_PER_THREAD = threading.local()
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,6 @@ class Renderer:
         order = drawing_order(mesh) if order is None else order
         self._scene = prepare_scene(mesh, order, self._origin, self._textures.textures)
         self._exhibits = prepare_exhibits(exhibits, self._origin)
-        self._per_thread = threading.local()
         self._pool = ThreadPoolExecutor(CORES)
 
     def with_exhibits(self, exhibits: Sequence[Cuboid]) -> Renderer:
@@ -76,7 +76,7 @@ class Renderer:
         colours = np.empty((*(shape if colour else (0, 0)), 3), np.uint8)
         depths = np.empty(shape, np.float32)
         masks = np.zeros(shape if mask else (0, 0), np.uint16)
-        canvas = self._canvas(depths.size)
+        canvas = _canvas(depths.size)
 
         projection = (camera.matrix @ site_from_camera.rotation.T).astype(np.float32, order="C")
         eye = (site_from_camera.position - self._origin).astype(np.float32)
@@ -108,8 +108,9 @@ class Renderer:
             )
         )
 
-    def _canvas(self, pixels: int) -> Canvas:
-        canvas: Canvas | None = getattr(self._per_thread, "canvas", None)
-        if canvas is None or len(canvas.nearness) < pixels:
-            canvas = self._per_thread.canvas = new_canvas(pixels)
-        return canvas
+
+def _canvas(pixels: int) -> Canvas:
+    canvas: Canvas | None = getattr(_PER_THREAD, "canvas", None)
+    if canvas is None or len(canvas.nearness) < pixels:
+        canvas = _PER_THREAD.canvas = new_canvas(pixels)
+    return canvas

@@ -13,7 +13,7 @@ from scanpose.rendering.scene import Scene
 from scanpose.rendering.textures import address_texels
 from scanpose.runtime import simd
 from scanpose.runtime.kernels import inlined
-from scanpose.runtime.simd import LANES, Vector, muladd
+from scanpose.runtime.simd import LANES, Vector, muladd, store_where
 
 # Rows of the set-up table. Rows 0 to 2 are the edges: a, b, c of a x + b y + c, and a tolerance.
 # Each edge's value is the opposite corner's barycentric weight divided by depth.
@@ -112,11 +112,6 @@ def _squared_footprint(
 
 
 @inlined
-def _store_where(buffer: Array, tile: int, mask: Vector, values: Vector) -> None:
-    simd.store(buffer, tile, simd.where(mask, values, simd.load(buffer, tile)))
-
-
-@inlined
 def _fill(
     scene: Scene, view: View, canvas: Canvas, triangle: int, lane: int, rectangles: Array, setup: Array
 ) -> None:
@@ -141,7 +136,7 @@ def _fill(
             )
             if not simd.bits(drawn):
                 continue
-            _store_where(canvas.nearness, tile, drawn, nearness)
+            store_where(canvas.nearness, tile, drawn, nearness)
             if not view.coloured:
                 continue
 
@@ -149,7 +144,7 @@ def _fill(
             second = min(max(second * depth, 0.0), 1.0)
             third = min(max(third * depth, 0.0), 1.0 - second)
             if scene.tinted:
-                _store_where(canvas.tints, tile, drawn, _mix_tints(scene.paint, triangle, second, third))
+                store_where(canvas.tints, tile, drawn, _mix_tints(scene.paint, triangle, second, third))
             if scene.textured:
                 texture, uvs = scene.paint[triangle, 3], scene.uvs[triangle]
                 size = scene.textures.sizes[texture]
@@ -165,8 +160,8 @@ def _fill(
                 starts, weights = address_texels(
                     size[0], size[1], levels, du + uvs[0], dv + uvs[1], footprint * depth * depth
                 )
-                _store_where(canvas.texel_starts, tile, drawn, starts)
-                _store_where(canvas.texel_weights, tile, drawn, weights)
+                store_where(canvas.texel_starts, tile, drawn, starts)
+                store_where(canvas.texel_weights, tile, drawn, weights)
 
 
 @inlined

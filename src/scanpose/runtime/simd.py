@@ -247,6 +247,11 @@ def store(typing: Any, array: Any, position: Any, vector: Any) -> Any:
     return (types.void(array, types.intp, vector), lower) if vector.dtype == array.dtype else None
 
 
+@inlined
+def store_where(array: NDArray[Any], position: int, mask: Vector, values: Vector) -> None:
+    store(array, position, where(mask, values, load(array, position)))
+
+
 @_intrinsic
 def store_tile(typing: Any, image: Any, position: Any, row_length: Any, vector: Any) -> Any:
     """Store 32-bit lanes as 4x4 pixels. An image of bytes takes the low three bytes of each lane."""
@@ -282,7 +287,7 @@ def lookup(typing: Any, table: Any, positions: Any) -> Any:
 
 @_intrinsic
 def gather_pairs(typing: Any, array: Any, positions: Any) -> Any:
-    """`array[positions]` and `array[positions + 1]` of an int32 array, with one load a lane."""
+    """`array[positions]` and `array[positions + 1]` of a 32-bit array, with one load a lane."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pair = ir.IntType(64)
@@ -291,11 +296,11 @@ def gather_pairs(typing: Any, array: Any, positions: Any) -> Any:
             position = builder.zext(builder.extract_element(values[1], lane), pair)
             loaded = builder.load(_address(context, builder, array, values[0], position, pair), align=4)
             pairs = builder.insert_element(pairs, loaded, lane)
-        halves = builder.bitcast(pairs, ir.VectorType(_I32, 2 * LANES))
+        halves = builder.bitcast(pairs, ir.VectorType(context.get_value_type(array.dtype), 2 * LANES))
         split = [_shuffle(builder, halves, range(half, 2 * LANES, 2)) for half in range(2)]
         return context.make_tuple(builder, signature.return_type, split)
 
-    return types.UniTuple(_INTS, 2)(array, positions), lower
+    return types.UniTuple(_VectorType(array.dtype), 2)(array, positions), lower
 
 
 def _reduction(combine: Any) -> Callable[..., Any]:

@@ -1,8 +1,24 @@
 """Agents that move through a site, and the datasets rendered along their walks."""
 
-from scanpose.simulation.agents import Agent, Visitor
+from scanpose.simulation.agents import Agent, Conveyor, Forklift, Grid, Meander, Visitor, Wanderer
+from scanpose.simulation.conditions import Conditions
+from scanpose.simulation.mounts import Mount, ring
 from scanpose.simulation.recording import simulate
 from scanpose.simulation.venue import survey_venue
 from scanpose.simulation.visit import plan_visit
 
-__all__ = ["Agent", "Visitor", "plan_visit", "simulate", "survey_venue"]
+__all__ = [
+    "Agent",
+    "Conditions",
+    "Conveyor",
+    "Forklift",
+    "Grid",
+    "Meander",
+    "Mount",
+    "Visitor",
+    "Wanderer",
+    "plan_visit",
+    "ring",
+    "simulate",
+    "survey_venue",
+]

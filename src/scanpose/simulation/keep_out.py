@@ -1,4 +1,4 @@
-"""Keep-out zones, as obstacles in the walkable area."""
+"""Closing parts of the walkable area: keep-out zones, and where a vehicle does not fit."""
 
 import copy
 from dataclasses import dataclass
@@ -8,8 +8,13 @@ import numpy as np
 import shapely
 
 from scanpose.geometry import Array
+from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Site, Walkable
-from scanpose.sites.surface import BODY_RADIUS, link, spread
+from scanpose.sites.doorways import LOWEST_DOORWAY
+from scanpose.sites.spans import are_solid, find_spans
+from scanpose.sites.surface import BODY_RADIUS, HEADROOM, link, spread
+
+_KERB = 0.08
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +41,39 @@ def fence_off(site: Site) -> Site:
         cells = walkable.within(*shape.bounds)
         cells = cells[walkable.floor[cells] == zone.floor]
         closed[cells] |= shapely.contains_xy(shape, walkable.points[cells, :2])
+    return _close(site, closed)
+
+
+def drivable(site: Site, clearance: float, height: float, name: str, *, steps: bool) -> Site:
+    """The site for something that needs `clearance` around it, with a camera at that `height`."""
+    site = fence_off(site)
+    walkable, mesh = site.walkable, site.mesh
+    ground, blocked = walkable.points[:, 2], np.zeros(len(walkable.floor), bool)
+    headroom = LOWEST_DOORWAY if len(walkable.lintels) else HEADROOM
+    if height + 0.1 > headroom:
+        heights = mesh.vertices[:, 2][mesh.faces]
+        overhead = (heights.max(axis=1) > ground.min() + headroom) & (
+            heights.min(axis=1) < ground.max() + height + 0.1
+        )
+        if overhead.any():
+            spans = find_spans(mesh.vertices, mesh.faces[overhead], walkable.cell)
+            blocked = are_solid(spans, walkable.surface.keys, ground + headroom, ground + height + 0.1)
+    if not steps:
+        blocked |= ((walkable.links >= 0) & (np.abs(ground[walkable.links] - ground[:, None]) > _KERB)).any(
+            axis=1
+        )
+    room = np.minimum(walkable.clearance, spread(walkable.links, blocked)[0] * walkable.cell)
+    if (room < clearance).all():
+        raise ScanposeError(
+            f"The {name} fits nowhere in {site.path}: it needs {2 * clearance:g} m across and {height:g} m "
+            "in height. Give it a smaller height or width."
+        )
+    return _close(site, room < clearance)
+
+
+def _close(site: Site, closed: Array) -> Site:
+    walkable = site.walkable
+    closed = closed | walkable.closed if isinstance(walkable, _Fenced) else closed
     clearance = np.minimum(walkable.clearance, spread(walkable.links, closed)[0] * walkable.cell)
     fenced = copy.copy(site)
     fenced.renderer = site.renderer

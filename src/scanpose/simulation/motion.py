@@ -14,7 +14,7 @@ TURN_ACCELERATION = 250.0  # °/s²
 TURN_LAG = 0.35  # seconds
 GLANCE_YAW, GLANCE_PITCH, RESTING_PITCH = 45.0, 14.0, -4.0  # degrees
 LOOK_AHEAD, NOTICE_DISTANCE = 0.6, 1.0  # metres
-LOOK_SECONDS, PAUSE_SECONDS = 0.8, 2.0
+PAUSE_SECONDS = 2.0
 
 
 def _shortest(degrees: float) -> float:
@@ -92,9 +92,9 @@ class Walker:
             self._eye = at(done)
             yield self._frame(*aim)[0]
 
-    def look_at(self, target: Array) -> Iterator[Pose]:
-        """Stand, bring a point to the centre of the image, and keep it there for a moment."""
-        remaining = max(1, round(LOOK_SECONDS / self._seconds))
+    def look_at(self, target: Array, seconds: float) -> Iterator[Pose]:
+        """Stand, bring a point to the centre of the image, and keep it there for that long."""
+        remaining = max(1, round(seconds / self._seconds))
         while remaining:
             pose, arrived = self._frame(*_bearing(target - self._eye))
             remaining -= arrived

@@ -27,6 +27,8 @@ class Stop:
     """at floor level"""
     exhibit: str | None = None
     look_at: tuple[float, float, float] | None = None
+    seconds: float = 0.8
+    """of looking at it"""
 
 
 def find_observation_points(
@@ -65,8 +67,7 @@ def _candidates(site: Site, cuboid: Cuboid, room: Room, parts: Array, eye_height
     distances = np.linalg.norm(eyes, axis=1)
     usable = (np.abs(eyes[:, :2]) - np.divide(cuboid.size[:2], 2)).max(axis=1) > 0.2
     usable |= np.abs(eyes[:, 2]) - cuboid.size[2] / 2 > 0.5
-    thin = int(np.argmin(cuboid.size[:2]))
-    if cuboid.size[thin] < min(cuboid.size[1 - thin], cuboid.size[2]) / 2:
+    if (thin := cuboid.thin_axis) is not None:
         usable &= np.abs(eyes[:, thin]) >= math.cos(math.radians(STEEPEST_VIEW)) * np.hypot(*eyes[:, :2].T)
     inside = shapely.contains_xy(room.shape, walkable.points[cells, :2])
     near = distances <= farthest

@@ -1,104 +1,160 @@
-"""Rendering and labelling frames into a dataset folder."""
+"""Rendering a scenario into a dataset folder."""
 
-from collections.abc import Iterable
-from dataclasses import asdict, fields, is_dataclass, replace
+import contextlib
+import datetime
+import shutil
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
-from scanpose.formats.datasets import Dataset, Manifest, Record, write_frame, write_index
-from scanpose.formats.folders import PathLike, require_empty, staged
-from scanpose.formats.poses import PoseTable, read_poses
+import numpy as np
+
+from scanpose.formats.cameras.table import write_camera_table
+from scanpose.formats.datasets import FRAMES, Dataset, Manifest, store_frame, write_manifest, write_records
+from scanpose.formats.folders import PathLike, require_writable
+from scanpose.formats.odometry import write_odometry
+from scanpose.formats.poses import PoseTable
+from scanpose.formats.rigs import write_rig
 from scanpose.geometry import Camera
-from scanpose.runtime.errors import ScanposeError, choose
-from scanpose.runtime.progress import track
-from scanpose.runtime.threads import map_ordered
-from scanpose.simulation import shots
-from scanpose.simulation.agents import AGENTS, Agent
-from scanpose.sites import Place, Site, open_site
+from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.progress import log, track
+from scanpose.runtime.threads import CORES, map_ordered
+from scanpose.simulation import cluster
+from scanpose.simulation.agents import Agent
+from scanpose.simulation.conditions import Conditions
+from scanpose.simulation.draft import ENTRY, Draft, is_finished, require_usable
+from scanpose.simulation.mounts import Mount
+from scanpose.simulation.recipes import make_recipe, require_range
+from scanpose.simulation.scenario import Scenario
+from scanpose.simulation.studio import Encoded
+from scanpose.sites import Site, open_site
 
-MOST_FRAMES, LONGEST_STRIDE, MOST_WORKERS = 1_000_000, 10_000, 1_024
+MOST_WORKERS = 1_024
+_LONG_RUN, _TRIAL_FRAMES, _FRAMES_A_JOB = 500, 16, 8
+_BLOCK, _SPARE = 4096, 1.1
+_Entry = tuple[int, float, int]
 
 
 def simulate(
     site: Site | PathLike,
     dataset: PathLike,
     *,
-    agent: str | Agent = "visitor",
+    agent: str | Agent | None = None,
     frames: int | None = None,
-    stride: int = 1,
-    seed: int = 0,
+    stride: int | None = None,
+    seed: int | None = None,
     poses: PoseTable | PathLike | None = None,
+    config: PathLike | None = None,
     camera: Camera | None = None,
+    rig: Sequence[Mount] | None = None,
+    conditions: Conditions | Mapping[str, float | str] | None = None,
+    masks: str | None = None,
+    odometry: float | None = None,
     workers: int | None = None,
+    ray: str | None = None,
 ) -> Dataset:
-    """Render an agent's visit, or the given `poses`, into a new dataset folder.
+    """Render an agent's walks, or the given `poses`, into a dataset folder. Options override the `config`.
 
-    `stride` keeps every n-th frame. `frames` is the exact number kept: the walk is cut short, or further
-    walks are added. The same seed gives the same bytes with any number of `workers`.
+    `stride` keeps every n-th moment. `frames` is the exact number of images: the walk is cut short, or
+    further walks are added. The same seed gives the same bytes with any number of `workers`, on the Ray
+    cluster at the address `ray`, and after a stopped run is resumed by the same call.
     """
-    _require_range("frames", frames, 1, MOST_FRAMES)
-    _require_range("stride", stride, 1, LONGEST_STRIDE)
-    _require_range("seed", seed, 0, 2**64 - 1)
-    _require_range("workers", workers, 1, MOST_WORKERS)
-    carrier = choose("agent", agent, AGENTS)() if isinstance(agent, str) else agent
+    require_range("workers", workers, 1, MOST_WORKERS)
+    options = {"frames": frames, "stride": stride, "seed": seed, "masks": masks, "odometry": odometry}
+    recipe = make_recipe(config, agent=agent, camera=camera, rig=rig, conditions=conditions, **options)
     site, folder = open_site(site), Path(dataset)
-    require_empty(folder)
-    settings: dict[str, Any] = {"frames": frames, "stride": stride}
-    columns = [field.name for field in fields(Place)]
-    if poses is None:
-        records = shots.from_agent(site, carrier, seed, frames, stride)
-        settings |= {"agent": type(carrier).__name__.lower(), "fps": carrier.fps}
-        settings |= asdict(carrier) if is_dataclass(carrier) and not isinstance(carrier, type) else {}
-        columns.append("walk")
-    else:
-        table, source = (
-            (poses, "The pose table") if isinstance(poses, PoseTable) else (read_poses(poses), str(poses))
-        )
-        names = shots.rows_to_render(table, source, frames, stride)
-        records, frames = shots.from_table(table, names), len(names)
-        settings["agent"] = None
-        columns += ["walk"] if "walk" in table.columns else []
-    manifest = Manifest(
-        seed=seed,
-        settings=settings,
-        scan_digest=site.scan_digest,
-        cameras=[camera or Camera.from_fov()],
-        exhibits=[exhibit.model_dump(mode="json") for exhibit in site.exhibits],
-    )
+    require_usable(folder)
+    with cluster.connected(ray) if ray else contextlib.nullcontext():
+        return record(Scenario(site, recipe, poses), folder, workers, remote=bool(ray))
+
+
+def record(scenario: Scenario, folder: Path, workers: int | None = None, remote: bool = False) -> Dataset:
+    manifest, odometry = scenario.manifest(), scenario.odometry()
+    if is_finished(folder, manifest.recipe_digest):
+        log.info("%s already holds this dataset.", folder)
+        return Dataset.open(folder)
+    require_writable(folder / FRAMES)
+    draft = Draft(folder, manifest.recipe_digest)
+    if not draft.journal.exists():
+        _forecast(scenario, len(scenario), folder, workers)
     try:
-        with staged(folder) as draft:
-            draft.mkdir()
-            _record(site, draft, manifest, columns, records, frames, workers)
+        with draft.claimed():
+            if not draft.is_complete:
+                _render(scenario, draft, workers, remote)
+                if odometry:
+                    write_odometry(draft.folder / "odometry.csv", odometry)
+                _write_tables(scenario, draft, manifest, vehicle=bool(odometry or scenario.mounts))
+            draft.publish()
     except OSError as error:
-        raise ScanposeError(f"{folder} cannot be written: {error.strerror}. Give another folder.") from error
+        raise ScanposeError(
+            f"{folder} cannot be written: {error.strerror}. Once that is mended, the same command goes on "
+            "from where it stopped."
+        ) from error
     return Dataset.open(folder)
 
 
-def _require_range(name: str, value: int | None, low: int, high: int) -> None:
-    if value is not None and not low <= value <= high:
-        raise ScanposeError(f"--{name} cannot be {value}. Give a whole number from {low} to {high:,}.")
+def _forecast(scenario: Scenario, frames: int, folder: Path, workers: int | None) -> None:
+    """State the size and time of a long run from a few trial frames, and refuse what cannot fit."""
+    if frames * max(camera.width * camera.height for camera in scenario.cameras) < _LONG_RUN * 640 * 480:
+        return
+    trials = np.random.default_rng(0).integers(len(scenario), size=_TRIAL_FRAMES).tolist()
+
+    def size(number: int) -> int:
+        return sum(
+            -(-len(file) // _BLOCK) * _BLOCK for file in scenario.studio.encode(scenario.take(number)).files
+        )
+
+    needed = frames * float(np.mean(list(map_ordered(size, trials, workers))))
+    # The first pass has compiled the kernels and decoded the textures.
+    start = time.perf_counter()
+    list(map(size, trials[::2]))
+    seconds = (time.perf_counter() - start) / len(trials[::2]) * frames / min(workers or CORES, CORES)
+    free = shutil.disk_usage(next(filter(Path.exists, (folder, *folder.resolve().parents)))).free
+    if needed * _SPARE > free:
+        raise ScanposeError(
+            f"{folder}: {frames:,} frames need about {needed / 1e9:,.2f} GB, and the disk has "
+            f"{free / 1e9:,.2f} GB free. Free some space, give another folder, or ask for fewer frames."
+        )
+    duration = datetime.timedelta(seconds=round(1.2 * seconds))
+    log.info(f"{frames:,} frames: about {needed / 1e9:,.2f} GB, and {duration} on this machine")
 
 
-def _record(
-    site: Site,
-    folder: Path,
-    manifest: Manifest,
-    columns: list[str],
-    records: Iterable[Record],
-    total: int | None,
-    workers: int | None,
-) -> None:
-    renderer, camera = site.renderer, manifest.cameras[0]
+def _render(scenario: Scenario, draft: Draft, workers: int | None, remote: bool) -> None:
+    left = range(draft.recover(scenario.name), len(scenario))
+    if left.start:
+        log.info(f"Resuming after {left.start:,} of {len(scenario):,} frames")
+        _forecast(scenario, len(left), draft.folder, workers)
 
-    def label(record: Record) -> Record:
-        place = site.describe(record.site_from_camera, camera)
-        distance = place.exhibit_distance and round(place.exhibit_distance, 4)
-        return replace(record, columns={**vars(place), "exhibit_distance": distance, **record.columns})
+    def store(number: int, frame: Encoded) -> _Entry:
+        store_frame(draft.folder, scenario.name(number), frame.files)
+        return frame.exhibit, frame.distance, sum(map(len, frame.files))
 
-    def shoot(record: Record) -> Record:
-        frame = renderer.render(record.site_from_camera, camera, workers=1)
-        write_frame(folder, record.name, frame.colour, frame.depth, frame.mask, len(site.exhibits))
-        return record
+    def job(first: int) -> list[_Entry]:
+        numbers = range(first, min(first + _FRAMES_A_JOB, left.stop))
+        return [store(number, scenario.studio.encode(scenario.take(number))) for number in numbers]
 
-    finished = map_ordered(shoot, map(label, records), workers)
-    write_index(folder, manifest, columns, track(finished, "Rendering", total))
+    entries: Iterator[_Entry]
+    if remote:
+        entries = map(store, left, cluster.encode_remotely(scenario.studio, map(scenario.take, left)))
+    else:
+        entries = (entry for done in map_ordered(job, left[::_FRAMES_A_JOB], workers) for entry in done)
+    with draft.journal.open("ab", buffering=ENTRY.itemsize * 32) as journal:
+        for entry in track(entries, "Rendering", len(left)):
+            journal.write(np.array(entry, ENTRY).tobytes())
+
+
+def _write_tables(scenario: Scenario, draft: Draft, manifest: Manifest, vehicle: bool) -> None:
+    folder, cameras = draft.folder, scenario.cameras
+    if len(set(cameras)) == 1:
+        write_camera_table(folder / "cameras.csv", {"": cameras[0]})
+    else:
+        each = {f"images/{scenario.name(n)}.jpg": cameras[n % len(cameras)] for n in range(len(scenario))}
+        write_camera_table(folder / "cameras.csv", each)
+    if scenario.mounts:
+        write_rig(folder / "rig.csv", scenario.mounts, cameras)
+    if vehicle:
+        write_records(folder / "vehicle.csv", ["walk"], scenario.vehicle())
+    entries = enumerate(draft.entries())
+    records = (scenario.record(n, int(entry["exhibit"]), float(entry["distance"])) for n, entry in entries)
+    write_records(folder / FRAMES, scenario.columns, records)
+    write_manifest(folder, manifest)

@@ -77,7 +77,7 @@ def _search(
 
 
 @kernel
-def _follow(points: Array, links: Array, cell: float, here: int, x: float, y: float) -> int:
+def follow_surface(points: Array, links: Array, cell: float, here: int, x: float, y: float) -> int:
     """The cell under a point close to `here`, reached along the surface, or -1."""
     while here >= 0:
         east, north = x - points[here, 0], y - points[here, 1]
@@ -95,7 +95,7 @@ def _straight(points: Array, links: Array, cell: float, start: int, goal: int) -
     here = start
     for step in range(len(cells)):
         share = (step + 1) / len(cells)
-        here = _follow(
+        here = follow_surface(
             points, links, cell, here, points[start, 0] + share * east, points[start, 1] + share * north
         )
         cells[step] = here
@@ -141,7 +141,7 @@ def _round_corners(
         for step in range(1, len(path) - 1):
             x = (path[step - 1, 0] + 2 * path[step, 0] + path[step + 1, 0]) / 4
             y = (path[step - 1, 1] + 2 * path[step, 1] + path[step + 1, 1]) / 4
-            moved = _follow(points, links, cell, under[step], x, y)
+            moved = follow_surface(points, links, cell, under[step], x, y)
             if moved >= 0 and comfort[moved] >= min(comfort[under[step]], CORNER_CLEARANCE):
                 path[step, 0], path[step, 1], under[step] = x, y, moved
     for step in range(len(path)):

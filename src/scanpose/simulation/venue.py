@@ -17,6 +17,7 @@ GRID = 1.5
 SMALLEST_WING_M2 = 2.0
 _LEAST_CLEARANCE = 0.2
 _WALL_THICKNESS = 0.3
+_USUAL_EYES = 1.6
 
 
 @dataclass
@@ -47,7 +48,7 @@ def survey_venue(site: Site, eye_height: float = 1.7, seed: int = 0) -> list[Win
 
     for cell in _grid_cells(site, parts):
         if holder := site.room_at(walkable.points[cell, :2], int(walkable.floor[cell])):
-            stops_at(cell, holder).targets.append(_target(site, cell))
+            stops_at(cell, holder).targets.append(stop_at(site, cell))
     for index in track(range(len(site.exhibits)), "Finding observation points", len(site.exhibits)):
         if observed := _observe(site, index, parts, eye_height, seed):
             room, points = observed
@@ -59,7 +60,7 @@ def survey_venue(site: Site, eye_height: float = 1.7, seed: int = 0) -> list[Win
             log.warning("Room '%s' holds no walkable floor and is left out. Check its %s.", room.id, outlines)
         elif room.id not in visited:
             log.warning("Room '%s' holds no point of the %g m grid, so it gets one target.", room.id, GRID)
-            stops_at(roomiest[room.id], room).targets.append(_target(site, roomiest[room.id]))
+            stops_at(roomiest[room.id], room).targets.append(stop_at(site, roomiest[room.id]))
     if not wings:
         raise ScanposeError(
             f"{site.path / 'labels.json'}: no room holds any walkable floor. "
@@ -72,9 +73,44 @@ def survey_venue(site: Site, eye_height: float = 1.7, seed: int = 0) -> list[Win
     return ordered
 
 
-def _target(site: Site, cell: int) -> Stop:
+def stop_at(site: Site, cell: int) -> Stop:
     x, y, z = site.walkable.points[cell].tolist()
     return Stop(cell, (x, y, z))
+
+
+def roomy_cells(site: Site) -> Array:
+    """The cells of the largest connected part that have some elbow room."""
+    walkable = site.walkable
+    cells = np.flatnonzero(walkable.reachable)
+    return np.asarray(cells[walkable.clearance[cells] >= min(0.35, np.median(walkable.clearance[cells]))])
+
+
+def cells_by_room(site: Site) -> dict[str, Array]:
+    """Each room's cells in the largest connected part. If no room has any, they are all given as one."""
+    reachable = site.walkable.reachable
+    rooms = {room.id: cells[reachable[cells]] for room in site.rooms for cells in [_cells_of(site, room)]}
+    return {room: cells for room, cells in rooms.items() if len(cells)} or {"": np.flatnonzero(reachable)}
+
+
+def viewing_spots(site: Site, index: int) -> list[Stop]:
+    """Places from which an exhibit is in clear view. Empty, with a warning, if there are none."""
+    observed = _observe(site, index, np.arange(site.walkable.part.max() + 1), _USUAL_EYES, 0)
+    return observed[1] if observed else []
+
+
+def facing_of(site: Site, index: int) -> float:
+    """The yaw in which a flat exhibit faces."""
+    cuboid = site.exhibits[index].cuboid
+    axis, spots = cuboid.thin_axis or 0, [stop.position for stop in viewing_spots(site, index)]
+    behind = spots and np.median(cuboid.site_from_cuboid.inverse().apply(spots)[:, axis]) < 0
+    return cuboid.yaw + 90 * axis + 180 * bool(behind)
+
+
+def _cells_of(site: Site, room: Room) -> Array:
+    walkable = site.walkable
+    cells = walkable.within(*room.shape.bounds)
+    cells = cells[(walkable.floor[cells] == room.floor) & (walkable.clearance[cells] > 0)]
+    return np.asarray(cells[shapely.contains_xy(room.shape, walkable.points[cells, :2])])
 
 
 def _grid_cells(site: Site, parts: Array) -> list[int]:
@@ -86,10 +122,7 @@ def _grid_cells(site: Site, parts: Array) -> list[int]:
 
 def _roomiest_cell(site: Site, room: Room, areas: Array) -> int | None:
     """The most open place of a room, within the largest connected part that it touches."""
-    walkable = site.walkable
-    cells = walkable.within(*room.shape.bounds)
-    cells = cells[(walkable.floor[cells] == room.floor) & (walkable.clearance[cells] > 0)]
-    cells = cells[shapely.contains_xy(room.shape, walkable.points[cells, :2])]
+    walkable, cells = site.walkable, _cells_of(site, room)
     if not len(cells):
         return None
     sizes = areas[walkable.part[cells]]

@@ -1,7 +1,7 @@
 """The order of a visit, after section 3 of Orlando, Furnari and Farinella (2020)."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,35 @@ def plan_visit(wing: Wing, random: np.random.Generator) -> list[RoomVisit]:
     """Every room clockwise from a random one, then every room counter-clockwise: 2·Σ(T + 5·A) stops."""
     rooms = _clockwise(wing, first=wing[random.integers(len(wing))])
     return [RoomVisit(stops.room.id, _mix(stops, random)) for stops in rooms + rooms[::-1]]
+
+
+def plan_stroll(
+    wing: Wing, appeal: dict[str, float], dwell: float, skip: float, random: np.random.Generator
+) -> list[Stop]:
+    """Each room once, either way round. Works of more `appeal`, from 0 to 1, stop more people for longer."""
+    stops: list[Stop] = []
+    for room in _clockwise(wing, first=wing[0])[:: random.choice([1, -1])]:
+        due = []
+        for exhibit, points in room.observation_points.items():
+            liking = appeal[exhibit] - 0.5
+            if random.random() >= skip - 1.6 * liking * min(skip, 1 - skip):
+                seconds = dwell * math.exp(random.normal(liking, 0.45))
+                due.append(replace(points[random.integers(len(points))], seconds=seconds))
+        if not due:
+            places = room.targets or [
+                Stop(one[0].cell, one[0].position) for one in room.observation_points.values()
+            ]
+            due = [places[random.integers(len(places))]]
+        stops += nearest_first(due, stops[-1] if stops else due[0])
+    return stops
+
+
+def nearest_first(stops: list[Stop], start: Stop) -> list[Stop]:
+    left, ordered = list(stops), [start]
+    while left:
+        ordered.append(min(left, key=lambda stop: math.dist(stop.position, ordered[-1].position)))
+        left.remove(ordered[-1])
+    return ordered[1:]
 
 
 def _clockwise(wing: Wing, first: RoomStops) -> Wing:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 from scipy.spatial import KDTree
 
+from scanpose.formats.overlays import sans_font
 from scanpose.geometry import Array, Camera, Mesh, Pose
 from scanpose.rendering import Renderer
 from scanpose.runtime.errors import choose
@@ -136,11 +136,7 @@ def cut_walls(mesh: Mesh, storey: Floor) -> Array:
 
 
 def plan_font(size: int) -> ImageFont.FreeTypeFont:
-    import matplotlib  # Pillow's own font has no accents
-
-    return ImageFont.truetype(
-        Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size * SUPERSAMPLING
-    )
+    return sans_font(size * SUPERSAMPLING)
 
 
 def _draw_labels(pen: ImageDraw.ImageDraw, plan: Plan, site: Site, storey: Floor, ground: Array) -> None:
@@ -152,7 +148,7 @@ def _draw_labels(pen: ImageDraw.ImageDraw, plan: Plan, site: Site, storey: Floor
             tags.append((room.title, room.shape.representative_point().coords[0], ROOM, plan_font(15)))
     for exhibit in site.exhibits:
         if site.floor_at(exhibit.center) == storey.id:
-            footprint = plan.to_pixels(exhibit.cuboid.corners[[0, 2, 6, 4]]).ravel().tolist()
+            footprint = plan.to_pixels(exhibit.cuboid.footprint).ravel().tolist()
             pen.polygon(footprint, fill=(*EXHIBIT, 170), outline=EXHIBIT, width=2 * SUPERSAMPLING)
             # The tag goes on the side with floor, and so in the exhibit's own room.
             step = 22 * SUPERSAMPLING / plan.pixels_per_metre

@@ -44,6 +44,10 @@ class Site:
         self.scan_digest = manifest.scan_digest
         self.frame = manifest.frame
 
+    def __getstate__(self) -> dict[str, object]:
+        """For a `DataLoader`'s processes, each of which makes its own renderer."""
+        return {name: value for name, value in vars(self).items() if name != "renderer"}
+
     @classmethod
     def open(cls, path: PathLike) -> Site:
         folder = Path(path)

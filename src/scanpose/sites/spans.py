@@ -89,6 +89,14 @@ def is_solid(spans: Spans, key: int, low: float, high: float) -> bool:
 
 
 @kernel
+def are_solid(spans: Spans, keys: Array, lows: Array, highs: Array) -> Array:
+    solid = np.zeros(len(keys), np.bool_)
+    for index in range(len(keys)):
+        solid[index] = is_solid(spans, keys[index], float(lows[index]), float(highs[index]))
+    return solid
+
+
+@kernel
 def _clip(polygon: Array, count: int, axis: int, limit: float, side: float, out: Array) -> int:
     """Keep the part of a convex polygon on one side of a plane."""
     kept = 0

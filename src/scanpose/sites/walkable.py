@@ -12,10 +12,9 @@ from scipy.spatial import KDTree
 from scanpose.geometry import Array, Mesh
 from scanpose.geometry.surfaces import edge_ranges, face_areas
 from scanpose.runtime.errors import ScanposeError
-from scanpose.runtime.kernels import kernel
 from scanpose.sites.doorways import open_low_doorways
 from scanpose.sites.interior import find_interior, find_mounds
-from scanpose.sites.spans import Spans, column_indices, column_keys, find_debris, find_spans, is_solid
+from scanpose.sites.spans import are_solid, column_indices, column_keys, find_debris, find_spans
 from scanpose.sites.surface import HEADROOM, Surface, connected_parts, find_surface, link, spread
 
 FINE_CELL, COARSE_CELL = 0.05, 0.1
@@ -92,6 +91,16 @@ class Walkable:
     def _lintel_tree(self) -> KDTree:
         return KDTree(self.lintels)
 
+    def cells_at(self, xy: Array, floor: int) -> Array:
+        """The cell of a floor under each of (N, 2) points, or -1."""
+        keys = column_keys(xy, self.cell)
+        starts, ends = (np.searchsorted(self.surface.keys, keys + step) for step in (0, 1))
+        found = np.full(len(keys), -1)
+        for layer in range((ends - starts).max(initial=0)):
+            cells = np.minimum(starts + layer, ends - 1)
+            found = np.where((starts < ends) & (self.floor[cells] == floor), cells, found)
+        return found
+
     def within(self, west: float, south: float, east: float, north: float) -> Array:
         """The indices of the cells in a rectangle, on any floor."""
         corners = column_keys(np.array([[west, south], [east, north]]), self.cell)
@@ -121,7 +130,8 @@ def find_walkable(mesh: Mesh, earlier: Sequence[Floor] = ()) -> tuple[Walkable, 
     mounds = find_mounds(solid, surface, links, interior, cell)
     interior &= ~mounds
     # Scraps close no passage, but paths and viewpoints should still keep out of them.
-    avoided = mounds | _under(spans.select(debris), surface)
+    ground = surface.heights.astype(float)
+    avoided = mounds | are_solid(spans.select(debris), surface.keys, ground + 1.0, ground + HEADROOM + 0.1)
     clearance = np.minimum(clearance, spread(links, avoided)[0] * cell)
     surface = Surface(surface.keys[interior], surface.heights[interior].astype(float) + datum)
     elevations = _elevations(surface.heights, cell)
@@ -161,15 +171,6 @@ def _cell_size(vertices: Array, faces: Array) -> float:
             f"{LONGEST_EDGE:,} m for a triangle's edge. Give --units if it is not in metres, or crop it."
         )
     return FINE_CELL if area <= LARGEST_FINE_AREA else COARSE_CELL
-
-
-@kernel
-def _under(debris: Spans, surface: Surface) -> Array:
-    below = np.zeros(len(surface.keys), np.bool_)
-    for index in range(len(below)):
-        height = float(surface.heights[index])
-        below[index] = is_solid(debris, surface.keys[index], height + 1.0, height + HEADROOM + 0.1)
-    return below
 
 
 def _elevations(heights: Array, cell: float) -> Array:

@@ -1,6 +1,5 @@
 """A short walk through a whole site, whose path is easy to follow on a plan."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -9,6 +8,7 @@ import numpy as np
 from scanpose.geometry import Pose
 from scanpose.simulation import Visitor, survey_venue
 from scanpose.simulation.routes import Router
+from scanpose.simulation.visit import nearest_first
 from scanpose.sites import Site
 
 
@@ -22,7 +22,5 @@ class Tour(Visitor):
         stops = rooms[0].targets[:1]
         for room in rooms:
             unseen = [points[random.integers(len(points))] for points in room.observation_points.values()]
-            while unseen:
-                distances = [math.dist(stop.position, stops[-1].position) for stop in unseen]
-                stops.append(unseen.pop(int(np.argmin(distances))))
+            stops += nearest_first(unseen, stops[-1])
         yield self.follow(stops, Router(site.walkable), random)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from scanpose.formats.cameras.calibration import Calibration, Cameras
 from scanpose.formats.files import read_bytes, read_text
-from scanpose.geometry import Pose
+from scanpose.geometry import Camera, Pose
 from scanpose.runtime.errors import ScanposeError
 
 _MAX_BYTES = 4_000_000_000
@@ -64,6 +64,14 @@ def read_colmap_poses(path: Path) -> dict[str, tuple[Pose, Calibration]]:
             name: (Pose.from_wxyz(values[4:], values[:4]).inverse(), cameras[camera])
             for name, camera, values in _images(path.with_stem("images"))
         }
+
+
+def describe_camera(camera: Camera) -> tuple[str, dict[str, float]]:
+    """COLMAP's model and parameters. Its pixel centres lie at halves."""
+    radial = "OPENCV" if len(camera.distortion) == 4 else "FULL_OPENCV"
+    model = {"pinhole": "PINHOLE", "radial": radial, "fisheye": "OPENCV_FISHEYE"}[camera.lens]
+    values = [camera.fx, camera.fy, camera.cx + 0.5, camera.cy + 0.5, *camera.distortion, 0, 0, 0]
+    return model, dict(zip(_MODELS[model][2].split(), map(float, values), strict=False))
 
 
 def find_model(folder: Path) -> Path | None:

@@ -1,6 +1,6 @@
 """Our camera table: `image,fx,fy,cx,cy`, with optional size and lens columns."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -30,17 +30,24 @@ def read_camera_table(path: Path) -> Cameras:
 
 
 def write_camera_table(path: Path, cameras: Mapping[str, Camera]) -> None:
-    """A row for each photo. The lens columns are there only if a camera needs them."""
-    header = ["image", *INTRINSICS, "width", "height", "lens", *_COEFFICIENTS]
-    rows = []
-    for name, camera in cameras.items():
+    """A row for each photo."""
+    header, rows = camera_cells(cameras.values())
+    write_table(path, ["image", *header], ([name, *row] for name, row in zip(cameras, rows, strict=True)))
+
+
+def camera_cells(cameras: Collection[Camera]) -> tuple[list[str], Iterator[Sequence[object]]]:
+    """A header and rows. The lens columns are there only if a camera needs them."""
+    header = [*INTRINSICS, "width", "height", "lens", *_COEFFICIENTS]
+    width = None if any(camera.distortion for camera in cameras) else header.index("lens")
+
+    def row(camera: Camera) -> Sequence[object]:
         order = _FISHEYE_ORDER if camera.lens == "fisheye" else _COEFFICIENTS
         given = dict(zip(order, camera.distortion, strict=False))
         intrinsics = [round(float(getattr(camera, column)), 6) for column in INTRINSICS]
         lens = [camera.lens, *(given.get(column, 0) for column in _COEFFICIENTS)]
-        rows.append([name, *intrinsics, camera.width, camera.height, *lens])
-    width = None if any(camera.distortion for camera in cameras.values()) else header.index("lens")
-    write_table(path, header[:width], (row[:width] for row in rows))
+        return [*intrinsics, camera.width, camera.height, *lens][:width]
+
+    return header[:width], map(row, cameras)
 
 
 def calibration_columns(table: Table) -> list[Calibration]:

@@ -1,7 +1,6 @@
 """A short simulated visit, which shows whether labels work before a dataset is made from them."""
 
 import itertools
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +10,7 @@ from scanpose.simulation import plan_visit, survey_venue
 from scanpose.simulation.keep_out import fence_off
 from scanpose.simulation.observation import Stop
 from scanpose.simulation.routes import Router
+from scanpose.simulation.visit import nearest_first
 from scanpose.sites import Site
 
 TARGETS_PER_ROOM = 3
@@ -34,9 +34,7 @@ def try_visit(site: Site, seed: int = 0) -> TrialVisit:
         for visit in plan_visit(wing, np.random.default_rng(seed))[: len(wing)]:
             due = [stop for stop in visit.stops if not stop.exhibit][:TARGETS_PER_ROOM]
             due += {stop.exhibit: stop for stop in visit.stops if stop.exhibit}.values()
-            while due:
-                here = (stops or due)[-1].position
-                stops.append(due.pop(int(np.argmin([math.dist(here, stop.position) for stop in due]))))
+            stops += nearest_first(due, stops[-1] if stops else due[-1])
         legs = [router.route(start.cell, end.cell) for start, end in itertools.pairwise([stops[0], *stops])]
         paths.append(np.concatenate(legs))
     rooms = {one.room.id for wing in wings for one in wing}

@@ -9,11 +9,12 @@ import numpy as np
 from scanpose.evaluation import Evaluation
 from scanpose.formats.datasets import Dataset
 from scanpose.formats.folders import PathLike, staged
+from scanpose.formats.overlays import mask_colour
 from scanpose.geometry import Array
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Site
 from scanpose.sites.plan import draw_plan
-from scanpose.workflows.report.pictures import colour_depth, colour_mask, data_uri, mask_colour
+from scanpose.workflows.report.pictures import colour_depth, colour_mask, data_uri
 
 _SIGNATURE = b'<meta name="generator" content="scanpose">'
 _SAMPLE_FRAMES, _WORST_FRAMES = 4, 5

@@ -1,27 +1,20 @@
 """Depth maps and masks, coloured for people to look at."""
 
 import base64
-import colorsys
 import io
 
 import cv2
 import numpy as np
 from PIL import Image
 
+from scanpose.formats.overlays import mask_colour
 from scanpose.geometry import Array
-
-_GOLDEN_RATIO = 0.618034
 
 
 def colour_depth(depth: Array, farthest: float) -> Array:
     """(H, W, 3) RGB: bright is near, dark is `farthest` metres away or more, and black is no surface."""
     nearness = (255 * (1 - np.clip(depth / farthest, 0, 1))).astype(np.uint8)
     return np.asarray(cv2.applyColorMap(nearness, cv2.COLORMAP_MAGMA)[..., ::-1] * (depth > 0)[..., None])
-
-
-def mask_colour(value: int) -> tuple[int, ...]:
-    """Exhibits with nearby mask values get very different hues."""
-    return tuple(round(255 * part) for part in colorsys.hsv_to_rgb(value * _GOLDEN_RATIO % 1, 0.72, 1))
 
 
 def colour_mask(colour: Array, mask: Array) -> Array:

@@ -1,0 +1,56 @@
+"""The formats that a dataset can be exported in."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from scanpose.exchange import boxes, lists, preview, reconstructions
+from scanpose.exchange.occupancy import write_occupancy
+from scanpose.formats import films
+from scanpose.formats.datasets import Dataset, open_dataset
+from scanpose.formats.folders import PathLike, require_empty, staged
+from scanpose.runtime.errors import ScanposeError, choose
+from scanpose.sites import Site, open_site
+
+_FORMATS: dict[str, Callable[[Dataset, Path], None] | None] = {
+    "coco": boxes.write_coco,
+    "yolo": boxes.write_yolo_boxes,
+    "yolo-seg": boxes.write_yolo_segments,
+    "colmap": reconstructions.write_colmap,
+    "nerfstudio": reconstructions.write_nerfstudio,
+    "7scenes": reconstructions.write_seven_scenes,
+    "cambridge": lists.write_cambridge,
+    "posenet": lists.write_cambridge,
+    "tum": lists.write_tum,
+    "kitti": lists.write_kitti,
+    "3dof": lists.write_planar,
+    "video": preview.write_preview,
+    "ros": None,
+}
+_ONE_FILE = {"tum": (".txt", ".tum"), "kitti": (".txt",), "3dof": (".csv",), "video": films.SUFFIXES}
+
+
+def export(dataset: Dataset | Site | PathLike, out: PathLike, *, format: str) -> Path:
+    """Write a dataset in another layout, or a site as a `ros` map. `out` is a new or empty folder.
+
+    For a format of one file, `out` may be that file.
+    """
+    format, out = format.lower().replace("7-", "7"), Path(out)
+    write = choose("format", format, _FORMATS)
+    require_empty(out)
+    is_site = isinstance(dataset, Site) or (
+        not isinstance(dataset, Dataset) and Path(dataset, "site.json").exists()
+    )
+    if is_site != (write is None):
+        wanted = "a site" if write is None else "a dataset from 'scanpose simulate'"
+        raise ScanposeError(f"The {format} format is made from {wanted}. Give that folder.")
+    with staged(out) as draft:
+        if write is None:
+            assert not isinstance(dataset, Dataset)
+            draft.mkdir()
+            write_occupancy(open_site(dataset), draft)
+            return out
+        assert not isinstance(dataset, Site)
+        if out.is_dir() or out.suffix.lower() not in _ONE_FILE.get(format, ()):
+            draft.mkdir()
+        write(open_dataset(dataset), draft)
+    return out

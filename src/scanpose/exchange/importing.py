@@ -1,0 +1,137 @@
+"""Turning another project's dataset into ours."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from scanpose.exchange import layouts
+from scanpose.exchange.reconstructions import NO_DEPTH
+from scanpose.formats import datasets
+from scanpose.formats.cameras import read_cameras
+from scanpose.formats.cameras.table import write_camera_table
+from scanpose.formats.datasets import Dataset, Manifest, Record
+from scanpose.formats.folders import PathLike, require_empty, staged
+from scanpose.formats.png import encode_png
+from scanpose.geometry import Camera, Pose
+from scanpose.runtime.errors import ScanposeError, choose
+from scanpose.runtime.progress import log, track
+from scanpose.runtime.threads import map_ordered
+from scanpose.sites.framing import UP_AXES
+
+_LAYOUTS = {
+    "7scenes": (layouts.seven_scenes, "seq-01/frame-000000.pose.txt"),
+    "cambridge": (layouts.cambridge, "dataset_train.txt"),
+    "posenet": (layouts.cambridge, "dataset_train.txt"),
+    "warehouse": (layouts.warehouse, "lists of 'path x y z w p q r'"),
+}
+_QUALITY = 95
+
+
+def convert(
+    folder: PathLike,
+    dataset: PathLike,
+    *,
+    format: str,
+    camera: PathLike | None = None,
+    fov: float | None = None,
+    up: str = "z",
+) -> Dataset:
+    """Read a 7-Scenes, Cambridge Landmarks or Warehouse folder. `up` is the axis of its poses that is up."""
+    folder, target = Path(folder), Path(dataset)
+    read, example = choose("format", format.lower().replace("7-", "7"), _LAYOUTS)
+    site_from_world = Pose(np.array(choose("up axis", up.lower(), UP_AXES), float), np.zeros(3))
+    require_empty(target)
+    frames, focal = read(folder)
+    if not frames:
+        raise ScanposeError(f"{folder} holds no {format} frames. Give the folder that holds {example}.")
+    camera_of = _calibration(folder, camera, fov, focal)
+    names = [datasets.frame_name(frame.image, folder).removesuffix(".color") for frame in frames]
+    if len(set(map(str.casefold, names))) < len(names):
+        raise ScanposeError(f"{folder} lists an image twice. Keep one row for each.")
+    has_depth = all(frame.depth and frame.depth.is_file() for frame in frames)
+    with staged(target) as draft:
+
+        def store(row: int) -> Camera:
+            files, size = _contents(folder / frames[row].image, frames[row].depth if has_depth else None)
+            datasets.store_frame(draft, names[row], files)
+            return camera_of(frames[row].image, size) if camera_of else Camera.from_fov(*size)
+
+        cameras = list(track(map_ordered(store, range(len(frames))), "Converting", len(frames)))
+        kinds = {one: f"camera{number}" for number, one in enumerate(dict.fromkeys(cameras), 1)}
+        labels = [
+            frame.camera or (kinds[one] if len(kinds) > 1 else "")
+            for frame, one in zip(frames, cameras, strict=True)
+        ]
+        named = dict(zip(labels, cameras, strict=True))
+        walks = {walk: number for number, walk in enumerate(dict.fromkeys(frame.walk for frame in frames))}
+        records = [
+            Record(
+                name,
+                one.time,
+                site_from_world @ one.site_from_camera,
+                {"walk": walks[one.walk], "camera": label, "split": one.split},
+            )
+            for name, one, label in zip(names, frames, labels, strict=True)
+        ]
+        columns = [name for name in ("camera", "split") if any(record.columns[name] for record in records)]
+        datasets.write_records(draft / datasets.FRAMES, ["walk", *columns], records)
+        if camera_of:
+            write_camera_table(
+                draft / "cameras.csv", {f"images/{n}.jpg": c for n, c in zip(names, cameras, strict=True)}
+            )
+        manifest = Manifest(
+            frames=len(frames),
+            seed=0,
+            settings={"converted_from": format},
+            scan_digest="",
+            cameras=list(named.values()),
+            camera_names=list(named) if "camera" in columns else [],
+            calibrated=camera_of is not None,
+            layers=["depth"] * has_depth,
+            exhibits=[],
+        )
+        datasets.write_manifest(draft, manifest)
+    _check_upright(records, folder)
+    return Dataset.open(target)
+
+
+def _calibration(
+    folder: Path, camera: PathLike | None, fov: float | None, focal: float | None
+) -> Callable[[str, tuple[int, int]], Camera] | None:
+    if camera is not None and fov is not None:
+        raise ScanposeError("--camera and --fov both set the focal length. Give one of them.")
+    if fov is not None:
+        return lambda _, size: Camera.from_fov(*size, fov)
+    if camera is not None or (folder / "cameras.csv").is_file():
+        return read_cameras(camera or folder / "cameras.csv").for_photo
+    if focal is not None:
+        return lambda _, size: Camera.from_focal(*size, focal)
+    log.warning("%s states no focal length. For exports that need one, give --camera or --fov.", folder)
+    return None
+
+
+def _contents(image: Path, depth: Path | None) -> tuple[list[bytes], tuple[int, int]]:
+    """A JPEG keeps its bytes."""
+    try:
+        with Image.open(image) as picture:
+            kept = (picture.format, picture.mode) == ("JPEG", "RGB")
+            size, pixels = picture.size, None if kept else np.asarray(picture.convert("RGB"))
+        files = [image.read_bytes() if pixels is None else datasets.encode_colour(pixels, _QUALITY)]
+        if depth:
+            with Image.open(depth) as picture:
+                millimetres = np.asarray(picture).astype(np.uint16)
+            files.append(encode_png(millimetres * (millimetres != NO_DEPTH)))
+    except OSError as error:
+        raise ScanposeError(f"{image}, or its depth, is missing or damaged. Download it again.") from error
+    return files, size
+
+
+def _check_upright(records: list[Record], folder: Path) -> None:
+    up = -np.mean([record.site_from_camera.rotation[:, 1] for record in records], axis=0)
+    if (axis := int(np.abs(up).argmax())) != 2 or up[2] < 0:
+        log.warning(
+            f"The cameras of {folder} mostly have {'-' * bool(up[axis] < 0)}{'xyz'[axis]} up. Errors in the "
+            "floor plane need z up: convert it again with --up."
+        )

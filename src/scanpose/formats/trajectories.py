@@ -1,0 +1,91 @@
+"""Other projects' pose files, told apart by their contents."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from scanpose.formats import numerals
+from scanpose.formats.cameras.colmap import find_model, read_colmap_poses
+from scanpose.formats.files import read_text
+from scanpose.formats.folders import PathLike
+from scanpose.formats.poses import POSITION, QUATERNION, PoseTable, parse_poses, pose_columns
+from scanpose.formats.tables import MAX_BYTES, Table, parse_table
+from scanpose.geometry import Pose
+from scanpose.runtime.errors import ScanposeError
+
+CAMBRIDGE_HEADER = "Visual Landmark Dataset V1\nImageFile, Camera Position [X Y Z W P Q R]\n\n"
+_LISTED = ("image", *POSITION, *QUATERNION)
+_EUROC = ("time", *(f"p_RS_R_{axis}" for axis in "xyz"), *(f"q_RS_{axis}" for axis in "wxyz"))
+_KITTI = [f"m{number}" for number in range(12)]
+_COLMAP_FILES = {f"{stem}.{suffix}" for stem in ("cameras", "images") for suffix in ("txt", "bin")}
+
+
+def read_trajectory(path: PathLike) -> PoseTable:
+    """A pose table, or a TUM, KITTI, EuRoC, COLMAP, Cambridge Landmarks or Warehouse file."""
+    path = Path(path)
+    if path.is_dir() and (path / "frames.csv").is_file():
+        path = path / "frames.csv"
+    if (path.is_dir() or path.name in _COLMAP_FILES) and (
+        model := find_model(path if path.is_dir() else path.parent)
+    ):
+        posed = dict(sorted(read_colmap_poses(model).items()))
+        return PoseTable.from_poses([pose for pose, _ in posed.values()], list(posed))
+    text = read_text(path, MAX_BYTES)
+    head = text[:4000]
+    words = next((line.split() for line in head.splitlines() if line.strip() and line[0] != "#"), [])
+    numeric = [bool(numerals.PLAIN.fullmatch(word)) for word in words]
+    if "p_RS_R_x" in head:
+        return _euroc(parse_table(path, text, _EUROC))
+    if header := re.search(r"ImageFile.*", head):
+        return _cambridge(path, "\n" * head.count("\n", 0, header.end()) + text[header.end() :])
+    if numeric == [True] * 12:
+        return _kitti(parse_table(path, text, _KITTI, _KITTI))
+    if numeric == [False] + [True] * 7:
+        if not re.search(r"cam\d", words[0]):
+            raise ScanposeError(
+                f"{path} lists a name and seven numbers with no header, which several formats do. "
+                f"Add a first line that names its columns, such as: {' '.join(_LISTED)}"
+            )
+        return _warehouse(path, text)
+    return parse_poses(path, text)
+
+
+def _listed(path: Path, text: str) -> PoseTable:
+    table = parse_table(path, text, _LISTED, _LISTED)
+    return PoseTable(*pose_columns(table), table.paths("image"))
+
+
+def _cambridge(path: Path, text: str) -> PoseTable:
+    """The position is the camera's centre, but the quaternion turns the world into the camera."""
+    poses = _listed(path, text)
+    return PoseTable(poses.positions, poses.wxyz * (1, -1, -1, -1), poses.images)
+
+
+def _warehouse(path: Path, text: str) -> PoseTable:
+    """The quaternions are level, with z up. The camera is taken to look along their x."""
+    poses = _listed(path, text)
+    forward = Rotation.from_matrix(Pose.from_angles((0, 0, 0), 0).rotation)
+    cameras = Rotation.from_quat(poses.wxyz, scalar_first=True) * forward
+    clocks = [re.search(r"-(\d\d)_(\d\d)_(\d\d\.\d+)_", name) for name in poses.images or []]
+    times = [np.dot(list(map(float, one.groups())), (3600, 60, 1)) if one else np.nan for one in clocks]
+    return PoseTable(
+        poses.positions,
+        cameras.as_quat(canonical=True, scalar_first=True),
+        poses.images,
+        np.array(times) if any(clocks) else None,
+    )
+
+
+def _euroc(table: Table) -> PoseTable:
+    values = table.numbers(*_EUROC)
+    return PoseTable(values[:, 1:4], values[:, 4:], times=values[:, 0] / 1e9)
+
+
+def _kitti(table: Table) -> PoseTable:
+    """It has neither names nor times, so rows are named by their number."""
+    matrices = table.numbers(*_KITTI).reshape(-1, 3, 4)
+    table.refuse(np.abs(np.linalg.det(matrices[..., :3]) - 1) > 0.05, "this is no pose. Give 3x4 matrices.")
+    wxyz = Rotation.from_matrix(matrices[..., :3]).as_quat(canonical=True, scalar_first=True)
+    return PoseTable(matrices[..., 3], wxyz, [f"row {row}" for row in range(1, len(table) + 1)])

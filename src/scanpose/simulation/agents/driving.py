@@ -1,0 +1,40 @@
+"""Moving a vehicle along a path, within limits of speed and acceleration."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from scanpose.geometry import Array, Pose
+
+_STEP, _CREEP = 0.05, 0.02
+_TURN_LENGTH = 0.6
+"""Turning by a radian takes as long as driving this many metres."""
+
+
+def drive(states: Array, limits: Array, speed: float, acceleration: float, fps: float) -> Iterator[Pose]:
+    """A forward camera's poses after the first of (N, 4) states: x, y, z and an unwrapped yaw in radians.
+
+    It starts and ends at rest, and passes each state no faster than its entry in `limits`.
+    """
+    along = np.append(0, np.linalg.norm(np.diff(states, axis=0) * (1, 1, 1, _TURN_LENGTH), axis=1).cumsum())
+    if along[-1] < 1e-6:
+        return
+    marks = np.union1d(along, np.arange(0, along[-1], _STEP))
+    squares = np.full(len(marks), speed**2)
+    np.minimum.at(squares, np.searchsorted(marks, along), np.square(limits))
+    squares[[0, -1]] = 0
+    gain = 2 * acceleration * marks
+    squares = np.minimum.accumulate(squares - gain) + gain
+    squares = np.minimum.accumulate((squares + gain)[::-1])[::-1] - gain
+    speeds = np.sqrt(np.maximum(squares, _CREEP**2))
+    times = np.append(0, (2 * np.diff(marks) / (speeds[1:] + speeds[:-1])).cumsum())
+    frames = np.minimum(np.arange(1, math.ceil(times[-1] * fps) + 1) / fps, times[-1])
+    last = np.searchsorted(times, frames) - 1
+    reached = marks[last] + (frames - times[last]) * (speeds[last] + np.interp(frames, times, speeds)) / 2
+    for state in np.column_stack([np.interp(reached, along, column) for column in states.T]):
+        yield facing(state)
+
+
+def facing(state: Array) -> Pose:
+    return Pose.from_angles(state[:3], math.degrees(state[3]))

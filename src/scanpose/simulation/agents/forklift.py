@@ -1,0 +1,84 @@
+"""The forklift of Löffler, Riechel, Fischer and Mutschler (2018)."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field
+from scipy.ndimage import uniform_filter1d
+
+from scanpose.geometry import Array, Pose
+from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.settings import Settings
+from scanpose.simulation.agents.driving import drive, facing
+from scanpose.simulation.agents.limits import DrivingSpeed, Fps, MountHeight, Share, Strength
+from scanpose.simulation.agents.shaking import VIBRATION, shake
+from scanpose.simulation.agents.steering import steer
+from scanpose.simulation.keep_out import drivable
+from scanpose.simulation.routes import Router
+from scanpose.simulation.venue import cells_by_room
+from scanpose.sites import Site
+
+_ACCELERATION, _SIDEWAYS, _QUICK_SIDEWAYS = 1.0, 0.7, 3.0  # m/s²
+_REVERSE_SPEED = 0.6
+_AREA_A_GOAL, _FEWEST_GOALS = 100, 6
+_MARGIN = 0.1
+
+
+@dataclass(frozen=True)
+class Forklift(Settings):
+    """Drives to random places in every room that it can reach, stopping at each."""
+
+    height: MountHeight = 2.3
+    speed: DrivingSpeed = 2.5
+    fps: Fps = 10.0
+    width: Annotated[float, Field(ge=0.3, le=5)] = 1.1
+    turning_radius: Annotated[float, Field(ge=0.3, le=10)] = 1.5
+    reversing: Share = 0.2
+    """the share of trips driven backwards, as with a tall load. Others reverse only to turn"""
+    quick_turns: Share = 0.3
+    """the share of trips that hardly slow down for bends"""
+    vibration: Strength = 1.0
+    wheeled: ClassVar[bool] = True
+
+    def walks(self, site: Site, seed: int, endless: bool) -> Iterator[Iterator[Pose]]:
+        site = drivable(site, self.width / 2 + _MARGIN, self.height, "forklift", steps=False)
+        rooms, router = list(cells_by_room(site).values()), Router(site.walkable)
+        counts = [1 + int(len(cells) * site.walkable.cell**2 / _AREA_A_GOAL) for cells in rooms]
+        for number in itertools.count() if endless else range(1):
+            random = np.random.default_rng([seed, 1, number])
+            goals: list[int] = []
+            while len(goals) < _FEWEST_GOALS:
+                for room in random.permutation(len(rooms)):
+                    goals += random.choice(rooms[room], counts[room]).tolist()
+            poses = self._trips(site, goals, router, random)
+            yield shake(poses, VIBRATION, self.vibration, min(self.speed, 1), self.fps, random)
+
+    def _trips(
+        self, site: Site, goals: list[int], router: Router, random: np.random.Generator
+    ) -> Iterator[Pose]:
+        roomiest = max(goals, key=lambda cell: router.walkable.clearance[cell])
+        state = np.array([*router.walkable.points[roomiest], random.uniform(-np.pi, np.pi), roomiest, 0, 0])
+        lift, moved = np.array([0, 0, self.height, 0]), False
+        yield facing(state[:4] + lift)
+        for goal in goals:
+            backwards, quick = random.random(2) < (self.reversing, self.quick_turns)
+            path = steer(router, state, goal, self.turning_radius, bool(backwards))
+            if len(path) > 1:
+                heights = uniform_filter1d(path[:, 2], 9)
+                path[1:-1, 2], state, moved = heights[1:-1], path[-1] * (1, 1, 1, 1, 1, 0, 1), True
+                yield from drive(
+                    path[:, :4] + lift, self._limits(path, quick), self.speed, _ACCELERATION, self.fps
+                )
+        if not moved:
+            raise ScanposeError(
+                f"The forklift has no room to drive in {site.path}. Give a smaller width or turning_radius."
+            )
+
+    def _limits(self, path: Array, quick: bool) -> Array:
+        gears, curvatures = path[:, 5], np.maximum(np.abs(path[:, 6]), 1e-6)
+        limits = np.sqrt((_QUICK_SIDEWAYS if quick else _SIDEWAYS) / curvatures)
+        limits = np.minimum(limits, self.speed * np.where(gears < 0, _REVERSE_SPEED, 1))
+        return np.asarray(limits * (np.diff(gears, append=0) == 0))

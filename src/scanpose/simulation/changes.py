@@ -1,0 +1,176 @@
+"""A site after things were added, removed, moved and rehung since its scan."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from scanpose.geometry import Array, Cuboid, Mesh, Pose
+from scanpose.geometry.cutting import cut_out
+from scanpose.rendering import Renderer
+from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.progress import log
+from scanpose.samples.kit import props
+from scanpose.simulation.conditions import Conditions
+from scanpose.simulation.keep_out import fence_off
+from scanpose.simulation.venue import facing_of
+from scanpose.sites import KeepOut, Site
+
+_REMOVED, _MOVED, _REHUNG, _AREA_AN_ADDITION = 0.1, 0.15, 0.2, 60
+_PASSAGE = 0.7
+"""Metres left free around whatever is put down, so that it closes no way."""
+_LIFT = 0.003
+_NOWHERE = Cuboid((0, 0, -1e4), (1e-3,) * 3)
+_Move = tuple[Cuboid, Pose | None]
+"""What is cut out, and how it then moves. None takes it away."""
+
+
+@dataclass(frozen=True, eq=False)
+class Changed:
+    site: Site
+    """with the new mesh, only the exhibits that are left, and keep-out zones under what was put down"""
+    exhibits: list[dict[str, Any]]
+    """all of the original's, in order, with `change` on those that are `moved` or `removed`"""
+    cuboids: list[Cuboid]
+    """for each of those"""
+
+
+def change_site(site: Site, conditions: Conditions, seed: int, cameras: Array | None = None) -> Changed:
+    """Nothing is put down on the (N, 3) `cameras`, if their places are fixed already."""
+    exhibits = [exhibit.model_dump(mode="json") for exhibit in site.exhibits]
+    cuboids = [exhibit.cuboid for exhibit in site.exhibits]
+    if not (conditions.added or conditions.removed or conditions.moved or conditions.rehung):
+        return Changed(site, exhibits, cuboids)
+    randoms = [np.random.default_rng([seed, 13, stream]) for stream in range(4)]
+    floor = _Floor(site, cameras, randoms[0])
+    rehung = _rehang(site, conditions.rehung, randoms[1])
+    moves = [*rehung.values(), *_rearrange(site, conditions, floor, randoms[2])]
+    rest, parts = cut_out(site.mesh, [cuboid for cuboid, _ in moves])
+    moved = [part.moved(pose) for part, (_, pose) in zip(parts, moves, strict=True) if pose]
+    mesh = Mesh.join([rest, *moved, *_additions(site, conditions.added, floor, randoms[3])])
+    for index, (cuboid, pose) in rehung.items():
+        cuboids[index] = cuboid.moved(pose).rounded() if pose else _NOWHERE
+        exhibits[index] |= {**vars(cuboids[index]), "change": "moved"} if pose else {"change": "removed"}
+    left = [
+        one.model_copy(update=vars(box))
+        for one, box in zip(site.exhibits, cuboids, strict=True)
+        if box != _NOWHERE
+    ]
+    labels = site.labels.model_copy(update={"exhibits": left, "keep_out": site.labels.keep_out + floor.taken})
+    changed = site.with_labels(labels)
+    changed.mesh, changed.renderer = mesh, Renderer(mesh, [exhibit.cuboid for exhibit in left])
+    return Changed(changed, exhibits, cuboids)
+
+
+class _Floor:
+    """Hands out free places."""
+
+    def __init__(self, site: Site, cameras: Array | None, random: np.random.Generator) -> None:
+        walkable, self._random = fence_off(site).walkable, random
+        cells = random.permutation(len(walkable.floor))[: round(8 * len(walkable.floor) * walkable.cell**2)]
+        self._points, self._floors = walkable.points[cells], walkable.floor[cells]
+        self._room = walkable.clearance[cells] - _PASSAGE
+        if cameras is not None:
+            self._room = np.minimum(self._room, KDTree(cameras[:, :2]).query(self._points[:, :2])[0] - 0.3)
+        self.taken: list[KeepOut] = []
+
+    def is_under(self, cuboid: Cuboid) -> bool:
+        base = np.subtract(cuboid.center, (0, 0, cuboid.size[2] / 2))
+        return bool(abs(self._nearest(base)[2] - base[2]) < 0.3)
+
+    def put(self, cuboid: Cuboid, ground: float | None = None) -> Pose | None:
+        """What moves a thing to a free place: anywhere if it is new, or a few metres from where it stood."""
+        radius, centre = math.hypot(*cuboid.size[:2]) / 2, np.array([*cuboid.center[:2], ground or 0])
+        distances = np.linalg.norm(self._points - centre, axis=1)
+        free = np.flatnonzero((self._room > radius) & (ground is None or distances < 6))
+        if not len(free):
+            return None
+        spot = self._random.choice(free)
+        place = Pose.from_yaw(self._points[spot] + (0, 0, _LIFT), self._random.uniform(0, 360))
+        move = place @ Pose.from_yaw(-centre, 0)
+        apart = np.linalg.norm(self._points - self._points[spot], axis=1)
+        self._room = np.minimum(self._room, apart - radius - 2 * _PASSAGE)
+        outline = cuboid.moved(move).footprint.tolist()
+        self.taken.append(
+            KeepOut(id=f"put-{len(self.taken)}", floor=int(self._floors[spot]), polygon=outline)
+        )
+        return move
+
+    def height_under(self, cuboid: Cuboid) -> float:
+        return float(self._nearest(np.subtract(cuboid.center, (0, 0, cuboid.size[2] / 2)))[2])
+
+    def _nearest(self, point: Array) -> Array:
+        return np.asarray(self._points[np.linalg.norm(self._points - point, axis=1).argmin()])
+
+
+def _additions(site: Site, strength: float, floor: _Floor, random: np.random.Generator) -> list[Mesh]:
+    wanted = math.ceil(strength * sum(storey.walkable_m2 for storey in site.floors) / _AREA_AN_ADDITION)
+    added = []
+    for number in range(wanted):
+        for make in [props.crate, props.bench, props.partition][number % 3 :: -1]:
+            prop = make(random)
+            if pose := floor.put(Cuboid.around(prop.vertices)):
+                added.append(prop.moved(pose))
+                break
+    if len(added) < wanted:
+        log.warning("There is room to add only %d of %d objects.", len(added), wanted)
+    return added
+
+
+def _rearrange(site: Site, conditions: Conditions, floor: _Floor, random: np.random.Generator) -> list[_Move]:
+    """Stock changes places with other stock of its size. What stands alone is put down nearby."""
+    cuboids = [movable.cuboid for movable in site.labels.movables]
+    if not cuboids and (conditions.removed or conditions.moved):
+        raise ScanposeError(
+            f"{site.path} has no movable objects to remove or move. Mark some with 'scanpose label'."
+        )
+    cuboids = [cuboids[index] for index in random.permutation(len(cuboids))]
+    gone, shifted = (
+        math.ceil(share * len(cuboids))
+        for share in (_REMOVED * conditions.removed, _MOVED * conditions.moved)
+    )
+    moves: list[_Move] = [(cuboid, None) for cuboid in cuboids[:gone]]
+    waiting: dict[tuple[float, ...], Cuboid] = {}
+    for cuboid in cuboids[gone:][::-1][:shifted]:
+        kind = tuple(round(side, 1) for side in cuboid.size[:2])
+        if floor.is_under(cuboid) and (pose := floor.put(cuboid, floor.height_under(cuboid))):
+            moves.append((cuboid, pose))
+        elif other := waiting.pop(kind, None):
+            moves += [(a, _base(b) @ _base(a).inverse()) for a, b in ((cuboid, other), (other, cuboid))]
+        else:
+            waiting[kind] = cuboid
+    turned = Pose.from_yaw((0, 0, 0), 180)
+    return moves + [(cuboid, _base(cuboid) @ turned @ _base(cuboid).inverse()) for cuboid in waiting.values()]
+
+
+def _base(cuboid: Cuboid) -> Pose:
+    return cuboid.site_from_cuboid @ Pose.from_yaw((0, 0, -cuboid.size[2] / 2), 0)
+
+
+def _rehang(site: Site, strength: float, random: np.random.Generator) -> dict[int, _Move]:
+    """By the exhibits' positions. Of every three pictures, two change places and one is taken down."""
+    flat = [index for index, exhibit in enumerate(site.exhibits) if exhibit.cuboid.thin_axis is not None]
+    if strength and not flat:
+        raise ScanposeError(f"{site.path} has no pictures to rehang. Label some with 'scanpose label'.")
+    cuboids = {index: site.exhibits[index].cuboid for index in random.permutation(flat).tolist()}
+    moves: dict[int, _Move] = {}
+    while len(moves) < _REHUNG * strength * len(flat):
+        index, cuboid = cuboids.popitem()
+        if len(moves) % 3 == 2 or not cuboids:
+            moves[index] = cuboid, None
+            continue
+        other = min(cuboids, key=lambda one: math.dist(sorted(cuboids[one].size), sorted(cuboid.size)))
+        del cuboids[other]
+        hooks = {one: _hook(site, one) for one in (index, other)}
+        for a, b in ((index, other), (other, index)):
+            moves[a] = site.exhibits[a].cuboid, hooks[b] @ hooks[a].inverse()
+    return moves
+
+
+def _hook(site: Site, index: int) -> Pose:
+    """The middle of a picture's front, with x pointing into the room."""
+    cuboid = site.exhibits[index].cuboid
+    turned = replace(cuboid, yaw=facing_of(site, index)).site_from_cuboid
+    return turned @ Pose.from_yaw((min(cuboid.size[:2]) / 2, 0, 0), 0)

@@ -1,0 +1,94 @@
+"""People and trolleys that move about a site. Where each one is depends on the time alone."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from scanpose.geometry import Array, Camera, Pose
+from scanpose.rendering import Frame
+from scanpose.rendering.layers import Sprite
+from scanpose.samples.kit import props
+from scanpose.simulation.conditions import Conditions
+from scanpose.simulation.keep_out import fence_off
+from scanpose.simulation.routes import Router
+from scanpose.simulation.venue import roomy_cells
+from scanpose.sites import Site
+
+_AREA_A_PERSON, _AREA_A_TROLLEY = 35, 70
+_RANGE, _FARTHEST_SEEN, _PERSONAL_SPACE = 7.0, 40.0, 0.8
+_SAMPLES, _LOOKS, _STRIDE = 128, 16, 1.4
+_SWINGS = (-0.36, -0.18, 0.0, 0.18, 0.36)
+
+
+@dataclass(frozen=True, eq=False)
+class Crowd:
+    """Each member goes back and forth between two places, and waits at both."""
+
+    tracks: Array
+    """(members, samples + 1, 5) x, y, z, yaw in degrees and metres walked, at even steps of a round"""
+    periods: Array
+    """(members,) seconds for a round"""
+    phases: Array
+    people: int
+    """The others are trolleys."""
+
+    def draw(self, frame: Frame, site_from_camera: Pose, camera: Camera, time: float) -> None:
+        steps, members = (time / self.periods + self.phases) % 1 * _SAMPLES, np.arange(len(self.tracks))
+        before, after = (self.tracks[members, steps.astype(int) + shift] for shift in (0, 1))
+        states = before + (after - before) * (steps % 1)[:, None]
+        offsets = states[:, :3] - site_from_camera.position
+        apart = np.hypot(offsets[:, 0], offsets[:, 1])
+        ahead = (offsets + np.array([0, 0, 0.9])) @ site_from_camera.rotation
+        slopes = max(camera.cx, camera.width - camera.cx) / camera.fx
+        in_view = np.abs(ahead[:, 0]) < slopes * (ahead[:, 2] + 1.1) + 1.1
+        # Nobody walks through the camera.
+        for member in np.flatnonzero(in_view & (apart > _PERSONAL_SPACE) & (apart < _FARTHEST_SEEN)).tolist():
+            x, y, z, yaw, walked = states[member].tolist()
+            walking = after[member, 4] > before[member, 4]
+            swing = _SWINGS[round(2 + 2 * walking * math.sin(math.tau * walked / _STRIDE))]
+            figure = _figure(member % _LOOKS, swing if member < self.people else None)
+            figure.draw(frame, Pose.from_yaw((x, y, z), yaw).inverse() @ site_from_camera, camera)
+
+
+def gather_crowd(site: Site, conditions: Conditions, seed: int) -> Crowd | None:
+    area = sum(floor.walkable_m2 for floor in site.floors)
+    people = math.ceil(conditions.people * area / _AREA_A_PERSON)
+    trolleys = math.ceil(conditions.occluders * area / _AREA_A_TROLLEY)
+    if not people + trolleys:
+        return None
+    site = fence_off(site)
+    cells, router = roomy_cells(site), Router(site.walkable)
+    randoms = [
+        np.random.default_rng([seed, 12, kind, n])
+        for kind, count in enumerate((people, trolleys))
+        for n in range(count)
+    ]
+    tracks, periods = zip(*(_round(router, cells, random) for random in randoms), strict=True)
+    return Crowd(
+        np.array(tracks), np.array(periods), np.array([random.random() for random in randoms]), people
+    )
+
+
+def _round(router: Router, cells: Array, random: np.random.Generator) -> tuple[Array, float]:
+    points, (start, *others) = router.walkable.points, random.choice(cells, 300).tolist()
+    distances = np.linalg.norm((points[others] - points[start]) * (1, 1, 10), axis=1)
+    path = router.route(start, others[np.abs(distances - _RANGE * random.uniform(0.4, 1)).argmin()])
+    there, back = path, path[::-1]
+    path = np.concatenate([there[:1], there, back, back[-1:]])
+    steps = np.diff(path, axis=0, prepend=path[:1])
+    walked = np.linalg.norm(steps, axis=1).cumsum()
+    waits = np.zeros(len(path))
+    waits[[1, len(there) + 1]] = random.uniform(2, 12, 2)
+    times = walked / random.uniform(0.7, 1.3) + waits.cumsum()
+    moving = np.flatnonzero(np.diff(walked, prepend=0))
+    yaws = np.degrees(np.unwrap(np.arctan2(steps[moving, 1], steps[moving, 0])))
+    yaws = np.interp(times, times[moving], yaws) if len(moving) else np.zeros(len(path))
+    samples = np.linspace(0, times[-1], _SAMPLES + 1)
+    return np.column_stack([np.interp(samples, times, one) for one in (*path.T, yaws, walked)]), times[-1]
+
+
+@cache
+def _figure(look: int, swing: float | None) -> Sprite:
+    return Sprite(props.trolley(np.random.default_rng(look)) if swing is None else props.person(look, swing))

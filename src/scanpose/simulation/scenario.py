@@ -1,0 +1,180 @@
+"""A planned dataset: every frame is known, and none is rendered yet."""
+
+import hashlib
+import math
+from collections.abc import Iterator
+from dataclasses import asdict, is_dataclass
+from importlib import metadata
+from typing import Any
+
+import numpy as np
+from pydantic_core import to_json
+
+from scanpose.formats.datasets import Manifest, Record, semantic_colours
+from scanpose.formats.folders import PathLike
+from scanpose.formats.odometry import Odometry
+from scanpose.formats.poses import PoseTable, read_poses
+from scanpose.geometry import Array, Pose
+from scanpose.rendering import Frame
+from scanpose.runtime.errors import ScanposeError
+from scanpose.simulation import shots
+from scanpose.simulation.changes import change_site
+from scanpose.simulation.crowd import gather_crowd
+from scanpose.simulation.recipes import MOST_FRAMES, Recipe
+from scanpose.simulation.studio import Studio, Take
+from scanpose.simulation.wheels import measure_odometry
+from scanpose.sites import Site
+
+_USUAL_HEIGHT = 1.7
+_SECONDS_A_STILL = 37.0
+"""Rows with no time are taken to be this far apart, so that each has its own light and crowd."""
+
+
+class Scenario:
+    """Frames are numbered moment by moment, and within a moment camera by camera."""
+
+    def __init__(self, site: Site, recipe: Recipe, poses: PoseTable | PathLike | None = None) -> None:
+        self.recipe, self._scanned, conditions = recipe, site, recipe.conditions
+        self.cameras = [mount.camera or recipe.camera for mount in recipe.rig] or [recipe.camera]
+        height = getattr(recipe.agent, "height", _USUAL_HEIGHT)
+        self.mounts = {mount.name: mount.vehicle_from_camera(height) for mount in recipe.rig}
+        self._eye_from_vehicle = Pose.from_angles((0, 0, height), 0).inverse()
+        self._eye_from_cameras = [self._eye_from_vehicle @ mount for mount in self.mounts.values()]
+        count = recipe.frames and -(-recipe.frames // len(self.cameras))
+        self._names: list[str] | None = None
+        self._walks: list[Any] | None = None
+        if poses is None:
+            self.changed = change_site(site, conditions, recipe.seed)
+            most = MOST_FRAMES // len(self.cameras)
+            self.moments = shots.from_agent(
+                self.changed.site, recipe.agent, recipe.seed, count, recipe.stride, most
+            )
+        else:
+            self.moments = self._from_table(poses, count)
+            self.changed = change_site(site, conditions, recipe.seed, self.moments["position"])
+        changed = self.changed.site
+        crowd, boxes = gather_crowd(changed, conditions, recipe.seed), recipe.masks == "cuboids"
+        self.studio = Studio(
+            changed.mesh, self.changed.cuboids, crowd, conditions, recipe.seed, boxes, changed.renderer
+        )
+        has_walks = self._names is None or self._walks is not None
+        self.columns = (
+            ["floor", "room", "exhibit", "exhibit_distance"]
+            + ["walk"] * has_walks
+            + ["camera"] * bool(self.mounts)
+        )
+
+    def __len__(self) -> int:
+        return self.recipe.frames or len(self.moments) * len(self.cameras)
+
+    def take(self, number: int) -> Take:
+        row, camera = divmod(number, len(self.cameras))
+        time, _, rotation, position, velocity = self.moments[row].item()
+        pose, velocity = Pose(rotation, position), velocity.astype(float)
+        if self.mounts:
+            pose = pose @ self._eye_from_cameras[camera]
+            velocity[3:] += np.cross(velocity[:3], pose.position - position)
+        return Take(
+            number, row * _SECONDS_A_STILL if math.isnan(time) else time, pose, velocity, self.cameras[camera]
+        )
+
+    def frame(self, number: int) -> Frame:
+        return self.studio.photograph(self.take(number))
+
+    def name(self, number: int) -> str:
+        row, camera = divmod(number, len(self.cameras))
+        name = self.moment_name(row)
+        return f"{self.recipe.rig[camera].name}/{name}" if self.mounts else name
+
+    def moment_name(self, row: int) -> str:
+        return self._names[row] if self._names else f"{row:06d}"
+
+    def record(self, number: int, exhibit: int = 0, distance: float = math.nan) -> Record:
+        """A frame's row, given the mask's value at its centre and the distance to that."""
+        (row, camera), pose = divmod(number, len(self.cameras)), self.take(number).site_from_camera
+        floor = self._scanned.floor_at(pose.position)
+        room = self._scanned.room_at(pose.position[:2], floor)
+        cells = {
+            "floor": floor,
+            "room": room and room.id,
+            "exhibit": self.changed.exhibits[exhibit - 1]["id"] if exhibit else None,
+            "exhibit_distance": round(distance, 4) if exhibit else None,
+            "walk": self._walk(row),
+            "camera": self.recipe.rig[camera].name if self.mounts else None,
+        }
+        return Record(self.name(number), self._time(row), pose, cells)
+
+    def vehicle(self) -> Iterator[Record]:
+        """`site_from_vehicle` at each moment."""
+        for row, moment in enumerate(self.moments):
+            pose = Pose(moment["rotation"], moment["position"]) @ self._eye_from_vehicle
+            yield Record(self.moment_name(row), self._time(row), pose, {"walk": self._walk(row)})
+
+    def odometry(self) -> Odometry | None:
+        strength, moments = self.recipe.odometry, self.moments
+        if strength is None and not (self._names is None and getattr(self.recipe.agent, "wheeled", False)):
+            return None
+        if not (np.diff(moments["time"]) > 0).all():
+            raise ScanposeError(
+                "Odometry needs poses whose times increase. Add a column 'time' to the table."
+            )
+        forward = moments["rotation"][:, :, 2]
+        feet = moments["position"] + moments["rotation"] @ self._eye_from_vehicle.position
+        states = np.column_stack([feet[:, :2], np.arctan2(forward[:, 1], forward[:, 0])])
+        read = measure_odometry(
+            states, moments["walk"], 1 if strength is None else strength, self.recipe.seed
+        )
+        images = [f"images/{self.moment_name(row)}.jpg" for row in range(len(moments))]
+        return Odometry(read * (1, 1, 180 / math.pi), images, moments["time"])
+
+    def manifest(self) -> Manifest:
+        recipe, agent, exhibits = self.recipe, self.recipe.agent, self.changed.exhibits
+        settings: dict[str, Any] = {"frames": recipe.frames, "stride": recipe.stride, "agent": None}
+        if self._names is None:
+            settings |= {"agent": type(agent).__name__.lower(), "fps": agent.fps}
+            settings |= asdict(agent) if is_dataclass(agent) and not isinstance(agent, type) else {}
+        settings |= {"conditions": {name: value for name, value in vars(recipe.conditions).items() if value}}
+        settings |= {"masks": recipe.masks, "odometry": recipe.odometry}
+        if recipe.masks == "cuboids":
+            colours = semantic_colours(len(exhibits))[1:].tolist()
+            exhibits = [
+                exhibit | {"colour": colour} for exhibit, colour in zip(exhibits, colours, strict=True)
+            ]
+        manifest = Manifest(
+            frames=len(self),
+            seed=recipe.seed,
+            settings=settings,
+            scan_digest=self._scanned.scan_digest,
+            cameras=self.cameras,
+            camera_names=list(self.mounts),
+            exhibits=exhibits,
+        )
+        # The poses themselves are in it, since the settings do not describe a user's own agent.
+        digest = hashlib.sha256(self.moments.data)
+        mounts = [mount.matrix.tolist() for mount in self.mounts.values()]
+        rest = metadata.version("scanpose"), manifest, self._scanned.labels, self._names, self._walks, mounts
+        digest.update(to_json(rest))
+        return manifest.model_copy(update={"recipe_digest": digest.hexdigest()})
+
+    def _time(self, row: int) -> float | None:
+        time = float(self.moments["time"][row])
+        return None if math.isnan(time) else time
+
+    def _walk(self, row: int) -> Any:
+        return self._walks[row] if self._walks else int(self.moments["walk"][row])
+
+    def _from_table(self, poses: PoseTable | PathLike, count: int | None) -> Array:
+        table, source = (
+            (poses, "The pose table") if isinstance(poses, PoseTable) else (read_poses(poses), str(poses))
+        )
+        names, conditions = (
+            shots.rows_to_render(table, source, count, self.recipe.stride),
+            self.recipe.conditions,
+        )
+        self._names, moments = list(names.values()), shots.from_table(table, names)
+        if "walk" in table.columns:
+            self._walks = [table.columns["walk"][row] for row in names]
+            moments["walk"] = np.unique(np.array(self._walks, str), return_inverse=True)[1]
+        if table.times is None and (conditions.motion_blur or conditions.rolling_shutter):
+            raise ScanposeError(f"{source} has no times, so it shows no motion to blur. Add a column 'time'.")
+        return moments
