@@ -99,7 +99,7 @@ def cost_conditions(site, frames):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("sites", nargs="+", type=Path)
-    parser.add_argument("--frames", type=int, default=3000)
+    parser.add_argument("--frames", type=int, default=5000)
     parser.add_argument("--conditions", action="store_true")
     arguments = parser.parse_args()
     for site in arguments.sites:

@@ -15,7 +15,7 @@ MOST_HIDDEN = 0.1
 STEEPEST_VIEW = 65.0
 """degrees off the normal of a flat exhibit"""
 _PROBE_PIXELS = 25
-_TRIES = 500
+_TRIES, _MOST_CELLS = 500, 20_000
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,7 @@ def _candidates(site: Site, cuboid: Cuboid, room: Room, parts: Array, eye_height
     nearest = max(0.9, 0.7 * max(cuboid.size))
     farthest = nearest + max(2.0, max(cuboid.size))
     cells = walkable.within(x - 3 * farthest, y - 3 * farthest, x + 3 * farthest, y + 3 * farthest)
+    cells = cells[:: 1 + len(cells) // _MOST_CELLS]
     usable = (walkable.floor[cells] == room.floor) & np.isin(walkable.part[cells], parts)
     cells = cells[usable & (walkable.clearance[cells] >= 0.2)]
     eyes = cuboid.site_from_cuboid.inverse().apply(walkable.points[cells] + (0, 0, eye_height))

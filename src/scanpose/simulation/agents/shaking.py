@@ -35,6 +35,7 @@ def shake(
     if not strength:
         yield from poses
         return
+    random = random.spawn(1)[0]  # so that the way is the same at any strength
     rates, phases = math.tau * waves[1] * random.uniform(0.9, 1.1), random.uniform(0, math.tau, 6)
     last = None
     for frame, pose in enumerate(poses):
