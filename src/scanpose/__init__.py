@@ -7,10 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from scanpose.detection import Detector as Detector
     from scanpose.evaluation import Evaluation as Evaluation
     from scanpose.evaluation import evaluate as evaluate
+    from scanpose.evaluation.detections import evaluate_detections as evaluate_detections
     from scanpose.exchange import convert as convert
-    from scanpose.exchange import export as export
     from scanpose.formats.datasets import Dataset as Dataset
     from scanpose.formats.poses import PoseTable as PoseTable
     from scanpose.formats.poses import read_poses as read_poses
@@ -29,8 +30,11 @@ if TYPE_CHECKING:
     from scanpose.training.datasets import FolderFrames as FolderFrames
     from scanpose.training.datasets import RenderedFrames as RenderedFrames
     from scanpose.web import label as label
+    from scanpose.workflows.annotate import annotate as annotate
     from scanpose.workflows.build import build as build
     from scanpose.workflows.demo import demo as demo
+    from scanpose.workflows.detect import detect as detect
+    from scanpose.workflows.export import export as export
     from scanpose.workflows.init import health as health
     from scanpose.workflows.init import info as info
     from scanpose.workflows.init import init as init
@@ -41,8 +45,10 @@ if TYPE_CHECKING:
     from scanpose.workflows.report import write_report as write_report
 
 _EXPORTS = {
+    "detection": ("Detector",),
     "evaluation": ("Evaluation", "evaluate"),
-    "exchange": ("convert", "export"),
+    "evaluation.detections": ("evaluate_detections",),
+    "exchange": ("convert",),
     "formats.datasets": ("Dataset",),
     "formats.poses": ("PoseTable", "read_poses"),
     "geometry": ("Camera", "Pose"),
@@ -53,8 +59,11 @@ _EXPORTS = {
     "sites": ("Site",),
     "training.datasets": ("FolderFrames", "RenderedFrames"),
     "web": ("label",),
+    "workflows.annotate": ("annotate",),
     "workflows.build": ("build",),
     "workflows.demo": ("demo",),
+    "workflows.detect": ("detect",),
+    "workflows.export": ("export",),
     "workflows.init": ("health", "info", "init"),
     "workflows.locate": ("locate",),
     "workflows.match": ("match",),

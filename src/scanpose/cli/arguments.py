@@ -13,3 +13,5 @@ DatasetPath = Annotated[Path, Argument(metavar="DATASET", help="The dataset's fo
 NewFolder = Annotated[Path, Argument(metavar="OUT", help="A new or empty folder.")]
 CameraFile = Annotated[Path | None, Option(metavar="FILE", help="A CSV, OpenCV, ROS or COLMAP calibration.")]
 Fov = Annotated[float | None, Option(metavar="DEG", help="The view across the photo's width.")]
+Inputs = Annotated[list[Path], Argument(metavar="INPUT", help="Photos, videos, folders or globs.")]
+InSequence = Annotated[bool, Option("--sequence", help="Track from each frame to the next.")]

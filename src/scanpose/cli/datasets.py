@@ -11,7 +11,9 @@ from scanpose.cli.arguments import CameraFile, DatasetPath, Fov, NewFolder, Site
 commands = Typer()
 
 _AGENTS = "visitor, wanderer, forklift, conveyor, meander or grid. [default: visitor]"
-_EXPORTS = "coco, yolo, yolo-seg, colmap, nerfstudio, 7scenes, cambridge, tum, kitti, 3dof, video or ros."
+_EXPORTS = (
+    "coco, yolo, yolo-seg, colmap, nerfstudio, 7scenes, cambridge, tum, kitti, 3dof, video, ros or onnx."
+)
 
 
 @commands.command()
@@ -53,10 +55,13 @@ def simulate(
 
 @commands.command()
 def export(
-    dataset: DatasetPath, out: NewFolder, format: Annotated[str, Option(metavar="NAME", help=_EXPORTS)]
+    dataset: DatasetPath,
+    out: NewFolder,
+    format: Annotated[str, Option(metavar="NAME", help=_EXPORTS)],
+    method: Annotated[str | None, Option(metavar="NAME", help="The detector, for onnx.")] = None,
 ) -> None:
-    """Write a dataset in another project's format."""
-    print(scanpose.export(dataset, out, format=format))
+    """Write a dataset in another format, or a site as a ROS map or an ONNX detector."""
+    print(scanpose.export(dataset, out, format=format, method=method))
 
 
 @commands.command()

@@ -7,30 +7,58 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 import scanpose
-from scanpose.cli.arguments import AsJson, CameraFile, Device, Fov, Seed, SitePath
+from scanpose.cli.arguments import AsJson, CameraFile, Device, Fov, Inputs, InSequence, Seed, SitePath
 
 commands = Typer()
+
+_BUILT = "default; retrieval, triplet or posenet; fasterrcnn, maskrcnn or retinanet."
 
 
 @commands.command()
 def build(
     site: SitePath,
-    preset: Annotated[str, Option(metavar="NAME", help="quick, default or thorough.")] = "default",
+    method: Annotated[str, Option(metavar="NAME", help=_BUILT)] = "default",
+    preset: Annotated[
+        str, Option(metavar="NAME", help="quick or default; thorough, or a method's paper.")
+    ] = "default",
+    dataset: Annotated[
+        list[Path] | None, Option("--dataset", metavar="DATASET", help="For the other methods to learn from.")
+    ] = None,
+    photos: Annotated[
+        list[Path] | None, Option(metavar="INPUT", help="Unlabelled photos for a detector.")
+    ] = None,
+    backbone: Annotated[
+        str | None, Option(metavar="NAME", help="A timm model, for PoseNet or a detector.")
+    ] = None,
+    weights: Annotated[
+        Path | None, Option(metavar="PATH", help="Another site for triplet, or GoogLeNet's file for PoseNet.")
+    ] = None,
     device: Device = "auto",
     seed: Seed = 0,
 ) -> None:
-    """Learn the map that locate needs, from renders of the scan."""
-    print(scanpose.build(site, preset=preset, device=device, seed=seed))
+    """Learn what locate and detect need, from renders of the scan."""
+    built = scanpose.build(
+        site,
+        method=method,
+        preset=preset,
+        dataset=dataset,
+        photos=photos,
+        backbone=backbone,
+        weights=weights,
+        device=device,
+        seed=seed,
+    )
+    print(built)
 
 
 @commands.command()
 def locate(
     site: SitePath,
-    inputs: Annotated[list[Path], Argument(metavar="INPUT", help="Photos, videos, folders or globs.")],
+    inputs: Inputs,
     out: Annotated[Path, Option(metavar="TABLE", help="The pose table to write.")],
     camera: CameraFile = None,
     fov: Fov = None,
-    sequence: Annotated[bool, Option("--sequence", help="Track from each frame to the next.")] = False,
+    sequence: InSequence = False,
     fps: Annotated[
         float | None, Option(metavar="N", help="Stills a second, for --sequence. [default: 5]")
     ] = None,
@@ -45,6 +73,13 @@ def locate(
     frame: Annotated[
         str, Option(metavar="NAME", help="site, or scan for poses in the scan file's axes and units.")
     ] = "site",
+    method: Annotated[
+        str, Option(metavar="NAME", help="default, retrieval, triplet or posenet.")
+    ] = "default",
+    smooth: Annotated[
+        str | None, Option(metavar="NAME", help="mean, median or trimmed, for a paper's method in sequence.")
+    ] = None,
+    window: Annotated[int | None, Option(metavar="K", help="Frames to smooth over. [default: 5]")] = None,
     device: Device = "auto",
 ) -> None:
     """Find where photos and video frames were taken."""
@@ -61,6 +96,9 @@ def locate(
         rig=rig,
         prior=prior,
         frame=frame,
+        method=method,
+        smooth=smooth,
+        window=window,
         device=device,
     )
     print(out)

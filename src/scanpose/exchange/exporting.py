@@ -29,12 +29,8 @@ _FORMATS: dict[str, Callable[[Dataset, Path], None] | None] = {
 _ONE_FILE = {"tum": (".txt", ".tum"), "kitti": (".txt",), "3dof": (".csv",), "video": films.SUFFIXES}
 
 
-def export(dataset: Dataset | Site | PathLike, out: PathLike, *, format: str) -> Path:
-    """Write a dataset in another layout, or a site as a `ros` map. `out` is a new or empty folder.
-
-    For a format of one file, `out` may be that file.
-    """
-    format, out = format.lower().replace("7-", "7"), Path(out)
+def export_layout(dataset: Dataset | Site | PathLike, out: Path, format: str) -> Path:
+    format = format.lower().replace("7-", "7")
     write = choose("format", format, _FORMATS)
     require_empty(out)
     is_site = isinstance(dataset, Site) or (

@@ -10,7 +10,6 @@ from scanpose.exchange import layouts
 from scanpose.exchange.reconstructions import NO_DEPTH
 from scanpose.formats import datasets
 from scanpose.formats.cameras import read_cameras
-from scanpose.formats.cameras.table import write_camera_table
 from scanpose.formats.datasets import Dataset, Manifest, Record
 from scanpose.formats.folders import PathLike, require_empty, staged
 from scanpose.formats.png import encode_png
@@ -59,40 +58,24 @@ def convert(
             return camera_of(frames[row].image, size) if camera_of else Camera.from_fov(*size)
 
         cameras = list(track(map_ordered(store, range(len(frames))), "Converting", len(frames)))
-        kinds = {one: f"camera{number}" for number, one in enumerate(dict.fromkeys(cameras), 1)}
-        labels = [
-            frame.camera or (kinds[one] if len(kinds) > 1 else "")
-            for frame, one in zip(frames, cameras, strict=True)
-        ]
-        named = dict(zip(labels, cameras, strict=True))
         walks = {walk: number for number, walk in enumerate(dict.fromkeys(frame.walk for frame in frames))}
+        cells = ({"walk": walks[one.walk], "camera": one.camera, "split": one.split} for one in frames)
         records = [
-            Record(
-                name,
-                one.time,
-                site_from_world @ one.site_from_camera,
-                {"walk": walks[one.walk], "camera": label, "split": one.split},
-            )
-            for name, one, label in zip(names, frames, labels, strict=True)
+            Record(name, one.time, site_from_world @ one.site_from_camera, columns)
+            for name, one, columns in zip(names, frames, cells, strict=True)
         ]
-        columns = [name for name in ("camera", "split") if any(record.columns[name] for record in records)]
-        datasets.write_records(draft / datasets.FRAMES, ["walk", *columns], records)
-        if camera_of:
-            write_camera_table(
-                draft / "cameras.csv", {f"images/{n}.jpg": c for n, c in zip(names, cameras, strict=True)}
-            )
         manifest = Manifest(
-            frames=len(frames),
             seed=0,
             settings={"converted_from": format},
             scan_digest="",
-            cameras=list(named.values()),
-            camera_names=list(named) if "camera" in columns else [],
+            cameras=[],
             calibrated=camera_of is not None,
             layers=["depth"] * has_depth,
             exhibits=[],
         )
-        datasets.write_manifest(draft, manifest)
+        datasets.write_index(
+            draft, manifest, ["walk"] + ["split"] * any(one.split for one in frames), records, cameras
+        )
     _check_upright(records, folder)
     return Dataset.open(target)
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 from faster_coco_eval.core import mask as run_lengths
-from scipy import ndimage
 
 from scanpose.geometry import Array
 
@@ -20,6 +20,24 @@ class Region(NamedTuple):
     top: int
     pixels: Array
     """(h, w) bool, of its bounding box"""
+
+    @classmethod
+    def of(cls, pixels: Array, left: int = 0, top: int = 0) -> "Region | None":
+        """The pixels of a uint8 image that are not 0, if there are any."""
+        x, y, width, height = cv2.boundingRect(pixels)
+        return cls(left + x, top + y, pixels[y : y + height, x : x + width] > 0) if width else None
+
+    def holds(self, x: int, y: int) -> bool:
+        left, top, width, height = self.box
+        return 0 <= x - left < width and 0 <= y - top < height and bool(self.pixels[y - top, x - left])
+
+    def scaled(self, across: float, down: float) -> "Region":
+        """In a larger copy of its image."""
+        left, top, width, height = self.box
+        x, y, right, bottom = map(
+            round, (left * across, top * down, (left + width) * across, (top + height) * down)
+        )
+        return Region(x, y, cv2.resize(self.pixels * np.uint8(255), (right - x, bottom - y)) > 127)
 
     @property
     def box(self) -> list[int]:
@@ -38,9 +56,12 @@ class Region(NamedTuple):
 
 def regions(mask: Array) -> Iterator[tuple[int, Region]]:
     """Each exhibit's position in the list of exhibits, and its pixels."""
-    for index, window in enumerate(ndimage.find_objects(mask) if mask.any() else []):
-        if window:
-            yield index, Region(window[1].start, window[0].start, mask[window] == index + 1)
+    whole = Region.of((mask > 0).view(np.uint8))
+    part = mask[whole.window] if whole else mask[:0]
+    # Each value that occurs starts a run somewhere, and there are far fewer runs than pixels.
+    for value in np.unique(np.append(part[:, :1], part[:, 1:][part[:, 1:] != part[:, :-1]])).tolist():
+        if whole and value and (region := Region.of((part == value).view(np.uint8), whole.left, whole.top)):
+            yield value - 1, region
 
 
 def categories(exhibits: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
@@ -15,6 +15,7 @@ import numpy as np
 import simplejpeg
 from pydantic import BaseModel
 
+from scanpose.formats.cameras.table import write_camera_table
 from scanpose.formats.files import read_bytes
 from scanpose.formats.folders import PathLike, staged
 from scanpose.formats.png import encode_png
@@ -94,9 +95,17 @@ class Dataset:
     def camera(self) -> Camera:
         return self.manifest.cameras[0]
 
+    @property
+    def is_real(self) -> bool:
+        """Whether its images are photos, not renders."""
+        return "agent" not in self.manifest.settings
+
     def camera_of(self, row: int) -> Camera:
-        names = self.manifest.camera_names
-        return self.manifest.cameras[names.index(self.poses.columns["camera"][row]) if names else 0]
+        return self._named_cameras[self.poses.columns["camera"][row]] if self._named_cameras else self.camera
+
+    @cached_property
+    def _named_cameras(self) -> dict[str, Camera]:
+        return dict(zip(self.manifest.camera_names, self.manifest.cameras, strict=False))
 
     @property
     def exhibits(self) -> list[str]:
@@ -206,6 +215,30 @@ def write_records(path: Path, columns: Sequence[str], records: Iterable[Record])
                 yield [f"images/{record.name}.jpg", record.time, *pose, *map(record.columns.get, columns)]
 
     write_table(path, ["image", "time", *POSITION, *QUATERNION, *columns], rows(iter(records)))
+
+
+def write_index(
+    folder: Path, manifest: Manifest, columns: list[str], records: Sequence[Record], cameras: Sequence[Camera]
+) -> None:
+    """Finish a dataset whose frames each have a camera. Those with no name are told apart by their values."""
+    kinds = {camera: f"camera{number}" for number, camera in enumerate(dict.fromkeys(cameras), 1)}
+    unnamed = [kinds[camera] if len(kinds) > 1 else "" for camera in cameras]
+    names = [str(record.columns.get("camera") or name) for record, name in zip(records, unnamed, strict=True)]
+    named = dict(zip(names, cameras, strict=True))
+    rows = (
+        replace(one, columns={**one.columns, "camera": name})
+        for one, name in zip(records, names, strict=True)
+    )
+    write_records(folder / FRAMES, columns + ["camera"] * any(names), rows)
+    if manifest.calibrated:
+        each = {f"images/{record.name}.jpg": camera for record, camera in zip(records, cameras, strict=True)}
+        write_camera_table(folder / "cameras.csv", each)
+    finished = {
+        "frames": len(records),
+        "cameras": list(named.values()),
+        "camera_names": list(named) * any(names),
+    }
+    write_manifest(folder, manifest.model_copy(update=finished))
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:

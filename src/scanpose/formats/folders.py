@@ -3,7 +3,7 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
@@ -29,6 +29,17 @@ def require_writable(target: Path) -> None:
         raise ScanposeError(
             f"{target} cannot be written: {folder} is not a writable folder. Give another place."
         )
+
+
+def require_replaceable(out: Path, is_result: Callable[[bytes], bool], kind: str) -> None:
+    """An earlier result, known by its first bytes, may be replaced. A user's own file may not."""
+    require_writable(out)
+    if out.is_dir():
+        raise ScanposeError(f"{out} is a folder. Give a file name.")
+    if out.is_file() and out.stat().st_size:
+        with out.open("rb") as file:
+            if not is_result(file.read(4096)):
+                raise ScanposeError(f"{out} already holds something else than {kind}. Give a new file.")
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from scipy.spatial import KDTree
 from scanpose.formats.catalogues import Entry
 from scanpose.formats.photos import read_still
 from scanpose.geometry import Array, Cuboid
+from scanpose.geometry.features import Features, FeatureTrees
 from scanpose.labelling.frames import frame_around
 from scanpose.labelling.likeness import LEAST_LIKENESS, Hanging, compare
 from scanpose.labelling.walls import Wall, WallView, cover_walls
@@ -89,62 +90,30 @@ def find_pictures(site: Site, entries: Sequence[Entry], progress: Progress | Non
     return Search(list(steps(framed, "Fitting frames", len(found))), unreadable)
 
 
-@dataclass(frozen=True, eq=False)
-class _Features:
-    grey: Array
-    keypoints: Array
-    """(N, 4) x and y from the image's middle, diameter, and angle in degrees"""
-    descriptors: Array
-    """(N, 128) uint8"""
-
-    @classmethod
-    def of(cls, colour: Array, most: int) -> _Features:
-        grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY)
-        # Old paintings and dim rooms keep their detail in the shadows.
-        lifted = cv2.LUT(grey, np.round(255 * np.linspace(0, 1, 256) ** 0.6).astype(np.uint8))
-        sift = cv2.SIFT.create(contrastThreshold=0.015)
-        found, descriptors = sift.detectAndCompute(lifted, None)
-        if not found:
-            return cls(grey, np.zeros((0, 4), np.float32), np.zeros((0, 128), np.uint8))
-        keypoints = np.array([(*one.pt, one.size, one.angle) for one in found], np.float32)
-        keypoints[:, :2] -= (np.array(grey.shape[::-1]) - 1) / 2
-        # Large features are the ones that survive a scan's blur.
-        best = np.argsort([-one.response * one.size for one in found], kind="stable")[:most]
-        rooted = np.sqrt(descriptors[best] / descriptors[best].sum(axis=1, keepdims=True))
-        return cls(grey, keypoints[best], (rooted * 512).clip(0, 255).astype(np.uint8))
-
-
-def _read(entry: Entry) -> _Features | str:
+def _read(entry: Entry) -> Features | str:
     if entry.picture is None:
         return entry.problem or f"'{entry.title}' has no picture."
     photo = read_still(entry.picture, entry.title, PICTURE_SIDE)
     if photo.pixels is None:
         return str(photo.problem)
-    features = _Features.of(photo.pixels, 400)
+    features = Features.of(photo.pixels, 400)
     if len(features.keypoints) < 2 * _LEAST_VOTES:
         return f"{entry.picture} has too little detail to be recognised. Label that work in the editor."
     return features
 
 
 class _Index:
-    """The features of all the pictures, in trees whose search time hardly grows with the catalogue."""
-
-    def __init__(self, pictures: dict[int, _Features]) -> None:
+    def __init__(self, pictures: dict[int, Features]) -> None:
         self._pictures = pictures
         self._owners = np.repeat(list(pictures), [len(one.keypoints) for one in pictures.values()])
         self._keypoints = np.vstack([one.keypoints for one in pictures.values()])
-        self._descriptors = np.vstack([one.descriptors for one in pictures.values()], dtype=np.float32)
-        cv2.setRNGSeed(0)
-        self._trees = cv2.flann.Index(self._descriptors, {"algorithm": 1, "trees": 4})
+        self._trees = FeatureTrees([one.descriptors for one in pictures.values()])
 
     def guesses(self, view: WallView) -> Iterator[tuple[int, Hanging]]:
-        seen = _Features.of(view.colour, round(600 * view.depth.size * view.pixel**2))
+        seen = Features.of(view.colour, round(600 * view.depth.size * view.pixel**2))
         if len(seen.keypoints) < _LEAST_VOTES:
             return
-        found, _ = self._trees.knnSearch(
-            seen.descriptors.astype(np.float32), _NEIGHBOURS, params={"checks": 64}
-        )
-        nearest = found.astype(np.intp)
+        nearest, _ = self._trees.nearest(seen.descriptors, _NEIGHBOURS)
         on_wall, known = np.repeat(seen.keypoints, _NEIGHBOURS, axis=0), self._keypoints[nearest.ravel()]
         owners = self._owners[nearest.ravel()]
         upright = np.abs((on_wall[:, 3] - known[:, 3] + 180) % 360 - 180) < 20

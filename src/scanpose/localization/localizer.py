@@ -42,9 +42,7 @@ class Localizer:
     def search(self, shots: Sequence[Shot], prior: Prior | None) -> Search:
         prior = prior or Prior()
         prior.check(self.site)
-        queries = [
-            Query.from_photo(shot.pixels, _camera_of(shot), shot.vehicle_from_camera) for shot in shots
-        ]
+        queries = [Query.from_photo(shot.pixels, camera_of(shot), shot.vehicle_from_camera) for shot in shots]
         spread = max(map(_focal_spread, shots))
         return Search(
             self._map, self.site.renderer, self._space, queries, spread, partial(prior.allows, self.site)
@@ -52,7 +50,7 @@ class Localizer:
 
     def answer(self, shots: Sequence[Shot], alignments: Sequence[Alignment]) -> Location:
         """The location that these verified poses amount to."""
-        camera = _camera_of(shots[0])
+        camera = camera_of(shots[0])
         candidates = tuple(
             Candidate(one.estimate.site_from_body, one.error_m, one.agreement, one.estimate.zoomed(camera))
             for one in alignments
@@ -99,7 +97,7 @@ def _focal_spread(shot: Shot) -> float:
     return 0.0 if shot.exact_focal else _ROUGH_FOCAL
 
 
-def _camera_of(shot: Shot) -> Camera:
+def camera_of(shot: Shot) -> Camera:
     if shot.camera:
         return shot.camera
     height, width = shot.pixels.shape[:2]

@@ -117,5 +117,5 @@ def _train_head(examples: Examples, positions: Array, steps: int, device: torch.
         torch.optim.AdamW(head.parameters(), _LEARNING_RATE, weight_decay=0.15, fused=True),
         torch.optim.SparseAdam(table.parameters(), _LEARNING_RATE),
     ]
-    train(loss_of, examples.batches(steps), steps, optimisers, device)
+    train(loss_of, lambda _: examples.batches(steps), steps, optimisers, device)
     return head.eval(), functional.normalize(table.weight.detach(), dim=1).numpy()

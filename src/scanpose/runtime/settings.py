@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from functools import cache
 from types import GenericAlias
-from typing import Any, Self, cast, get_type_hints
+from typing import Any, Literal, Self, cast, get_origin, get_type_hints
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
@@ -20,8 +20,11 @@ class Settings:
     def __post_init__(self) -> None:
         for name, checker in _checkers(type(self)).items():
             value = getattr(self, name)
+            is_choice = isinstance(value, str) and get_origin(get_type_hints(type(self))[name]) is Literal
             try:
-                object.__setattr__(self, name, checker.validate_python((value,))[0])
+                object.__setattr__(
+                    self, name, checker.validate_python((value.lower() if is_choice else value,))[0]
+                )
             except ValidationError as error:
                 remedy = re.sub(r"^(Input|List|Tuple) should", "It should", error.errors()[0]["msg"])
                 raise ScanposeError(f"{self._title()}: {name} cannot be {value!r}. {remedy}.") from None

@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Iterator
 from dataclasses import asdict, is_dataclass
+from functools import cached_property
 from importlib import metadata
 from typing import Any
 
@@ -80,6 +81,19 @@ class Scenario:
 
     def frame(self, number: int) -> Frame:
         return self.studio.photograph(self.take(number))
+
+    def colour(self, number: int) -> Array:
+        return self.frame(number).colour
+
+    @cached_property
+    def poses(self) -> PoseTable:
+        """As `frames.csv` will be, but for the exhibits."""
+        records = [self.record(number) for number in range(len(self))]
+        columns = {
+            name: [one.columns[name] for one in records] for name in self.columns if "exhibit" not in name
+        }
+        images, times = [f"images/{one.name}.jpg" for one in records], [one.time for one in records]
+        return PoseTable.from_poses([one.site_from_camera for one in records], images, times, columns)
 
     def name(self, number: int) -> str:
         row, camera = divmod(number, len(self.cameras))

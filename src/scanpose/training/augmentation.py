@@ -16,7 +16,7 @@ def disguise(colour: Array, known: Array, clutter: Array, rng: np.random.Generat
     """
     clutter = _recolour(clutter, rng)
     if not known.all():
-        colour = _fill_holes(colour, known, clutter, rng)
+        colour = fill_holes(colour, known, clutter, rng)
     if rng.random() < 0.35:
         hidden = _occluders(known.shape, rng)
         colour, known = cv2.copyTo(clutter, hidden, colour.copy()), known & (hidden == 0)
@@ -46,7 +46,7 @@ def _recolour(picture: Array, rng: np.random.Generator) -> Array:
     return cv2.transform(picture, mixing * rng.uniform(0.6, 1.3))
 
 
-def _fill_holes(colour: Array, known: Array, clutter: Array, rng: np.random.Generator) -> Array:
+def fill_holes(colour: Array, known: Array, clutter: Array, rng: np.random.Generator) -> Array:
     """A small hole hides more of the same surface. A large one hides anything, often something black."""
     filled, choice = spread_into_holes(colour, known), rng.random()
     if choice < 0.25:

@@ -1,5 +1,7 @@
 """The first three stages of ResNet-18, as a frozen source of image features."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -51,17 +53,23 @@ class Backbone(nn.Module):
         return fine, self.coarse(fine)
 
 
-def pretrained_backbone() -> Backbone:
-    """With ImageNet weights, which are downloaded on first use."""
+def timm_model(name: str, pretrained: bool, **options: Any) -> nn.Module:
+    """Its ImageNet weights are downloaded on first use."""
     import timm
 
+    if not timm.is_model(name):
+        raise ScanposeError(f"timm has no model '{name}'. Give a name such as {MODEL}.")
     try:
-        source = dict(timm.create_model(MODEL, pretrained=True).eval().named_modules())
-    except OSError as error:
+        return timm.create_model(name, pretrained, **options)
+    except (OSError, RuntimeError) as error:
         raise ScanposeError(
-            f"The pretrained model timm/{MODEL} is not cached and could not be downloaded from "
+            f"The pretrained model timm/{name} is not cached and could not be downloaded from "
             "huggingface.co. Connect to the internet for the first build."
         ) from error
+
+
+def pretrained_backbone() -> Backbone:
+    source = dict(timm_model(MODEL, pretrained=True).eval().named_modules())
     backbone = Backbone()
     layers = [(backbone.stem, "conv1", "bn1")]
     for position, block in enumerate([*backbone.fine, *backbone.coarse]):

@@ -29,6 +29,10 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def mixed_precision(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=fast_dtype(device) == torch.bfloat16)
+
+
 def for_inference(network: Network, device: torch.device) -> Network:
     """On the device, in the precision and memory layout that run fastest there."""
     return network.eval().to(device, fast_dtype(device)).to(memory_format=torch.channels_last)

@@ -1,5 +1,6 @@
 """The one training loop."""
 
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
@@ -8,30 +9,55 @@ from torch import Tensor
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import OneCycleLR
 
+from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import track
-from scanpose.training.devices import fast_dtype
+from scanpose.training import team
+from scanpose.training.checkpoints import Run
+from scanpose.training.devices import mixed_precision
 
 Batch = TypeVar("Batch")
 
 
 def train(
     loss_of: Callable[[Batch], Tensor],
-    batches: Iterable[Batch],
+    batches: Callable[[range], Iterable[Batch]],
     steps: int,
     optimisers: Sequence[Optimizer],
     device: torch.device,
+    run: Run | None = None,
+    *,
+    cycle: bool = True,
 ) -> None:
-    """Take a step for each batch, in mixed precision. Each optimiser's rate is the peak of one cycle."""
+    """Take a step for each batch, in mixed precision. With `cycle`, each optimiser's rate is its peak.
+
+    `batches` is given the numbers of those that are wanted. A resumed `run` then ends as an unbroken one.
+    """
     schedules = [
-        OneCycleLR(optimiser, optimiser.defaults["lr"], total_steps=steps, pct_start=0.1)
-        for optimiser in optimisers
+        OneCycleLR(one, one.defaults["lr"], total_steps=max(steps, 20), pct_start=0.1)
+        for one in optimisers
+        if cycle
     ]
-    mixed = fast_dtype(device) == torch.bfloat16
-    for batch in track(batches, "Training", steps):
-        with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
+    done = run.resume(optimisers) if run else 0
+    with warnings.catch_warnings(action="ignore"):  # that the schedule is ahead of the optimiser
+        for schedule in schedules * done:
+            schedule.step()
+    parameters = [
+        one for optimiser in optimisers for group in optimiser.param_groups for one in group["params"]
+    ]
+    numbers = range(done * team.size() + team.rank(), steps * team.size(), team.size())
+    for step, batch in enumerate(track(batches(numbers), "Training", len(numbers)), done + 1):
+        if run:
+            torch.manual_seed(hash((run.seed, step, team.rank())))
+        with mixed_precision(device):
             loss = loss_of(batch)
         loss.backward()
-        for optimiser, schedule in zip(optimisers, schedules, strict=True):
+        team.average_gradients(parameters)
+        if run and not torch.nn.utils.clip_grad_norm_(parameters, 1000.0).isfinite():
+            raise ScanposeError(f"Training diverged at step {step}. Try another --seed.")
+        for optimiser in optimisers:
             optimiser.step()
             optimiser.zero_grad()
+        for schedule in schedules:
             schedule.step()
+        if run:
+            run.check(step, steps, optimisers)

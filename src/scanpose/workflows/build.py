@@ -1,29 +1,168 @@
-"""Building everything that `locate` needs."""
+"""Building everything that `locate` and `detect` need."""
 
+import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+import torch
+
+from scanpose.detection.portraits import forget_old_portraits, gather_portraits
+from scanpose.formats.datasets import Dataset, open_dataset
 from scanpose.formats.folders import PathLike, require_writable
-from scanpose.localization.mapping import PRESETS, learn_map
-from scanpose.localization.maps import map_path, write_map
+from scanpose.localization import mapping
+from scanpose.localization.baselines import posenet, retrieval
+from scanpose.localization.baselines.built import BASELINES, Model, read_baseline, write_baseline
+from scanpose.localization.baselines.stages import Frames
+from scanpose.localization.maps import write_map
 from scanpose.runtime.errors import ScanposeError, choose
+from scanpose.simulation import Visitor
+from scanpose.simulation.recipes import Recipe
+from scanpose.simulation.scenario import Scenario
 from scanpose.sites import Site, open_site
+from scanpose.training import team
 from scanpose.training.devices import pick_device
+from scanpose.training.storage import model_path
+from scanpose.workflows.methods import DETECTORS, site_or_folder
+
+_TAKES = {
+    "default": (),
+    "retrieval": ("dataset",),
+    "triplet": ("dataset", "weights"),
+    "posenet": ("dataset", "weights", "backbone"),
+} | dict.fromkeys(DETECTORS, ("dataset", "photos", "backbone"))
+_FRAMES_A_SQUARE_METRE = 33
+"""Of one visit, about."""
 
 
 def build(
     site: Site | PathLike,
     *,
+    method: str = "default",
     preset: str = "default",
+    dataset: Dataset | PathLike | Sequence[Dataset | PathLike] | None = None,
+    photos: PathLike | Sequence[PathLike] | None = None,
+    backbone: str | None = None,
+    weights: PathLike | None = None,
     device: str = "auto",
     seed: int = 0,
 ) -> Path:
-    """Learn the site's map from renders of its scan and any added photos, and return the file that holds it.
+    """Learn a method's model of the site, and return the file that holds it. An earlier one stays until then.
 
-    An earlier map stays in place until the new one is complete.
+    The default learns from renders of the scan and any added photos. The others may be given a `dataset`
+    in the place of fresh renders, and a detector also unlabelled `photos`. `weights` is another site's
+    triplet model to start from, or GoogLeNet's for PoseNet. A stopped training goes on from its checkpoint.
     """
-    site, settings = open_site(site), choose("preset", preset, PRESETS)
-    if seed < 0:
+    given = {"dataset": dataset, "photos": photos, "backbone": backbone, "weights": weights}
+    for option in {name for name, value in given.items() if value} - set(choose("method", method, _TAKES)):
+        takers = ", ".join(name for name, options in _TAKES.items() if option in options)
+        raise ScanposeError(f"The {method} method takes no --{option}. Give --method with one of: {takers}.")
+    if not 0 <= seed < 2**63:
         raise ScanposeError(f"--seed cannot be {seed}. Give a whole number from 0 up.")
-    require_writable(map_path(site))
-    write_map(site, learn_map(site, settings, pick_device(device), seed))
-    return map_path(site)
+    listed = [dataset] if isinstance(dataset, Dataset | str | os.PathLike) else dataset or []
+    datasets = list(map(open_dataset, listed))
+    home = site_or_folder(site) if datasets and method in BASELINES else open_site(site)
+    path = model_path(home.path if isinstance(home, Site) else home, method)
+    checkpoint = path.with_suffix(".checkpoint")
+    require_writable(path)
+    with team.joined(pick_device(device)) as processor, torch.random.fork_rng(devices=[]):
+        if method in BASELINES:
+            model = _baseline(home, method, preset, datasets, backbone, weights, processor, seed, checkpoint)
+            if not team.rank():
+                write_baseline(
+                    path.parents[1], method, model, home.scan_digest if isinstance(home, Site) else ""
+                )
+        elif method in DETECTORS:
+            _detector(
+                open_site(home), method, preset, datasets, photos, backbone, processor, seed, checkpoint
+            )
+        else:
+            _map(open_site(home), preset, processor, seed)
+        if not team.rank():
+            checkpoint.unlink(missing_ok=True)
+    return path
+
+
+def _map(site: Site, preset: str, device: torch.device, seed: int) -> None:
+    if team.size() > 1:
+        raise ScanposeError("The default method trains on one device. Run it without torchrun.")
+    write_map(site, mapping.learn_map(site, choose("preset", preset, mapping.PRESETS), device, seed))
+    gather_portraits(site)
+    forget_old_portraits(site)
+
+
+def _detector(
+    site: Site,
+    method: str,
+    preset: str,
+    datasets: list[Dataset],
+    photos: PathLike | Sequence[PathLike] | None,
+    backbone: str | None,
+    device: torch.device,
+    seed: int,
+    checkpoint: Path,
+) -> None:
+    from scanpose.detection.trained.learning import learn_detector
+    from scanpose.detection.trained.networks import PRESETS
+    from scanpose.workflows.annotate import annotate
+
+    settings = choose("preset", preset, PRESETS)
+    settings = replace(settings, backbone=backbone or settings.backbone)
+    with tempfile.TemporaryDirectory() as scratch:
+        labelled = [annotate(site, photos, out=scratch, device=device.type)] if photos else []
+        detector = learn_detector(site, method, settings, datasets + labelled, device, seed, checkpoint)
+    if not team.rank():
+        detector.save()
+
+
+def _baseline(
+    home: Site | Path,
+    method: str,
+    preset: str,
+    datasets: list[Dataset],
+    backbone: str | None,
+    weights: PathLike | None,
+    device: torch.device,
+    seed: int,
+    checkpoint: Path,
+) -> Model:
+    if len(datasets) > 1:
+        raise ScanposeError(f"The {method} method learns from one dataset. Give --dataset once.")
+    torch.manual_seed(seed)
+    model: Model
+    if method == "posenet":
+        settings = choose("preset", preset, posenet.PRESETS)
+        if weights or backbone:
+            settings = replace(settings, backbone="googlenet" if weights else backbone or "", frozen_to=None)
+        model = posenet.PoseNet(settings)
+        if weights:
+            model.load_googlenet(Path(weights))
+    else:
+        model = retrieval.Retrieval(choose("preset", preset, retrieval.PRESETS))
+        if weights:
+            start = read_baseline(Path(weights), "triplet", None)
+            assert isinstance(start, retrieval.Retrieval)
+            model.preset, model.stages = (
+                replace(start.preset, epochs=model.preset.epochs, frames=model.preset.frames),
+                start.stages,
+            )
+    frames: Frames = datasets[0] if datasets else visits(open_site(home), model.preset.frames, seed)
+    recipe = repr((model.preset, seed, weights, hash(frames.poses.positions.sum()), len(frames.poses)))
+    model.to(device)
+    if isinstance(model, posenet.PoseNet):
+        model.learn(frames, seed, checkpoint, recipe)
+        return model
+    inputs, rows = model.inputs(frames), np.arange(len(frames.poses))
+    if method == "triplet":
+        model.learn(inputs, rows, seed, checkpoint, recipe)
+    model.index(inputs, rows)
+    return model
+
+
+def visits(site: Site, frames: int, seed: int) -> Scenario:
+    """Thinned, so that the frames cover the site about twice."""
+    area = sum(floor.walkable_m2 for floor in site.floors)
+    stride = max(1, round(2 * _FRAMES_A_SQUARE_METRE * area / frames))
+    return Scenario(site, Recipe(Visitor(), frames, stride, seed))

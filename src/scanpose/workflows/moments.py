@@ -28,6 +28,8 @@ class Moment:
     """empty if nothing could be read"""
     recording: str
     """the video or folder that it is part of"""
+    size: tuple[int, int] = (0, 0)
+    """of its first photo, before that was reduced"""
 
 
 class Moments:
@@ -67,7 +69,7 @@ class Moments:
             for photos in _simultaneous(group):
                 shots = [shot for shot in map(self._shot, photos) if shot]
                 name = self._moment_name(photos[0].name)
-                yield Moment(name, photos[0].time, shots, video_of(name) or folder)
+                yield Moment(name, photos[0].time, shots, video_of(name) or folder, photos[0].size)
 
     def _moment_name(self, name: str) -> str:
         return self._rig.split(name)[1] if self._rig else name

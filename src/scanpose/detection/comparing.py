@@ -1,0 +1,154 @@
+"""Whether a photo shows what a picture of an exhibit does, and which parts of it."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from scanpose.formats.coco import Region
+from scanpose.geometry import Array
+from scanpose.runtime.kernels import inlined, kernel
+
+LEAST_SCORE = 0.3
+_SIDE, _MARGIN, _SPARSENESS = 56, 0.12, 5
+_LOG = np.log(np.arange(256, dtype=np.float32) + 20)
+_TOLERANCES = (0.3, 0.15, 0.1)
+"""Of the log of the colour, in each round of fitting."""
+_STIFFNESS = np.diag(np.array([0.01, *[1e-4] * 5, 0.01, 0.01, 0.001, 0.02, 0.02], np.float32))
+_TINTS = np.array([[1, 1, 1], [1, 0, -1], [-0.5, 1, -0.5]], np.float32)
+_WINDOW, _FAINT = (7, 7), 0.022**2
+_BLANK_WEIGHT, _FRAME_WEIGHT = 0.12, 0.08
+_NEXT, _BLOB = np.ones((3, 3), np.uint8), np.ones((5, 5), np.uint8)
+
+
+class Expected(NamedTuple):
+    """How a photo should look. All are of the photo's size."""
+
+    colour: Array
+    known: Array
+    """bool: where `colour` says anything"""
+    light: Array
+    """(3,) the log of how much brighter the photo is"""
+
+
+def overall_light(photo: Array, colour: Array, known: Array) -> Array:
+    some = np.s_[8::16, 8::16]
+    ratios = (_LOG[photo[some]] - _LOG[colour[some]])[known[some]]
+    return np.median(ratios, axis=0) if len(ratios) else np.zeros(3, np.float32)
+
+
+def compare(
+    photo: Array, expected: Expected, region: Region, core: Region | None
+) -> tuple[float, Region | None]:
+    """The share of the exhibit's detail that is in the photo, and its pixels less those that something hides.
+
+    Frames look alike, so little but a picture's `core` counts.
+    """
+    left, top, width, height = region.box
+    margin = 3 + round(_MARGIN * (width * height) ** 0.5)
+    x, y = max(left - margin, 0), max(top - margin, 0)
+    window = np.s_[y : top + height + margin, x : left + width + margin]
+    shape = photo[window].shape[:2]
+    scale = min(1.0, _SIDE / (shape[0] * shape[1]) ** 0.5)
+    size = max(round(shape[1] * scale), 2), max(round(shape[0] * scale), 2)
+
+    def small(image: Array) -> Array:
+        # Whole factors are far quicker to average, and the rest is little enough to interpolate.
+        factor = max(1, min(int(1 / scale), *image.shape[:2]))
+        return cv2.resize(cv2.blur(image, (factor, factor)) if factor > 1 else image, size)
+
+    def share(part: Region) -> Array:
+        whole = np.zeros(shape, np.uint8)
+        whole[part._replace(left=part.left - x, top=part.top - y).window] = part.pixels * np.uint8(255)
+        return small(whole) / np.float32(255)
+
+    seen, wanted = (
+        cv2.GaussianBlur(_LOG[small(one[window])], (3, 3), 0.7) for one in (photo, expected.colour)
+    )
+    known = cv2.erode(small(expected.known[window] * np.uint8(255)), _NEXT) > 250
+    inside = share(region)
+    fitted = _fit(seen, wanted, known * (0.3 + 0.7 * inside), expected.light)
+    weights, agrees, differs = _judge(seen, fitted, known)
+    weights *= inside if core is None else _FRAME_WEIGHT * inside + share(core)
+    score = float((weights * agrees).sum() / (weights.sum() + 1e-6))
+    hidden = cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_OPEN, _BLOB)
+    if (hidden * inside).sum() < 0.02 * inside.sum():
+        return score, region
+    # What hides an exhibit may have the same colour here and there.
+    hidden = cv2.morphologyEx(cv2.dilate(hidden, _NEXT) & ~(agrees > 0.9), cv2.MORPH_CLOSE, _BLOB) | hidden
+    rest = cv2.morphologyEx(((inside > 0.3) & (hidden == 0)).view(np.uint8), cv2.MORPH_OPEN, _NEXT)
+    kept = cv2.resize(
+        cv2.dilate(rest, _NEXT) & ~hidden & 1, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT
+    )
+    return score, Region.of(kept[top - y :, left - x :][:height, :width] & region.pixels, left, top)
+
+
+def _fit(seen: Array, wanted: Array, weights: Array, light: Array) -> Array:
+    """The expected colours with the photo's light, contrast and blur, and shifted by up to a pixel."""
+    slopes = (cv2.Sobel(wanted, -1, *order, ksize=1, scale=0.5) for order in ((1, 0), (0, 1)))
+    streaks = (cv2.blur(wanted, streak) - wanted for streak in ((5, 1), (11, 1), (1, 5)))
+    changes, start = np.array([wanted - wanted.mean(), *slopes, *streaks]), wanted + light.astype(np.float32)
+    gaps, amounts = seen - np.minimum(start, _LOG[-1]), np.zeros(len(_STIFFNESS))
+    for tolerance in _TOLERANCES:
+        products, pulls = _normal_equations(changes, gaps, weights, amounts, tolerance)
+        amounts = np.linalg.solve(products + _STIFFNESS * (weights.sum() / _SPARSENESS + 1), pulls)
+    return np.asarray(np.minimum(np.minimum(start, _LOG[-1]) + _applied(changes, amounts), _LOG[-1]))
+
+
+@inlined
+def _term(changes: Array, term: int, row: int, column: int, channel: int) -> float:
+    """What one unit of a change adds: those given, two slopes of light, and three tints."""
+    if term < 6:
+        return float(changes[term, row, column, channel])
+    if term < 8:
+        return float(2 * (column / changes.shape[2] if term == 6 else row / changes.shape[1]) - 1)
+    return float(_TINTS[term - 8, channel])
+
+
+@kernel
+def _applied(changes: Array, amounts: Array) -> Array:
+    total = np.zeros(changes.shape[1:], np.float32)
+    for term in range(len(amounts)):
+        for row, column, channel in np.ndindex(total.shape):
+            total[row, column, channel] += amounts[term] * _term(changes, term, row, column, channel)
+    return total
+
+
+@kernel
+def _normal_equations(
+    changes: Array, gaps: Array, weights: Array, amounts: Array, tolerance: float
+) -> tuple[Array, Array]:
+    """Pixels that the `amounts` so far leave far off count little."""
+    count = len(amounts)
+    products, pulls, terms = np.zeros((count, count)), np.zeros(count), np.empty((3, count))
+    for row in range(len(gaps)):
+        for column in range(2 * row % _SPARSENESS, gaps.shape[1], _SPARSENESS):
+            squared = 0.0
+            for channel in range(3):
+                error = float(gaps[row, column, channel])
+                for term in range(count):
+                    terms[channel, term] = _term(changes, term, row, column, channel)
+                    error -= amounts[term] * terms[channel, term]
+                squared += error * error / (3 * tolerance**2)
+            trust = weights[row, column] / (1 + squared) ** 2
+            for channel, term in np.ndindex(3, count):
+                pulls[term] += trust * terms[channel, term] * gaps[row, column, channel]
+                for other in range(count):
+                    products[term, other] += trust * terms[channel, term] * terms[channel, other]
+    return products, pulls
+
+
+def _judge(seen: Array, fitted: Array, known: Array) -> tuple[Array, Array, Array]:
+    """For each pixel: how much it says, from 0 to 1 how well it agrees, and whether it clearly differs."""
+    third = np.full(3, 1 / 3, np.float32)
+
+    def around(image: Array) -> Array:
+        return cv2.blur(image, _WINDOW)
+
+    a, b = ((one - around(one)) * known[..., None] for one in (seen, fitted))
+    own, other, shared = (around((p * q) @ third) for p, q in ((a, a), (b, b), (a, b)))
+    alike = (2 * shared + _FAINT) / (own + other + _FAINT)
+    off = np.sqrt(np.square(seen - fitted) @ third) / (0.07 + 0.5 * np.sqrt(other))
+    detail = other / (other + 2 * _FAINT)
+    agrees = np.clip((alike - 0.45) / 0.25, 0, 1) * np.clip(2.5 + detail - 1.5 * off, 0, 1)
+    return known * (_BLANK_WEIGHT + detail), agrees, known & (off > 1.2) & (alike * detail < 0.6)

@@ -1,0 +1,110 @@
+"""The default detector: locate the photo, project the exhibits, and check each against the photo."""
+
+import threading
+
+import numpy as np
+
+from scanpose.detection import projection
+from scanpose.detection.appearance import Recogniser
+from scanpose.detection.comparing import LEAST_SCORE, Expected, compare, overall_light
+from scanpose.detection.detections import Detection, Sightings
+from scanpose.formats.coco import LEAST_SIDE, Region
+from scanpose.formats.folders import PathLike
+from scanpose.geometry import Array, Camera, Pose
+from scanpose.geometry.visibility import visible_share
+from scanpose.localization import Localizer, Location, Shot
+from scanpose.localization.localizer import as_shots, camera_of
+from scanpose.runtime.errors import ScanposeError
+from scanpose.sites import Exhibit, Site, open_site
+
+_SMALLEST, _RECOGNISABLE, _CLEAR_SHARE = 4, 40, 0.5
+_GLANCING, _EDGE_ON, _UNVERIFIED = 0.3, 0.15, 0.05
+
+
+class Detector:
+    """Needs no training. Threads can share one."""
+
+    def __init__(self, site: Site | PathLike | Localizer, *, device: str = "auto") -> None:
+        self.site = site.site if isinstance(site, Localizer) else open_site(site)
+        require_exhibits(self.site)
+        self.localizer = site if isinstance(site, Localizer) else Localizer(self.site, device=device)
+        self._recogniser: Recogniser | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def recogniser(self) -> Recogniser:
+        with self._lock:
+            self._recogniser = self._recogniser or Recogniser(self.site)
+        return self._recogniser
+
+    def detect(
+        self, photo: Array | Shot, camera: Camera | None = None, *, location: Location | None = None
+    ) -> Sightings:
+        """The exhibits in an upright (H, W, 3) uint8 RGB photo. Give its `location` if that is known."""
+        (shot,) = as_shots([photo] if isinstance(photo, Shot) else photo, camera)
+        location = location or self.localizer.locate([shot])
+        best = location.candidates[0] if location.candidates else None
+        camera = (best.camera if best else camera_of(shot)).resized(*shot.pixels.shape[1::-1])
+        found: list[Detection] = []
+        missing: list[Exhibit] = []
+        if body := location.pose or (best and best.pose):
+            found, missing = self._at(
+                shot.pixels, body @ (shot.vehicle_from_camera or Pose.identity()), camera
+            )
+        if location.status != "ok":
+            found, missing = found or self.recogniser.recognise(shot.pixels, camera.fx), []
+        return Sightings.of(found, shot.pixels, missing, location)
+
+    def _at(self, photo: Array, pose: Pose, camera: Camera) -> tuple[list[Detection], list[Exhibit]]:
+        if not projection.shows_exhibits(self.site, pose, camera):
+            return [], []
+        frame, found, missing, gaps = projection.render(self.site, pose, camera), {}, [], []
+        known = frame.depth > 0
+        expected = Expected(frame.colour, known, overall_light(photo, frame.colour, known))
+        for index, region, core, distance in projection.project(self.site, frame, pose, camera):
+            if min(region.pixels.shape) < _SMALLEST:
+                continue
+            exhibit = self.site.exhibits[index]
+            squareness = projection.squareness(exhibit.cuboid, pose)
+            score, shown = _check(photo, expected, region, core, squareness)
+            if shown:
+                found[index] = Detection(exhibit, index, score, shown, "projection", distance)
+                continue
+            if min(region.pixels.shape) >= _RECOGNISABLE and squareness > _GLANCING:
+                gaps.append(projection.outline(exhibit.cuboid, pose, camera))
+            if (
+                min(region.pixels.shape) >= LEAST_SIDE
+                and visible_share(exhibit.cuboid, pose, camera, frame.depth) > _CLEAR_SHARE
+            ):
+                missing.append(exhibit)
+        # Another work may hang there now, or this one a little to the side.
+        for corners in gaps:
+            found = {one.index: one for one in self.recogniser.recognise(photo, camera.fx, corners)} | found
+        seen = {one.exhibit.id for one in found.values()}
+        return list(found.values()), [exhibit for exhibit in missing if exhibit.id not in seen]
+
+
+def _check(
+    photo: Array, expected: Expected, region: Region, core: Region | None, squareness: float
+) -> tuple[float, Region | None]:
+    """The score, and the exhibit's pixels if it is there. From the side, its glass mirrors the room."""
+    if squareness > _GLANCING:
+        score, shown = compare(photo, expected, region, core)
+        return score, shown if score >= LEAST_SCORE else None
+    score, shown = compare(photo, expected, region, None)
+    if score >= LEAST_SCORE / 3:
+        return score, shown if score > 2 * LEAST_SCORE else region
+    if squareness > _EDGE_ON:
+        return score, None
+    # All that can be asked is whether the wall is bare there.
+    seen, wanted = (
+        np.log(one[region.window][region.pixels].mean(axis=1) + 20).std() for one in (photo, expected.colour)
+    )
+    return _UNVERIFIED, region if seen > wanted / 2 else None
+
+
+def require_exhibits(site: Site) -> None:
+    if not site.exhibits:
+        raise ScanposeError(
+            f"{site.path} has no exhibits to detect. Label some with 'scanpose label' or 'scanpose match'."
+        )

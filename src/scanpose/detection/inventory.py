@@ -1,0 +1,71 @@
+"""Across many photos, the exhibits that seem to have moved or gone."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from scanpose.detection.detections import Sightings
+from scanpose.sites import Exhibit
+
+_LEAST_PLACES, _PLACE_SIZE, _MOST_FOUND = 3, 0.5, 0.2
+
+
+@dataclass(frozen=True)
+class Change:
+    exhibit: Exhibit
+    verdict: str
+    """`moved` or `gone`"""
+    missing: int
+    """photos in which its place is in clear view without it"""
+    elsewhere: int
+    """located photos that show it in another place"""
+    room: str | None
+    """from which it was mostly seen there"""
+
+    def __str__(self) -> str:
+        where = f", and seen elsewhere in {self.elsewhere}" * bool(self.elsewhere)
+        where += f", from room {self.room}" if self.room else ""
+        title = f"{self.exhibit.id} {self.exhibit.name}".strip()
+        return (
+            f"{title} seems to have {self.verdict}: missing from its place in {self.missing} photos{where}."
+        )
+
+
+class Inventory:
+    """Someone may stand before a work for long, so what counts is the number of places it was missed from."""
+
+    def __init__(self, exhibits: list[Exhibit]) -> None:
+        self._exhibits = exhibits
+        self._places: dict[tuple[str, str], Counter[tuple[float, ...]]] = {}
+        self._rooms: dict[str, Counter[str | None]] = {}
+
+    def add(self, sightings: Sightings) -> None:
+        location = sightings.location
+        if not location or location.status != "ok" or not location.pose:
+            return
+        place = tuple(np.floor(location.pose.position / _PLACE_SIZE).tolist())
+        events = [(one.exhibit.id, one.source) for one in sightings.detections]
+        for exhibit, kind in [*events, *((one.id, "missing") for one in sightings.missing)]:
+            self._places.setdefault((exhibit, kind), Counter())[place] += 1
+            if kind == "appearance":
+                self._rooms.setdefault(exhibit, Counter())[
+                    location.place.room if location.place else None
+                ] += 1
+
+    def changes(self) -> list[Change]:
+        changes = []
+        for exhibit in self._exhibits:
+            found, missing, elsewhere = (
+                self._places.get((exhibit.id, kind), Counter())
+                for kind in ("projection", "missing", "appearance")
+            )
+            doubts = len(missing) + len(elsewhere)
+            if doubts >= _LEAST_PLACES and len(found) <= _MOST_FOUND * doubts + len(missing) / 2:
+                room = self._rooms[exhibit.id].most_common(1)[0][0] if elsewhere else None
+                changes.append(
+                    Change(
+                        exhibit, "moved" if elsewhere else "gone", missing.total(), elsewhere.total(), room
+                    )
+                )
+        return changes

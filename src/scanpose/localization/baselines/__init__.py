@@ -1,0 +1,1 @@
+"""The two papers' methods. They answer every photo, and verify nothing."""

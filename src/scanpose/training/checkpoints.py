@@ -1,0 +1,78 @@
+"""What a long training run keeps, so that it can go on after a stop and end with its best weights."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from scanpose.runtime.progress import log
+from scanpose.training import team
+from scanpose.training.storage import stored_model, write_model
+
+
+@dataclass(eq=False)
+class Run:
+    network: nn.Module
+    seed: int
+    validate: Callable[[], float]
+    """The higher, the better."""
+    measure: str
+    checks: int
+    """How often it is validated and saved."""
+    checkpoint: Path | None = None
+    recipe: str = ""
+    """A checkpoint of another recipe is not resumed."""
+    best_score: float = -math.inf
+    _best: dict[str, Tensor] = field(default_factory=dict)
+
+    def resume(self, optimisers: Sequence[Optimizer]) -> int:
+        """The steps that are done."""
+        if not self.checkpoint or not self.checkpoint.is_file():
+            return 0
+        with stored_model(self.checkpoint, "Delete it to train from the start.") as (tensors, header):
+            if header["recipe"] != f"{self.recipe} on {team.size()}":
+                log.warning("%s is from other labels or settings, so training starts anew.", self.checkpoint)
+                return 0
+            self.network.load_state_dict(_part(tensors, "network"))
+            self._best, self.best_score = _part(tensors, "best"), float(header["score"])
+            for number, optimiser in enumerate(optimisers):
+                state: dict[int, dict[str, Tensor]] = {}
+                for key, value in _part(tensors, str(number)).items():
+                    state.setdefault(int(key.split("/")[0]), {})[key.split("/")[1]] = value
+                optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+            log.info("Resuming after step %s", header["step"])
+            return int(header["step"])
+
+    def check(self, step: int, steps: int, optimisers: Sequence[Optimizer]) -> None:
+        if team.rank() or step * self.checks // steps == (step - 1) * self.checks // steps:
+            return
+        modes = {module: module.training for module in self.network.modules()}
+        self.network.eval()
+        score = self.validate()
+        for module, mode in modes.items():
+            module.training = mode
+        log.info(f"Step {step:,} of {steps:,}: {self.measure} {abs(score):.3f} on held-out frames")
+        if score >= self.best_score:
+            self._best = {name: value.clone() for name, value in self.network.state_dict().items()}
+            self.best_score = score
+        if step == steps:
+            self.network.load_state_dict(self._best or self.network.state_dict())
+        elif self.checkpoint:
+            parts = {"network": self.network.state_dict(), "best": self._best}
+            for number, optimiser in enumerate(optimisers):
+                states = optimiser.state_dict()["state"].items()
+                parts[str(number)] = {f"{index}/{name}": one[name] for index, one in states for name in one}
+            tensors = {
+                f"{part}/{name}": value for part, some in parts.items() for name, value in some.items()
+            }
+            recipe = f"{self.recipe} on {team.size()}"
+            write_model(self.checkpoint, tensors, step=str(step), score=str(self.best_score), recipe=recipe)
+
+
+def _part(tensors: dict[str, Tensor], name: str) -> dict[str, Tensor]:
+    return {
+        key.removeprefix(f"{name}/"): value for key, value in tensors.items() if key.startswith(f"{name}/")
+    }

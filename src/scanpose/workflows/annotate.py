@@ -1,0 +1,109 @@
+"""Labelling real photos by projection, into a dataset."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from scanpose.detection import projection
+from scanpose.detection.detector import require_exhibits
+from scanpose.formats.datasets import (
+    Dataset,
+    Manifest,
+    Record,
+    encode_frame,
+    frame_name,
+    store_frame,
+    write_index,
+)
+from scanpose.formats.folders import PathLike, require_empty, staged
+from scanpose.formats.names import NameIndex
+from scanpose.formats.poses import read_poses
+from scanpose.geometry import Camera, Pose
+from scanpose.rendering import Frame
+from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.progress import log, track
+from scanpose.simulation.studio import at_centre
+from scanpose.sites import Site, open_site
+from scanpose.workflows.detect import sight
+from scanpose.workflows.moments import Moment, Moments
+
+_Labelled = tuple[Moment, Pose, Camera, Frame]
+
+
+def annotate(
+    site: Site | PathLike,
+    inputs: PathLike | Sequence[PathLike],
+    *,
+    out: PathLike,
+    camera: PathLike | None = None,
+    fov: float | None = None,
+    sequence: bool = False,
+    poses: PathLike | None = None,
+    device: str = "auto",
+) -> Dataset:
+    """Write the photos that can be located as a dataset, with the masks of the exhibits that they confirm.
+
+    With a table of their `poses`, all photos are taken, and every exhibit in view is projected unchecked.
+    """
+    site, folder, moments = open_site(site), Path(out), Moments(inputs, camera, fov, None)
+    require_exhibits(site)
+    require_empty(folder)
+    labelled = _posed(site, moments, poses) if poses else _located(site, moments, sequence, device)
+    records, cameras, taken = [], [], set()
+    with staged(folder) as draft:
+        for moment, pose, lens, frame in track(labelled, "Labelling"):
+            name = frame_name(moment.name, folder)
+            while name.casefold() in taken:
+                name += "+"
+            taken.add(name.casefold())
+            store_frame(
+                draft, name, encode_frame(moment.shots[0].pixels, frame.depth, frame.mask, len(site.exhibits))
+            )
+            value, distance = at_centre(frame, lens)
+            centre = (
+                {"exhibit": site.exhibits[value - 1].id, "exhibit_distance": round(distance, 4)}
+                if value
+                else {}
+            )
+            place = site.describe(pose)
+            records.append(
+                Record(name, moment.time, pose, {"floor": place.floor, "room": place.room, **centre})
+            )
+            cameras.append(lens)
+        if not records:
+            raise ScanposeError(
+                f"None of the photos has a pose in {site.path}. Check them with 'scanpose locate'."
+            )
+        manifest = Manifest(
+            seed=0,
+            settings={"labelled_by": "given poses" if poses else "localizer"},
+            scan_digest=site.scan_digest,
+            cameras=[],
+            exhibits=[exhibit.model_dump(mode="json") for exhibit in site.exhibits],
+        )
+        write_index(draft, manifest, ["floor", "room", "exhibit", "exhibit_distance"], records, cameras)
+    log.info(f"Labelled {len(records):,} of {len(moments):,} photos")
+    return Dataset.open(folder)
+
+
+def _located(site: Site, moments: Iterable[Moment], sequence: bool, device: str) -> Iterator[_Labelled]:
+    for moment, sightings in sight(site, moments, "default", sequence, device):
+        if (location := sightings.location) and location.status == "ok" and location.pose:
+            camera = location.candidates[0].camera.resized(*moment.shots[0].pixels.shape[1::-1])
+            frame = projection.render(site, location.pose, camera)
+            frame.mask[:] = 0
+            for found in sightings.detections[::-1]:
+                np.copyto(frame.mask[found.region.window], found.index + 1, where=found.region.pixels)
+            yield moment, location.pose, camera, frame
+
+
+def _posed(site: Site, moments: Iterable[Moment], poses: PathLike) -> Iterator[_Labelled]:
+    table = read_poses(poses)
+    names = NameIndex(table.images or [], poses)
+    for moment in moments:
+        if moment.shots and (row := names.find(moment.name)) is not None and (pose := table.pose(row)):
+            if not moment.shots[0].camera:
+                raise ScanposeError(f"{moment.name} has no known focal length. Give --camera or --fov.")
+            camera = moment.shots[0].camera.resized(*moment.shots[0].pixels.shape[1::-1])
+            yield moment, pose, camera, projection.render(site, pose, camera)

@@ -1,0 +1,187 @@
+"""Detecting the exhibits in photos and videos, into COCO results."""
+
+import itertools
+import json
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from scanpose.detection import Detection, Detector, Sightings, projection
+from scanpose.detection.detector import require_exhibits
+from scanpose.detection.inventory import Change, Inventory
+from scanpose.formats import films
+from scanpose.formats.datasets import MANIFEST, Dataset, encode_colour
+from scanpose.formats.folders import PathLike, require_empty, require_replaceable, staged
+from scanpose.formats.overlays import annotate
+from scanpose.geometry import Array
+from scanpose.localization import Localizer, Location
+from scanpose.localization.localizer import camera_of
+from scanpose.runtime.errors import ScanposeError, choose
+from scanpose.runtime.progress import log, track
+from scanpose.runtime.threads import map_ordered
+from scanpose.sites import Site, open_site
+from scanpose.training.devices import one_core_a_thread, pick_device
+from scanpose.workflows.methods import DETECTORS, STILLS_PER_SECOND, Following, locate_moments, open_method
+from scanpose.workflows.moments import Moment, Moments
+
+Seen = tuple[Moment, Sightings]
+_METHODS = dict.fromkeys(("default", *DETECTORS, "retrieval", "triplet"))
+_LEAST_DRAWN = 0.3
+
+
+@dataclass(frozen=True)
+class Detections:
+    results: list[dict[str, Any]]
+    """in COCO's form, with `file_name`, `exhibit`, `name`, `centre`, `distance` and `source` beside"""
+    images: int
+    changes: list[Change]
+    """the exhibits that seem to have moved or gone"""
+
+
+def detect(
+    site: Site | PathLike,
+    inputs: PathLike | Sequence[PathLike],
+    *,
+    out: PathLike | None = None,
+    method: str = "default",
+    camera: PathLike | None = None,
+    fov: float | None = None,
+    sequence: bool = False,
+    draw: PathLike | None = None,
+    device: str = "auto",
+) -> Detections:
+    """Find the exhibits in photos, folders, globs and videos. `draw` is a new folder or video of them."""
+    choose("method", method, _METHODS)
+    if sequence and method in DETECTORS:
+        raise ScanposeError(f"The {method} method takes each frame by itself. Leave --sequence out.")
+    if out is not None:
+        require_replaceable(
+            Path(out), lambda head: head.strip() == b"[]" or b'"centre": ' in head, "detections"
+        )
+    if draw is not None:
+        require_empty(Path(draw))
+    site, moments = open_site(site), Moments(inputs, camera, fov, None)
+    require_exhibits(site)
+    inventory, results, numbers = Inventory(site.exhibits), [], _dataset_numbers(inputs)
+    count = 0
+
+    def noted() -> Iterator[Seen]:
+        nonlocal count
+        for moment, sightings in track(
+            sight(site, moments, method, sequence, device), "Detecting", len(moments)
+        ):
+            count += 1
+            inventory.add(sightings)
+            for found in sightings.detections:
+                results.append(
+                    _result(moment, numbers.get(moment.name, count), found, found is sightings.centre)
+                )
+            if moment.shots:
+                yield moment, sightings
+
+    if draw is None:
+        deque(noted(), 0)
+    else:
+        _draw(noted(), Path(draw))
+    if out is not None:
+        with staged(Path(out)) as draft:
+            draft.write_text("[" + ",\n".join(map(json.dumps, results)) + "]\n", encoding="utf-8")
+    shown = [one for one in results if one["score"] >= _LEAST_DRAWN]
+    exhibits, photos = (len({one[key] for one in shown}) for key in ("exhibit", "image_id"))
+    log.info(f"{exhibits:,} exhibits in {photos:,} of {count:,} photos")
+    return Detections(results, count, inventory.changes())
+
+
+def sight(site: Site, moments: Iterable[Moment], method: str, sequence: bool, device: str) -> Iterator[Seen]:
+    if method in DETECTORS:
+        from scanpose.detection.trained.model import TrainedDetector
+
+        trained = TrainedDetector.open(site, method, pick_device(device))
+        with one_core_a_thread():
+            yield from map_ordered(
+                lambda one: (one, trained.detect(one.shots[0].pixels) if one.shots else Sightings()), moments
+            )
+        return
+    localizer = open_method(site, method, device)
+    detector = Detector(localizer) if isinstance(localizer, Localizer) else None
+
+    def look(pair: tuple[Moment, Location]) -> Seen:
+        moment, location = pair
+        if not moment.shots:
+            return moment, Sightings()
+        return moment, detector.detect(moment.shots[0], location=location) if detector else _retrieved(
+            site, moment, location
+        )
+
+    yield from map_ordered(look, locate_moments(localizer, moments, None, Following() if sequence else None))
+
+
+def _retrieved(site: Site, moment: Moment, location: Location) -> Sightings:
+    """The museum paper's baseline: whatever is at the centre of the nearest training frame."""
+    shot, pose = moment.shots[0], location.pose
+    assert pose is not None
+    camera = camera_of(shot).resized(*shot.pixels.shape[1::-1])
+    shown = projection.project(site, projection.render(site, pose, camera), pose, camera)
+    found = [
+        Detection(site.exhibits[one.exhibit], one.exhibit, 1.0, one.region, "retrieval", one.distance)
+        for one in shown
+    ]
+    sightings = Sightings.of(found, shot.pixels)
+    return replace(sightings, detections=[sightings.centre] if sightings.centre else [])
+
+
+def _dataset_numbers(inputs: PathLike | Sequence[PathLike]) -> dict[str, int]:
+    """A dataset's frames get the image ids of its COCO export."""
+    paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    if len(paths) != 1 or not Path(paths[0], MANIFEST).is_file():
+        return {}
+    return {name: number for number, name in enumerate(Dataset.open(paths[0]).poses.images or [], 1)}
+
+
+def _result(moment: Moment, number: int, found: Detection, centre: bool) -> dict[str, Any]:
+    (width, height), shape = moment.size, moment.shots[0].pixels.shape
+    region = (
+        found.region
+        if shape[:2] == (height, width)
+        else found.region.scaled(width / shape[1], height / shape[0])
+    )
+    result = {"image_id": number, "file_name": moment.name, "category_id": found.index + 1, "centre": centre}
+    result |= {
+        "exhibit": found.exhibit.id,
+        "name": found.exhibit.name,
+        "score": round(found.score, 4),
+        "bbox": region.box,
+    }
+    result |= {"distance": found.distance and round(found.distance, 3), "source": found.source}
+    result |= {} if moment.time is None else {"time": round(moment.time, 6)}
+    return result if found.source == "box" else result | {"segmentation": region.to_rle(width, height)}
+
+
+def _draw(seen: Iterator[Seen], target: Path) -> None:
+    def picture(moment: Moment, sightings: Sightings) -> Array:
+        centre, likely = sightings.centre, [one for one in sightings.detections if one.score >= _LEAST_DRAWN]
+        caption = f"Looking at {centre.exhibit.title}" if centre else ""
+        caption += f", {centre.distance:.1f} m away" if centre and centre.distance else ""
+        tags = [
+            (one.index, one.region, f"{one.exhibit.id} {one.exhibit.name} {one.score:.2f}") for one in likely
+        ]
+        return annotate(moment.shots[0].pixels, tags, caption)
+
+    with staged(target) as draft:
+        if target.suffix.lower() in films.SUFFIXES:
+            first = list(itertools.islice(seen, 2))
+            step = (first[-1][0].time or 0) - (first[0][0].time or 0) if first else 0
+            films.write_film(
+                draft,
+                itertools.starmap(picture, itertools.chain(first, seen)),
+                1 / step if step > 0 else STILLS_PER_SECOND,
+            )
+            return
+        draft.mkdir()
+        for moment, sightings in seen:
+            path = draft / f"{moment.name.removesuffix('.jpg')}.jpg"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(encode_colour(picture(moment, sightings)))
