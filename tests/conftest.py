@@ -42,6 +42,12 @@ def gallery(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def built_gallery(gallery):
+    scanpose.build(gallery, preset="quick")
+    return gallery
+
+
+@pytest.fixture(scope="session")
 def built_site(tmp_path_factory):
     site = create_site(tmp_path_factory.mktemp("twins") / "site", twins.building(), twins.LABELS)
     scanpose.build(site, preset="quick")
@@ -66,7 +72,7 @@ def command(tmp_path):
     def run(*arguments, fails=False):
         program = Path(sys.executable).with_name("scanpose")
         result = subprocess.run([program, *map(str, arguments)], cwd=tmp_path, capture_output=True, text=True)
-        assert bool(result.returncode) == fails, result.stderr
+        assert result.returncode == fails, result.stderr
         assert "Traceback" not in result.stderr
         return result
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from scanpose.detection import Detector as Detector
     from scanpose.evaluation import Evaluation as Evaluation
-    from scanpose.evaluation import evaluate as evaluate
     from scanpose.evaluation.detections import evaluate_detections as evaluate_detections
     from scanpose.exchange import convert as convert
     from scanpose.formats.datasets import Dataset as Dataset
@@ -31,9 +30,11 @@ if TYPE_CHECKING:
     from scanpose.training.datasets import RenderedFrames as RenderedFrames
     from scanpose.web import label as label
     from scanpose.workflows.annotate import annotate as annotate
+    from scanpose.workflows.assess import assess as assess
     from scanpose.workflows.build import build as build
     from scanpose.workflows.demo import demo as demo
     from scanpose.workflows.detect import detect as detect
+    from scanpose.workflows.evaluate import evaluate as evaluate
     from scanpose.workflows.export import export as export
     from scanpose.workflows.init import health as health
     from scanpose.workflows.init import info as info
@@ -43,10 +44,12 @@ if TYPE_CHECKING:
     from scanpose.workflows.posed import add as add
     from scanpose.workflows.posed import extract as extract
     from scanpose.workflows.report import write_report as write_report
+    from scanpose.workflows.reproduce import reproduce as reproduce
+    from scanpose.workflows.split import split as split
 
 _EXPORTS = {
     "detection": ("Detector",),
-    "evaluation": ("Evaluation", "evaluate"),
+    "evaluation": ("Evaluation",),
     "evaluation.detections": ("evaluate_detections",),
     "exchange": ("convert",),
     "formats.datasets": ("Dataset",),
@@ -60,15 +63,19 @@ _EXPORTS = {
     "training.datasets": ("FolderFrames", "RenderedFrames"),
     "web": ("label",),
     "workflows.annotate": ("annotate",),
+    "workflows.assess": ("assess",),
     "workflows.build": ("build",),
     "workflows.demo": ("demo",),
     "workflows.detect": ("detect",),
+    "workflows.evaluate": ("evaluate",),
     "workflows.export": ("export",),
     "workflows.init": ("health", "info", "init"),
     "workflows.locate": ("locate",),
     "workflows.match": ("match",),
     "workflows.posed": ("add", "extract"),
     "workflows.report": ("write_report",),
+    "workflows.reproduce": ("reproduce",),
+    "workflows.split": ("split",),
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = list(_MODULES)

@@ -15,3 +15,4 @@ CameraFile = Annotated[Path | None, Option(metavar="FILE", help="A CSV, OpenCV, 
 Fov = Annotated[float | None, Option(metavar="DEG", help="The view across the photo's width.")]
 Inputs = Annotated[list[Path], Argument(metavar="INPUT", help="Photos, videos, folders or globs.")]
 InSequence = Annotated[bool, Option("--sequence", help="Track from each frame to the next.")]
+UpAxis = Annotated[str, Option(metavar="AXIS", help="The axis of the poses that points up.")]

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 import scanpose
-from scanpose.cli.arguments import CameraFile, DatasetPath, Fov, NewFolder, SitePath
+from scanpose.cli.arguments import CameraFile, DatasetPath, Fov, NewFolder, SitePath, UpAxis
 
 commands = Typer()
 
@@ -71,7 +71,7 @@ def convert(
     format: Annotated[str, Option(metavar="NAME", help="7scenes, cambridge or warehouse.")],
     camera: CameraFile = None,
     fov: Fov = None,
-    up: Annotated[str, Option(metavar="AXIS", help="The axis of its poses that points up.")] = "z",
+    up: UpAxis = "z",
 ) -> None:
     """Turn another project's dataset into ours."""
     print(scanpose.convert(folder, dataset, format=format, camera=camera, fov=fov, up=up).path)

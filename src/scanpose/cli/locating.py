@@ -1,13 +1,12 @@
-"""Commands that locate photos and judge the result."""
+"""Commands that build models and locate photos."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Option, Typer
 
 import scanpose
-from scanpose.cli.arguments import AsJson, CameraFile, Device, Fov, Inputs, InSequence, Seed, SitePath
+from scanpose.cli.arguments import CameraFile, Device, Fov, Inputs, InSequence, Seed, SitePath
 
 commands = Typer()
 
@@ -80,6 +79,7 @@ def locate(
         str | None, Option(metavar="NAME", help="mean, median or trimmed, for a paper's method in sequence.")
     ] = None,
     window: Annotated[int | None, Option(metavar="K", help="Frames to smooth over. [default: 5]")] = None,
+    latency: Annotated[bool, Option("--latency", help="Add each photo's milliseconds.")] = False,
     device: Device = "auto",
 ) -> None:
     """Find where photos and video frames were taken."""
@@ -99,20 +99,7 @@ def locate(
         method=method,
         smooth=smooth,
         window=window,
+        latency=latency,
         device=device,
     )
     print(out)
-
-
-@commands.command()
-def evaluate(
-    truth: Annotated[Path, Argument(metavar="TRUTH", help="The true poses.")],
-    estimate: Annotated[Path, Argument(metavar="ESTIMATE", help="The estimated poses.")],
-    as_json: AsJson = False,
-    report: Annotated[Path | None, Option(metavar="HTML", help="Also write a page with charts.")] = None,
-) -> None:
-    """Compare estimated poses with true ones."""
-    evaluation = scanpose.evaluate(truth, estimate)
-    if report:
-        scanpose.write_report(report, evaluation)
-    print(json.dumps(evaluation.summary()) if as_json else evaluation)

@@ -75,10 +75,12 @@ def compare(
     if (hidden * inside).sum() < 0.02 * inside.sum():
         return score, region
     # What hides an exhibit may have the same colour here and there.
-    hidden = cv2.morphologyEx(cv2.dilate(hidden, _NEXT) & ~(agrees > 0.9), cv2.MORPH_CLOSE, _BLOB) | hidden
+    hidden = cv2.max(
+        cv2.morphologyEx(cv2.dilate(hidden, _NEXT) * (agrees <= 0.9), cv2.MORPH_CLOSE, _BLOB), hidden
+    )
     rest = cv2.morphologyEx(((inside > 0.3) & (hidden == 0)).view(np.uint8), cv2.MORPH_OPEN, _NEXT)
     kept = cv2.resize(
-        cv2.dilate(rest, _NEXT) & ~hidden & 1, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT
+        cv2.dilate(rest, _NEXT) * (hidden == 0), shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT
     )
     return score, Region.of(kept[top - y :, left - x :][:height, :width] & region.pixels, left, top)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from scanpose.detection.comparing import LEAST_SCORE
 from scanpose.detection.detections import Sightings
 from scanpose.sites import Exhibit
 
@@ -45,7 +46,7 @@ class Inventory:
         if not location or location.status != "ok" or not location.pose:
             return
         place = tuple(np.floor(location.pose.position / _PLACE_SIZE).tolist())
-        events = [(one.exhibit.id, one.source) for one in sightings.detections]
+        events = [(one.exhibit.id, one.source) for one in sightings.detections if one.score >= LEAST_SCORE]
         for exhibit, kind in [*events, *((one.id, "missing") for one in sightings.missing)]:
             self._places.setdefault((exhibit, kind), Counter())[place] += 1
             if kind == "appearance":

@@ -6,8 +6,10 @@ from scipy.spatial.transform import Rotation
 from scanpose.evaluation.matching import MISSING, Side, match_rows
 from scanpose.evaluation.results import Evaluation
 from scanpose.formats.folders import PathLike
-from scanpose.formats.poses import PoseTable, read_poses
+from scanpose.formats.poses import PoseTable
+from scanpose.formats.trajectories import read_trajectory
 from scanpose.geometry import Array
+from scanpose.geometry.axes import upright
 from scanpose.runtime.errors import ScanposeError
 
 _REFUSALS = ("lost", "ambiguous", "unreadable")
@@ -15,10 +17,20 @@ _STEEP = np.sin(np.radians(80))
 
 
 def evaluate(
-    truth: PoseTable | PathLike, estimate: PoseTable | PathLike, *, time_tolerance: float = 0.01
+    truth: PoseTable | PathLike,
+    estimate: PoseTable | PathLike,
+    *,
+    time_tolerance: float = 0.01,
+    train: PoseTable | PathLike | None = None,
+    up: str = "z",
 ) -> Evaluation:
-    """Compare two pose tables, matched by image name or else by nearest time, with no alignment."""
-    true_side, side = _side(truth, "the truth"), _side(estimate, "the estimate")
+    """Compare two sets of poses, matched by image name or else by nearest time, with no alignment.
+
+    `train` adds the least error that retrieval among those poses could have. `up` is the poses' vertical.
+    """
+    if not 0 <= time_tolerance < np.inf:
+        raise ScanposeError(f"A tolerance cannot be {time_tolerance:g}. Give seconds, such as 0.01.")
+    true_side, side = _side(truth, "the truth", up), _side(estimate, "the estimate", up)
     frames = np.flatnonzero(true_side.table.has_pose)
     if not len(frames):
         raise ScanposeError(f"{true_side.label} has no poses. Give the true poses first, then the estimate.")
@@ -44,11 +56,21 @@ def evaluate(
         position_errors=np.linalg.norm(offsets, axis=1),
         heading_errors=heading_errors,
         rotation_errors=rotation_errors,
+        lower_bounds=[]
+        if train is None
+        else _lower_bounds(_side(train, "the training poses", up).table, true),
     )
 
 
-def _side(given: PoseTable | PathLike, role: str) -> Side:
-    return Side(given, role) if isinstance(given, PoseTable) else Side(read_poses(given), str(given))
+def _side(given: PoseTable | PathLike, role: str, up: str) -> Side:
+    table, label = (given, role) if isinstance(given, PoseTable) else (read_trajectory(given), str(given))
+    return Side(table if up == "z" else table.moved(upright(up)), label)
+
+
+def _lower_bounds(train: PoseTable, truth: PoseTable) -> list[dict[str, float | None]]:
+    from scanpose.evaluation.nearness import lower_bounds
+
+    return lower_bounds(train.select(np.flatnonzero(train.has_pose)), truth)
 
 
 def _answers(estimate: PoseTable, rows: Array, truth: PoseTable) -> PoseTable:

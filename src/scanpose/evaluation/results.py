@@ -1,13 +1,25 @@
 """An evaluation: each frame's errors, and the figures that sum them up."""
 
+from __future__ import annotations
+
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
+from scanpose.evaluation.intervals import (
+    independent_groups,
+    mean_interval,
+    percentile_interval,
+    share_interval,
+)
 from scanpose.formats.poses import PoseTable
 from scanpose.geometry import Array
+
+METRES, DEGREES = (0.25, 0.5, 0.75, 1.0), (15, 30, 45)
+_ERRORS = ("planar_errors", "position_errors", "heading_errors", "rotation_errors")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +40,10 @@ class Evaluation:
     """Degrees about the vertical."""
     rotation_errors: Array
     """Degrees about any axis."""
+    lower_bounds: list[dict[str, float | None]] = field(default_factory=list)
+    """Of retrieval, if training poses were given."""
 
-    @property
+    @cached_property
     def statuses(self) -> Array:
         return np.array(self.estimate.columns["status"])
 
@@ -41,72 +55,149 @@ class Evaluation:
         """Which frames were located this well, in 3D and full rotation."""
         return np.asarray((self.position_errors <= metres) & (self.rotation_errors <= degrees))
 
-    def summary(self) -> dict[str, Any]:
-        """Plain values for JSON. Shares run from 0 to 1, and a figure over no frames is None."""
-        located, ok = self.located, self.statuses == "ok"
-        counts = Counter(self.estimate.columns["status"])
-        radii = np.array(self.estimate.columns.get("error_m", [None] * len(ok)), float)
+    def select(self, rows: Array) -> Evaluation:
+        errors: dict[str, Any] = {name: getattr(self, name)[rows] for name in _ERRORS}
+        return replace(self, truth=self.truth.select(rows), estimate=self.estimate.select(rows), **errors)
+
+    def headline(self, rows: Array | slice = slice(None)) -> dict[str, Any]:
+        """The few figures that stand in every table, for some of the frames."""
+        located, errors = self.located[rows], self.planar_errors[rows]
         return {
-            "frames": len(self.truth),
-            "matched": len(self.truth) - counts["missing"],
+            "frames": len(located),
             "located": int(located.sum()),
-            "unmatched": self.unmatched,
-            "matched_by": self.matched_by,
             "share_located": _mean(located),
-            "share_within_25cm_5deg": _mean(self.within()),
-            "mae": _mean(self.planar_errors[located]),
-            "cep": _percentile(self.planar_errors[located], 50),
-            "ce95": _percentile(self.planar_errors[located], 95),
-            **_spread("3d", self.position_errors[located]),
-            **_spread("heading", self.heading_errors[located]),
-            **_spread("rotation", self.rotation_errors[located]),
-            "share_ok_over_1m": _mean(self.position_errors[ok] > 1),
-            "share_ok_within_error_m": _mean((self.position_errors <= radii)[ok & ~np.isnan(radii)]),
-            "statuses": dict(counts.most_common()),
+            "share_within_25cm_5deg": _mean(self._good[rows]),
+            "mae": _mean(errors[located]),
+            "cep": _percentile(errors[located], 50),
+            "ce95": _percentile(errors[located], 95),
+            "cep_all": _percentile_of_all(errors, 50),
+            "ce95_all": _percentile_of_all(errors, 95),
         }
 
-    def __str__(self) -> str:
-        figures = self.summary()
-        frames, good = figures["frames"], self.within().sum()
-        facts = {
-            "Frames": f"{frames}, of which {figures['matched']} matched by {self.matched_by}",
-            "Statuses": ", ".join(f"{count} {status}" for status, count in figures["statuses"].items()),
-            "Located": f"{figures['share_located']:.1%} ({figures['located']} of {frames})",
-            "Within 25 cm and 5°": f"{figures['share_within_25cm_5deg']:.1%} ({good} of {frames})",
+    def summary(self) -> dict[str, Any]:
+        """Plain values for JSON. Shares run from 0 to 1, and a figure over no frames is None."""
+        located, ok, columns = self.located, self.statuses == "ok", self.estimate.columns
+        counts = Counter(columns["status"])
+        radii, delays = (
+            np.array(columns.get(name, [None] * len(ok)), float) for name in ("error_m", "latency_ms")
+        )
+        offsets = (self.estimate.positions - self.truth.positions)[located]
+        return {
+            **self.headline(),
+            "matched": len(self.truth) - counts["missing"],
+            "unmatched": self.unmatched,
+            "matched_by": self.matched_by,
+            "std": _deviation(self.planar_errors[located]),
+            **_spread("3d", self.position_errors[located]),
+            **_spread("vertical", np.abs(offsets[:, 2])),
+            **_spread("heading", self.heading_errors[located]),
+            **_spread("rotation", self.rotation_errors[located]),
+            "axes": {
+                axis: {"bias": _mean(errors), "mean": _mean(np.abs(errors)), "std": _deviation(errors)}
+                for axis, errors in zip("xyz", offsets.T, strict=True)
+            },
+            "thresholds": [
+                {
+                    "metres": metres,
+                    "degrees": degrees,
+                    "share": _mean((self.planar_errors <= metres) & (self.heading_errors <= degrees)),
+                }
+                for degrees in DEGREES
+                for metres in METRES
+            ],
+            "share_ok_over_1m": _mean(self.position_errors[ok] > 1),
+            "share_ok_within_error_m": _mean((self.position_errors <= radii)[ok & ~np.isnan(radii)]),
+            **{f"{name}_accuracy": self._accuracy(name) for name in ("room", "floor")},
+            **self._outage(),
+            **_spread("latency_ms", delays[~np.isnan(delays)]),
+            "statuses": dict(counts.most_common()),
+            "intervals": self.intervals(),
+            "rooms": {room: self.headline(rows) for room, rows in self.rooms().items()},
+            "lower_bounds": self.lower_bounds,
         }
-        for label, key in (
-            ("Over 1 m off", "share_ok_over_1m"),
-            ("Within error_m", "share_ok_within_error_m"),
-        ):
-            if figures[key] is not None:
-                facts[label] = f"{figures[key]:.1%} of the ok answers"
-        if self.unmatched:
-            facts["Left out"] = f"{self.unmatched} of the estimate's rows, which have no true pose"
-        lines = [f"{label:<22}{text}" for label, text in facts.items()]
-        if figures["located"]:
-            lines += ["", f"{'Errors where located':<32}{'mean':>9}{'median':>9}{'95%':>9}"]
-            for label, keys, digits in (
-                ("Floor plane, m (MAE, CEP, CE95)", ("mae", "cep", "ce95"), 4),
-                ("3D, m", _spread_keys("3d"), 4),
-                ("Heading, degrees", _spread_keys("heading"), 2),
-                ("Rotation, degrees", _spread_keys("rotation"), 2),
-            ):
-                lines.append(f"{label:<32}" + "".join(f"{figures[key]:>9.{digits}f}" for key in keys))
-        return "\n".join(lines)
+
+    def intervals(self) -> dict[str, list[float] | None]:
+        located, groups = self.located, independent_groups(self.truth)
+        errors = self.planar_errors[located]
+        return {
+            "share_located": share_interval(located, groups),
+            "share_within_25cm_5deg": share_interval(self._good, groups),
+            "mae": mean_interval(errors, groups[located]),
+            "cep": percentile_interval(errors, 50, groups[located]),
+            "ce95": percentile_interval(errors, 95, groups[located]),
+        }
+
+    def rooms(self) -> dict[str, Array]:
+        """The rows in each of the truth's rooms."""
+        rows: dict[str, list[int]] = {}
+        for row, room in enumerate(self.truth.columns.get("room", [])):
+            if room is not None:
+                rows.setdefault(room, []).append(row)
+        return {room: np.array(some) for room, some in rows.items()}
+
+    @cached_property
+    def _good(self) -> Array:
+        return self.within()
+
+    def _accuracy(self, name: str) -> float | None:
+        if name not in self.truth.columns or name not in self.estimate.columns:
+            return None
+        true, found = (np.array(table.columns[name], object) for table in (self.truth, self.estimate))
+        known = np.array([cell is not None for cell in true])
+        return _mean(((true == found) & self.located)[known])
+
+    def _outage(self) -> dict[str, float | None]:
+        """The longest run of a walk and camera with no pose, until the next frame or else its own last."""
+        times, count = self.truth.times, len(self.truth)
+        runs = [
+            np.unique(np.array(cells, str), return_inverse=True)[1]
+            for name in ("walk", "camera")
+            if (cells := self.truth.columns.get(name))
+        ]
+        order = np.lexsort([np.arange(count) if times is None else times, *runs])
+        joined = np.all([np.diff(run[order]) == 0 for run in (np.zeros(count), *runs)], axis=0)
+        out = ~self.located[order]
+        goes_on = joined & out[1:] & out[:-1]
+        starts, ends = (
+            np.flatnonzero(out & ~np.append(False, goes_on)),
+            np.flatnonzero(out & ~np.append(goes_on, False)),
+        )
+        seconds = None
+        if times is not None and not np.isnan(times).any():
+            seconds = float(
+                (times[order[ends + np.append(joined, False)[ends]]] - times[order[starts]]).max(initial=0)
+            )
+        return {"longest_outage_frames": int((ends - starts + 1).max(initial=0)), "longest_outage_s": seconds}
+
+    def __str__(self) -> str:
+        from scanpose.evaluation.text import describe
+
+        return describe(self.summary())
 
 
 def _mean(values: Array) -> float | None:
     return float(values.mean()) if len(values) else None
 
 
+def _deviation(values: Array) -> float | None:
+    return float(values.std()) if len(values) else None
+
+
 def _percentile(values: Array, percent: float) -> float | None:
     return float(np.percentile(values, percent)) if len(values) else None
 
 
-def _spread_keys(name: str) -> tuple[str, ...]:
-    return f"mean_{name}", f"median_{name}", f"p95_{name}"
+def _percentile_of_all(errors: Array, percent: float) -> float | None:
+    """With a refusal as an infinite error. None if the percentile is among those."""
+    value = _percentile(np.nan_to_num(errors, nan=1e300), percent)
+    return value if value is not None and value < 1e200 else None
 
 
 def _spread(name: str, errors: Array) -> dict[str, float | None]:
-    figures = _mean(errors), _percentile(errors, 50), _percentile(errors, 95)
-    return dict(zip(_spread_keys(name), figures, strict=True))
+    figures = {
+        "mean": _mean(errors),
+        "std": _deviation(errors),
+        "median": _percentile(errors, 50),
+        "p95": _percentile(errors, 95),
+    }
+    return {f"{kind}_{name}": value for kind, value in figures.items()}

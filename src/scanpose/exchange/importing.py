@@ -13,11 +13,11 @@ from scanpose.formats.cameras import read_cameras
 from scanpose.formats.datasets import Dataset, Manifest, Record
 from scanpose.formats.folders import PathLike, require_empty, staged
 from scanpose.formats.png import encode_png
-from scanpose.geometry import Camera, Pose
+from scanpose.geometry import Camera
+from scanpose.geometry.axes import upright
 from scanpose.runtime.errors import ScanposeError, choose
 from scanpose.runtime.progress import log, track
 from scanpose.runtime.threads import map_ordered
-from scanpose.sites.framing import UP_AXES
 
 _LAYOUTS = {
     "7scenes": (layouts.seven_scenes, "seq-01/frame-000000.pose.txt"),
@@ -40,7 +40,7 @@ def convert(
     """Read a 7-Scenes, Cambridge Landmarks or Warehouse folder. `up` is the axis of its poses that is up."""
     folder, target = Path(folder), Path(dataset)
     read, example = choose("format", format.lower().replace("7-", "7"), _LAYOUTS)
-    site_from_world = Pose(np.array(choose("up axis", up.lower(), UP_AXES), float), np.zeros(3))
+    site_from_world = upright(up)
     require_empty(target)
     frames, focal = read(folder)
     if not frames:

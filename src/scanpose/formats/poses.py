@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ POSITION = ("x", "y", "z")
 QUATERNION = ("qw", "qx", "qy", "qz")
 
 _TUM = ("time", *POSITION, "qx", "qy", "qz", "qw")
-_LENGTHS = ("exhibit_distance", "error_m")
+_MEASURES = {"exhibit_distance": METRES, "error_m": METRES, "latency_ms": None}
 _COUNTERS = ("floor", "walk")
 _LABELS = ("status", "room", "exhibit", "camera")
 
@@ -88,6 +88,14 @@ class PoseTable:
     def headings(self) -> Array:
         """(N,) radians from +X to the viewing direction, seen from above"""
         return np.asarray(np.arctan2(self.rotations[:, 1, 2], self.rotations[:, 0, 2]))
+
+    def moved(self, change: Pose) -> PoseTable:
+        """With every pose in another frame."""
+        wxyz, known = self.wxyz.copy(), self.has_pose
+        wxyz[known] = (
+            Rotation.from_matrix(change.rotation) * Rotation.from_quat(wxyz[known], scalar_first=True)
+        ).as_quat(scalar_first=True)
+        return replace(self, positions=change.apply(self.positions), wxyz=wxyz)
 
     def select(self, rows: Array) -> PoseTable:
         chosen = rows.tolist()
@@ -161,12 +169,12 @@ def pose_columns(table: Table, blanks: bool = False) -> tuple[Array, Array]:
 
 def _further_columns(table: Table) -> dict[str, list[Any]]:
     known = ("image", "time", *POSITION, *QUATERNION)
-    names = {table.position(name): name for name in (*known, *_LENGTHS, *_COUNTERS, *_LABELS)}
+    names = {table.position(name): name for name in (*known, *_MEASURES, *_COUNTERS, *_LABELS)}
     columns: dict[str, list[Any]] = {}
     for position, title in enumerate(table.titles):
         name = names.get(position, title)
-        if name in _LENGTHS:
-            lengths = table.numbers(name, units=METRES, blanks=True)[:, 0].tolist()
+        if name in _MEASURES:
+            lengths = table.numbers(name, units=_MEASURES[name], blanks=True)[:, 0].tolist()
             columns[name] = [None if math.isnan(length) else length for length in lengths]
         elif name and name not in known:
             texts = table.texts(name)

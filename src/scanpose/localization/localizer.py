@@ -1,14 +1,18 @@
 """From one moment's photos to a pose."""
 
+import copy
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from scanpose.formats.folders import PathLike
 from scanpose.geometry import Array, Camera, Pose
 from scanpose.geometry.camera import same_aspect
 from scanpose.localization.alignment import Alignment
+from scanpose.localization.landmarks import index_landmarks
 from scanpose.localization.locations import Candidate, Location, Prior, Shot
 from scanpose.localization.maps import read_map
 from scanpose.localization.query import Query
@@ -18,6 +22,7 @@ from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Place, Site, open_site
 from scanpose.training.devices import pick_device
 
+_SEEN = 0.4
 _USUAL_FOV = 66.0
 """Degrees across the longer side of a phone's main camera, where the search for a focal length starts."""
 _UNKNOWN_FOCAL, _ROUGH_FOCAL = 0.2, 0.03
@@ -38,6 +43,24 @@ class Localizer:
         """Locate an upright (H, W, 3) uint8 RGB photo, or the shots that a rig took at one moment."""
         shots = as_shots(photo, camera)
         return self.answer(shots, self.search(shots, prior).run())
+
+    def seen_from(self, views: Sequence[Pose]) -> "Localizer":
+        """A localizer that knows only the landmarks near what those views show."""
+        probe, points = Camera.from_fov(24, 24, 90), []
+        rays = probe.unproject(np.argwhere(np.ones((24, 24)))[:, ::-1])
+        for pose in views:
+            depth = self.site.renderer.render(pose, probe, colour=False, mask=False, workers=1).depth.ravel()
+            points.append(pose.apply(rays * depth[:, None])[depth > 0])
+        landmarks, other = self._map.landmarks, copy.copy(self)
+        descriptors = landmarks.descriptors.transpose(0, 2, 1).reshape(len(landmarks.positions), -1)
+        seen = (
+            KDTree(np.concatenate(points)).query(landmarks.positions, distance_upper_bound=_SEEN)[0] < _SEEN
+        )
+        kept = seen & ~np.isnan(descriptors[:, 0])
+        other._map = replace(
+            self._map, landmarks=index_landmarks(landmarks.positions[kept], descriptors[kept], 0)
+        )
+        return other
 
     def search(self, shots: Sequence[Shot], prior: Prior | None) -> Search:
         prior = prior or Prior()

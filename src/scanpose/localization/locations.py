@@ -104,3 +104,5 @@ class Location:
     place: Place | None = None
     candidates: tuple[Candidate, ...] = ()
     """the best first: one if `ok`, several if `ambiguous`"""
+    seconds: float | None = None
+    """that it took, where that was measured"""

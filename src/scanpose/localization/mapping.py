@@ -37,7 +37,12 @@ class Preset:
         return round(max(self.least_views + self.views_a_square_metre * area, self.least_density * area))
 
 
-PRESETS = {"quick": Preset(1_500, 4), "default": Preset(11_000, 8, 24), "thorough": Preset(30_000, 50)}
+PRESETS = {
+    "smoke": Preset(150, 0),
+    "quick": Preset(1_500, 4),
+    "default": Preset(11_000, 8, 24),
+    "thorough": Preset(30_000, 50),
+}
 
 _LANDMARKS_A_VIEW = 1.6
 _STEPS_A_VIEW = 0.6

@@ -21,6 +21,7 @@ class Conditions(Settings):
     local_light: Strength = 0
     noise: Strength = 0
     compression: Strength = 0
+    backdrop: Strength = 0
     people: Strength = 0
     occluders: Strength = 0
     added: Strength = 0

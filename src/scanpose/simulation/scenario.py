@@ -34,7 +34,8 @@ _SECONDS_A_STILL = 37.0
 class Scenario:
     """Frames are numbered moment by moment, and within a moment camera by camera."""
 
-    def __init__(self, site: Site, recipe: Recipe, poses: PoseTable | PathLike | None = None) -> None:
+    def __init__(self, site: Site, recipe: Recipe, poses: PoseTable | PathLike | Array | None = None) -> None:
+        """`poses` may also be moments that were planned already."""
         self.recipe, self._scanned, conditions = recipe, site, recipe.conditions
         self.cameras = [mount.camera or recipe.camera for mount in recipe.rig] or [recipe.camera]
         height = getattr(recipe.agent, "height", _USUAL_HEIGHT)
@@ -51,7 +52,7 @@ class Scenario:
                 self.changed.site, recipe.agent, recipe.seed, count, recipe.stride, most
             )
         else:
-            self.moments = self._from_table(poses, count)
+            self.moments = poses if isinstance(poses, np.ndarray) else self._from_table(poses, count)
             self.changed = change_site(site, conditions, recipe.seed, self.moments["position"])
         changed = self.changed.site
         crowd, boxes = gather_crowd(changed, conditions, recipe.seed), recipe.masks == "cuboids"
@@ -164,7 +165,7 @@ class Scenario:
             exhibits=exhibits,
         )
         # The poses themselves are in it, since the settings do not describe a user's own agent.
-        digest = hashlib.sha256(self.moments.data)
+        digest = hashlib.sha256(np.ascontiguousarray(self.moments).data)
         mounts = [mount.matrix.tolist() for mount in self.mounts.values()]
         rest = metadata.version("scanpose"), manifest, self._scanned.labels, self._names, self._walks, mounts
         digest.update(to_json(rest))

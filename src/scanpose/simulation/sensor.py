@@ -1,6 +1,7 @@
 """Light, focus and noise. They change a frame's colours, and no pixel's place."""
 
 import math
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -37,6 +38,13 @@ class Sensor:
         self, frame: Frame, site_from_camera: Pose, camera: Camera, time: float, number: int
     ) -> Array:
         colour, conditions = frame.colour, self._conditions
+        if conditions.backdrop and not frame.depth.all():
+            clutter = np.roll(
+                _clutter(camera.width, camera.height, conditions.backdrop), round(time * 97), axis=1
+            )
+            colour = cv2.copyTo(
+                clutter, cv2.inRange(colour, (0, 0, 0), (0, 0, 0)) * (frame.depth == 0), colour.copy()
+            )
         if conditions.exposure or conditions.white_balance or conditions.local_light:
             level, warmth, tint = np.sin(self._rates * time + self._phases[:3]).sum(axis=1) / math.sqrt(2)
             balance = conditions.white_balance * (0.06 * warmth * np.array([1, 0, -1]) + (0, 0.02 * tint, 0))
@@ -68,3 +76,17 @@ class Sensor:
         phases = (site_from_camera.position @ self._waves + self._phases[3]) % math.tau
         waves = (site_from_camera.rotation.T @ self._waves).astype(np.float32)
         return np.asarray(np.sin(points @ waves + phases.astype(np.float32)) @ self._tints)
+
+
+@lru_cache(maxsize=8)
+def _clutter(width: int, height: int, strength: float) -> Array:
+    """What a real camera might see where the scan has nothing: boxes of any size and muted colour."""
+    random, picture = np.random.default_rng(0), np.full((height, width, 3), 128, np.uint8)
+    for size in np.geomspace(0.5, 0.02, round(150 * strength) + 1) * width:
+        box = np.append(
+            random.uniform(-0.1, 1, 2) * (width, height), random.uniform(0.2, 1, 2) * size
+        ).astype(int)
+        cv2.rectangle(
+            picture, box.tolist(), random.normal(random.uniform(40, 210), 14, 3).tolist(), cv2.FILLED
+        )
+    return picture

@@ -88,7 +88,7 @@ def roomy_cells(site: Site) -> Array:
 def cells_by_room(site: Site) -> dict[str, Array]:
     """Each room's cells in the largest connected part. If no room has any, they are all given as one."""
     reachable = site.walkable.reachable
-    rooms = {room.id: cells[reachable[cells]] for room in site.rooms for cells in [_cells_of(site, room)]}
+    rooms = {room.id: cells[reachable[cells]] for room in site.rooms for cells in [cells_of(site, room)]}
     return {room: cells for room, cells in rooms.items() if len(cells)} or {"": np.flatnonzero(reachable)}
 
 
@@ -106,7 +106,7 @@ def facing_of(site: Site, index: int) -> float:
     return cuboid.yaw + 90 * axis + 180 * bool(behind)
 
 
-def _cells_of(site: Site, room: Room) -> Array:
+def cells_of(site: Site, room: Room) -> Array:
     walkable = site.walkable
     cells = walkable.within(*room.shape.bounds)
     cells = cells[(walkable.floor[cells] == room.floor) & (walkable.clearance[cells] > 0)]
@@ -122,7 +122,7 @@ def _grid_cells(site: Site, parts: Array) -> list[int]:
 
 def _roomiest_cell(site: Site, room: Room, areas: Array) -> int | None:
     """The most open place of a room, within the largest connected part that it touches."""
-    walkable, cells = site.walkable, _cells_of(site, room)
+    walkable, cells = site.walkable, cells_of(site, room)
     if not len(cells):
         return None
     sizes = areas[walkable.part[cells]]

@@ -4,6 +4,7 @@ import numpy as np
 
 from scanpose.formats.scans import Scan
 from scanpose.geometry import Pose
+from scanpose.geometry.axes import UP_AXES
 from scanpose.geometry.surfaces import Samples, resolution
 from scanpose.runtime.errors import ScanposeError, choose
 from scanpose.runtime.progress import log
@@ -13,15 +14,6 @@ from scanpose.sites.scale import room_height, weigh_units
 from scanpose.sites.upright import Stance, survey, try_stance
 
 UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
-UP_AXES = {
-    "x": ((0, 0, -1), (0, 1, 0), (1, 0, 0)),
-    "y": ((1, 0, 0), (0, 0, -1), (0, 1, 0)),
-    "z": ((1, 0, 0), (0, 1, 0), (0, 0, 1)),
-    "-x": ((0, 0, 1), (0, 1, 0), (-1, 0, 0)),
-    "-y": ((1, 0, 0), (0, 0, 1), (0, -1, 0)),
-    "-z": ((1, 0, 0), (0, -1, 0), (0, 0, -1)),
-}
-"""The rotation `site_from_scan` for each axis that can point up."""
 LEAST_TILT = 1.0
 """Degrees. Below this a scan keeps its own frame."""
 _UNIT_SHARES = {"m": 0.8, "cm": 0.06, "mm": 0.06, "ft": 0.05, "in": 0.03}

@@ -20,7 +20,7 @@ def disguise(colour: Array, known: Array, clutter: Array, rng: np.random.Generat
     if rng.random() < 0.35:
         hidden = _occluders(known.shape, rng)
         colour, known = cv2.copyTo(clutter, hidden, colour.copy()), known & (hidden == 0)
-    return _photograph(colour, clutter, rng), known
+    return rephotograph(colour, clutter, rng), known
 
 
 def spread_into_holes(colour: Array, known: Array) -> Array:
@@ -64,7 +64,7 @@ def _occluders(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
     return hidden
 
 
-def _photograph(colour: Array, clutter: Array, rng: np.random.Generator) -> Array:
+def rephotograph(colour: Array, clutter: Array, rng: np.random.Generator) -> Array:
     size = colour.shape[1::-1]
     if rng.random() < 0.5:
         # Real surfaces have finer detail than any scan of them.

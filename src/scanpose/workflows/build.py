@@ -12,6 +12,7 @@ import torch
 from scanpose.detection.portraits import forget_old_portraits, gather_portraits
 from scanpose.formats.datasets import Dataset, open_dataset
 from scanpose.formats.folders import PathLike, require_writable
+from scanpose.geometry import Array, Camera, Pose
 from scanpose.localization import mapping
 from scanpose.localization.baselines import posenet, retrieval
 from scanpose.localization.baselines.built import BASELINES, Model, read_baseline, write_baseline
@@ -24,7 +25,7 @@ from scanpose.simulation.scenario import Scenario
 from scanpose.sites import Site, open_site
 from scanpose.training import team
 from scanpose.training.devices import pick_device
-from scanpose.training.storage import model_path
+from scanpose.training.storage import model_path, stored_model, write_model
 from scanpose.workflows.methods import DETECTORS, site_or_folder
 
 _TAKES = {
@@ -149,8 +150,13 @@ def _baseline(
                 start.stages,
             )
     frames: Frames = datasets[0] if datasets else visits(open_site(home), model.preset.frames, seed)
-    recipe = repr((model.preset, seed, weights, hash(frames.poses.positions.sum()), len(frames.poses)))
-    model.to(device)
+    return _fit(model.to(device), method, frames, seed, checkpoint, str(weights))
+
+
+def _fit(
+    model: Model, method: str, frames: Frames, seed: int, checkpoint: Path | None, start: str = ""
+) -> Model:
+    recipe = repr((model.preset, seed, start, float(frames.poses.positions.sum()), len(frames.poses)))
     if isinstance(model, posenet.PoseNet):
         model.learn(frames, seed, checkpoint, recipe)
         return model
@@ -159,6 +165,33 @@ def _baseline(
         model.learn(inputs, rows, seed, checkpoint, recipe)
     model.index(inputs, rows)
     return model
+
+
+class PaperMethod:
+    """One of the papers' methods, in the form that `assess` takes. With a `file`, it is fitted only once."""
+
+    def __init__(self, method: str, preset: str, device: str, seed: int, file: Path | None = None) -> None:
+        self._method, self._device, self._seed, self._file = method, pick_device(device), seed, file
+        torch.manual_seed(seed)
+        regresses = method == "posenet"
+        self._model: Model = (
+            posenet.PoseNet(posenet.PRESETS[preset])
+            if regresses
+            else retrieval.Retrieval(retrieval.PRESETS[preset])
+        )
+
+    def fit(self, dataset: Dataset) -> None:
+        model, file = self._model.to(self._device), self._file
+        if file and file.is_file():
+            with stored_model(file, "Delete it, and run again.") as (tensors, _):
+                model.eval().load_state_dict(tensors)
+            return
+        _fit(model, self._method, dataset, self._seed, file and file.with_suffix(".checkpoint"))
+        if file:
+            write_model(file, model.state_dict())
+
+    def locate(self, pixels: Array, camera: Camera) -> Pose:
+        return self._model.locate(pixels)
 
 
 def visits(site: Site, frames: int, seed: int) -> Scenario:

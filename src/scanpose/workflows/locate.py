@@ -37,6 +37,7 @@ def locate(
     method: str = "default",
     smooth: str | None = None,
     window: int | None = None,
+    latency: bool = False,
     device: str = "auto",
 ) -> PoseTable:
     """Locate photos, folders, globs and videos: one row for each photo, frame, or moment of a `rig`.
@@ -72,6 +73,7 @@ def locate(
     table = _tabulate(
         [(moment.name, moment.time, location) for moment, location in located],
         localizer.site.frame if in_scan_frame and localizer.site else AS_IT_IS,
+        latency,
     )
     if out is not None:
         write_poses(out, table)
@@ -86,12 +88,14 @@ def locate(
     return table
 
 
-def _tabulate(rows: Sequence[_Row], frame: ScanFrame) -> PoseTable:
+def _tabulate(rows: Sequence[_Row], frame: ScanFrame, latency: bool) -> PoseTable:
     names, times, locations = zip(*rows, strict=True)
     columns: dict[str, list[Any]] = {
         field.name: [location.place and getattr(location.place, field.name) for location in locations]
         for field in fields(Place)
     }
+    if latency:
+        columns["latency_ms"] = [one.seconds and round(1e3 * one.seconds, 1) for one in locations]
     columns["status"] = [location.status for location in locations]
     columns["error_m"] = [location.error_m for location in locations]
     timed = any(time is not None for time in times)

@@ -2,8 +2,10 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from scanpose.formats.folders import PathLike
@@ -58,11 +60,18 @@ def locate_moments(
     return _smoothed(method, _one_by_one(method, moments, prior), following)
 
 
+def _timed(locate: Callable[[], Location]) -> Location:
+    start = time.perf_counter()
+    return replace(locate(), seconds=time.perf_counter() - start)
+
+
 def _one_by_one(
     method: Method, moments: Iterable[Moment], prior: Prior | None
 ) -> Iterator[tuple[Moment, Location]]:
     def locate(moment: Moment) -> tuple[Moment, Location]:
-        return moment, method.locate(moment.shots, prior=prior) if moment.shots else Location("unreadable")
+        return moment, _timed(
+            partial(method.locate, moment.shots, prior=prior)
+        ) if moment.shots else Location("unreadable")
 
     with one_core_a_thread():
         yield from map_ordered(locate, moments)
@@ -78,7 +87,10 @@ def _smoothed(
         for moment, location in recording:
             if pose := location.pose:
                 mount = moment.shots[0].vehicle_from_camera or Pose.identity()
-                location = method.answer(Pose(pose.rotation, smooth(pose.position)) @ mount, moment.shots[0])
+                location = replace(
+                    method.answer(Pose(pose.rotation, smooth(pose.position)) @ mount, moment.shots[0]),
+                    seconds=location.seconds,
+                )
             yield moment, location
 
 
@@ -111,5 +123,5 @@ def _tracked(
             location = Location("unreadable")
             if moment.shots:
                 reading = odometry.pose(moment.name, clock) if odometry else None
-                location = tracker.track(moment.shots, time=clock, odometry=reading)
+                location = _timed(partial(tracker.track, moment.shots, time=clock, odometry=reading))
             yield moment, location

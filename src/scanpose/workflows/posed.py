@@ -1,11 +1,12 @@
 """Real photos whose poses are known: adding them to a site, or taking them out as a test set."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from scanpose.formats.cameras.posed import PosedPhoto, PosedPicture, open_source, write_photo_set
 from scanpose.formats.cameras.posed.added import added_originals, new_folder
-from scanpose.formats.cameras.posed.sources import POSES, TRUTH
+from scanpose.formats.cameras.posed.sources import POSES, TRUTH, Source
 from scanpose.formats.folders import PathLike, require_empty, require_writable, staged
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
@@ -63,15 +64,7 @@ def extract(
     require_empty(out)
     require_writable(out)
     with open_source(source, photos, camera) as opened:
-        chosen = opened.photos
-        if site is not None:
-            from scanpose.workflows.conventions import in_site_frame
-
-            chosen = _not_added(site, in_site_frame(site, opened))
-            if not chosen:
-                raise ScanposeError(
-                    f"All photos of {opened.path} were added to {site.path}, so none tests it. Give others."
-                )
+        chosen = opened.photos if site is None else _unseen(site, opened)
         # Only these two frames are known to have Z up.
         change: Callable[[PosedPicture], PosedPicture] = (
             PosedPicture.upright if site or opened.kind == "e57" else lambda picture: picture
@@ -80,6 +73,25 @@ def extract(
             count = write_photo_set(draft / TRUTH, chosen, change)
     log.info(f"Wrote {count:,} photos, with poses in the {'site' if site else 'source'}'s frame")
     return out
+
+
+@contextmanager
+def photos_to_test(site: Site, source: PathLike | None) -> Iterator[list[PosedPhoto]]:
+    if source is None:
+        yield []
+        return
+    with open_source(source, None, None) as opened:
+        yield _unseen(site, opened)
+
+
+def _unseen(site: Site, opened: Source) -> list[PosedPhoto]:
+    from scanpose.workflows.conventions import in_site_frame
+
+    if not (chosen := _not_added(site, in_site_frame(site, opened))):
+        raise ScanposeError(
+            f"All photos of {opened.path} were added to {site.path}, so none tests it. Give others."
+        )
+    return chosen
 
 
 def _not_added(site: Site, photos: list[PosedPhoto]) -> list[PosedPhoto]:

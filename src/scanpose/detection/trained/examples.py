@@ -19,7 +19,7 @@ from scanpose.simulation.crowd import gather_crowd
 from scanpose.simulation.studio import Studio, Take
 from scanpose.simulation.venue import viewing_spots
 from scanpose.sites import Site
-from scanpose.training.augmentation import fill_holes
+from scanpose.training.augmentation import fill_holes, rephotograph
 
 Source = Callable[[Generator], tuple[Array, Array]]
 """Gives a picture and its mask."""
@@ -27,7 +27,7 @@ Source = Callable[[Generator], tuple[Array, Array]]
 _CONDITIONS = Conditions(motion_blur=1, exposure=1.2, white_balance=1.2, local_light=1.2, noise=0.7, people=1)
 _FOVS = (50, 56, 62, 68, 76)
 _NEAREST, _FARTHEST, _TRIES = 1.0, 16.0, 20
-_AIMED = 0.85
+_AIMED, _REPHOTOGRAPHED = 0.85, 0.65
 
 
 class Renders:
@@ -54,8 +54,9 @@ class Renders:
         if not known.all():
             elsewhere = self._studio.photograph(take._replace(site_from_camera=self._anywhere(random)))
             colour = fill_holes(colour * known[..., None], known, cv2.flip(elsewhere.colour, 0), random)
-        focus = random.uniform(-0.7, 1)
-        return cv2.addWeighted(colour, 1 - focus, cv2.GaussianBlur(colour, (3, 3), 0.8), focus, 0), frame.mask
+        if random.random() < _REPHOTOGRAPHED:
+            colour = rephotograph(colour, cv2.flip(colour, -1), random)
+        return colour, frame.mask
 
     def _eye(self, ground: Array, random: Generator) -> Array:
         return np.asarray(ground + np.append(random.normal(0, 0.15, 2), random.normal(1.55, 0.15)))

@@ -31,6 +31,7 @@ class Preset:
 
 
 PRESETS = {
+    "smoke": Preset(4, side=128, crop=(96, 64), batch=2),
     "quick": Preset(400),
     "default": Preset(3_000),
     "paper": Preset(90_000, "resnet101.tv_in1k", 640, (640, 480), 4, 1e-4, light=False),

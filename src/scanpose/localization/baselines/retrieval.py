@@ -84,10 +84,21 @@ class Retrieval(nn.Module):
         return Pose(matrix[:, :3], matrix[:, 3])
 
     def learn(
-        self, inputs: Inputs, rows: Array, seed: int, checkpoint: Path | None = None, recipe: str = ""
+        self,
+        inputs: Inputs,
+        rows: Array,
+        seed: int,
+        checkpoint: Path | None = None,
+        recipe: str = "",
+        validation: Inputs | None = None,
     ) -> None:
+        """With no `validation` frames, a twentieth of the anchors is held out."""
         triplets, preset = _Triplets(inputs, rows), self.preset
         anchors, checked = held_out(triplets.anchors, 0.05, seed)
+        others = triplets
+        if validation:
+            others = _Triplets(validation, np.arange(len(validation.poses)))
+            anchors, checked = triplets.anchors, others.anchors
         batch = min(48 if preset.light else 16, len(anchors))
         an_epoch = len(anchors) // batch
 
@@ -96,7 +107,9 @@ class Retrieval(nn.Module):
             order = np.random.default_rng([seed, 0, epoch]).permutation(anchors)
             return triplets.complete(order[step * batch :][:batch], np.random.default_rng([seed, 1, number]))
 
-        def loss_of(rows: tuple[Array, ...]) -> Tensor:
+        def loss_of(
+            rows: tuple[Array, ...], inputs: Inputs = inputs, triplets: _Triplets = triplets
+        ) -> Tensor:
             if not preset.light:
                 anchor, similar, other = self.embed(inputs[np.concatenate(rows)]).chunk(3)
                 return functional.triplet_margin_loss(anchor, similar, other, MARGIN)
@@ -108,8 +121,10 @@ class Retrieval(nn.Module):
 
         @torch.no_grad()
         def validate() -> float:
-            some = triplets.complete(checked[:_MOST_VALIDATION], np.random.default_rng(seed))
-            return -float(loss_of(some))
+            some = others.complete(
+                checked[:: 1 + len(checked) // _MOST_VALIDATION], np.random.default_rng(seed)
+            )
+            return -float(loss_of(some, validation or inputs, others))
 
         parameters = list(self.stages.top.train().parameters())
         optimiser = (

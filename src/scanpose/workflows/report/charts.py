@@ -1,9 +1,12 @@
 """The report's charts, as pixels, so that their size does not grow with the number of frames."""
 
 import io
+import math
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 from PIL import Image
@@ -11,10 +14,13 @@ from PIL import Image
 from scanpose.evaluation import Evaluation
 from scanpose.formats.poses import PoseTable
 from scanpose.geometry import Array
+from scanpose.sites import Room
 from scanpose.sites.plan import Plan
 
 TRUE, ESTIMATED, REFUSED = "#1d3fa8", "#f59e0b", "#dc2626"
 _TEXT, _RULE = "#4b5563", "#e5e7eb"
+_TRAFFIC = LinearSegmentedColormap.from_list("traffic", [REFUSED, "#facc15", "#059669"])
+_MOST_DOTS = 20_000
 SMALLEST_ERROR = 1e-4
 """Metres. Smaller errors are drawn at this one, since a logarithmic axis has no zero."""
 
@@ -23,16 +29,7 @@ def paths(evaluation: Evaluation, rows: Array, plan: Plan | None = None) -> Arra
     """The true and estimated positions of some frames from above, on a plan or on plain axes."""
     true, estimated = (table.positions[rows, :2] for table in (evaluation.truth, evaluation.estimate))
     located = evaluation.located[rows]
-    if plan is None:
-        axes = _axes(8, 5, "x (m)", "y (m)")
-        axes.set_aspect("equal", adjustable="datalim")
-        axes.ticklabel_format(useOffset=False, style="plain")
-    else:
-        height, width, _ = plan.image.shape
-        axes = Figure((8, 8 * height / width), dpi=200).add_axes((0, 0, 1, 1))
-        axes.imshow(plan.image, extent=plan.extent, alpha=0.6)
-        axes.set_autoscale_on(False)
-        axes.set_axis_off()
+    axes = _from_above(plan)
     for run in _runs(evaluation.truth, rows):
         axes.plot(*evaluation.truth.positions[run, :2].T, color=TRUE, linewidth=3.4, solid_capstyle="round")
     links = np.stack([true, estimated, np.full_like(true, np.nan)], axis=1)[located]
@@ -45,22 +42,128 @@ def paths(evaluation: Evaluation, rows: Array, plan: Plan | None = None) -> Arra
     return _pixels(axes)
 
 
+def errors(evaluation: Evaluation, plan: Plan | None, worst: float, at_estimate: bool = False) -> Array:
+    """Each located frame from green to red at `worst` metres, and a cross for the others."""
+    axes, true = _from_above(plan), evaluation.truth.positions[:, :2]
+    order = np.argsort(evaluation.planar_errors)[: evaluation.located.sum()]
+    order = order[:: 1 + len(order) // _MOST_DOTS]
+    if at_estimate:
+        axes.plot(*true.T, "o", color=TRUE, markersize=2.5, markeredgewidth=0)
+    places = (evaluation.estimate.positions if at_estimate else true)[order, :2]
+    axes.scatter(
+        places[:, 0],
+        places[:, 1],
+        s=16,
+        c=evaluation.planar_errors[order],
+        cmap=_TRAFFIC.reversed(),
+        vmin=0,
+        vmax=worst,
+        linewidths=0,
+        zorder=3,
+    )
+    axes.plot(*true[_refused(evaluation)].T, "x", color="black", markersize=6, markeredgewidth=1.3, zorder=4)
+    return _pixels(axes)
+
+
+def coverage(evaluation: Evaluation, plan: Plan) -> Array:
+    """The share of located frames in squares that hold about six each."""
+    axes, (x, y) = _from_above(plan), evaluation.truth.positions.T[:2]
+    side = max(1.0, math.sqrt(6 * np.ptp(x) * np.ptp(y) / len(x)))
+    edges = [np.arange(values.min(), values.max() + side + 1e-6, side) for values in (x, y)]
+    located, tried = (
+        np.histogram2d(x, y, edges, weights=weights)[0].T for weights in (evaluation.located, None)
+    )
+    axes.pcolormesh(
+        *edges,
+        np.ma.masked_array(located / tried.clip(1), tried == 0),
+        cmap=_TRAFFIC,
+        vmin=0.5,
+        vmax=1,
+        alpha=0.6,
+    )
+    return _pixels(axes)
+
+
+def verdicts(plan: Plan, rooms: list[Room], verdict_of: dict[str, str]) -> Array:
+    axes, colours = _from_above(plan), {"go": "#10b981", "no-go": REFUSED, "untested": "#9ca3af"}
+    for room in rooms:
+        axes.fill(
+            *np.transpose(room.polygon), facecolor=colours[verdict_of[room.id]], edgecolor="white", alpha=0.45
+        )
+    return _pixels(axes)
+
+
+def field_walk(walk: PoseTable, floor: int, plan: Plan) -> Array:
+    axes = _from_above(plan)
+    rows = np.flatnonzero(
+        (np.array(walk.columns["status"]) == "ok") & (np.array(walk.columns["floor"]) == floor)
+    )
+    places = walk.positions[rows, :2]
+    axes.plot(*places.T, "o", color=TRUE, markersize=3.5, markeredgewidth=0)
+    for gap in np.flatnonzero(np.diff(rows, prepend=-1, append=len(walk)) > 1):
+        axes.plot(
+            *places[max(gap - 1, 0) : gap + 1].T, "x--", color=REFUSED, markersize=7, markeredgewidth=1.6
+        )
+    return _pixels(axes)
+
+
+def split(whole: PoseTable, train: PoseTable, test: PoseTable) -> Array:
+    axes = _from_above(None)
+    for poses, colour, label in (
+        (whole, "#d1d5db", "unused"),
+        (train, "black", "train"),
+        (test, REFUSED, "test"),
+    ):
+        axes.plot(*poses.positions.T[:2], "o", color=colour, markersize=2, markeredgewidth=0, label=label)
+    axes.legend(loc="upper right", markerscale=3)
+    return _pixels(axes)
+
+
+def curves(across: Sequence[float], lines: dict[str, list[float]], x_label: str, y_label: str) -> Array:
+    axes = _axes(4.6, 3.1, x_label, y_label)
+    for label, values in lines.items():
+        axes.plot(across, values, "o-", markersize=3, label=label)
+    axes.legend(frameon=False, labelcolor=_TEXT)
+    return _pixels(axes)
+
+
 def distribution(evaluation: Evaluation) -> Array:
     """The share of all frames within each error. Refused frames keep it below 100%."""
-    axes = _axes(4.6, 3.1, "Error (m)", "Share of all frames")
-    for errors, colour, label in (
-        (evaluation.planar_errors, TRUE, "floor plane"),
-        (evaluation.position_errors, ESTIMATED, "3D"),
-    ):
-        ordered = np.sort(np.maximum(errors[evaluation.located], SMALLEST_ERROR))
-        steps = np.concatenate([ordered[:1], ordered, 2 * ordered[-1:]])
+    errors = {"floor plane": evaluation.planar_errors, "3D": evaluation.position_errors}
+    return _cumulative(_axes(4.6, 3.1, "Error (m)", "Share of all frames"), errors, _decades(evaluation))
+
+
+def distributions(evaluations: dict[str, Evaluation]) -> Array:
+    errors = {label.replace("$", ""): evaluation.planar_errors for label, evaluation in evaluations.items()}
+    return _cumulative(_axes(9, 3.1, "Error (m)", "Share of all frames"), errors, (1e-3, 30))
+
+
+def _cumulative(axes: Axes, curves: dict[str, Array], limits: tuple[float, float]) -> Array:
+    axes.set_prop_cycle(color=[TRUE, ESTIMATED, "#059669", REFUSED, "#7c3aed", "#6b7280"])
+    for label, errors in curves.items():
+        ordered = np.sort(np.maximum(errors[~np.isnan(errors)], SMALLEST_ERROR))
+        steps = np.concatenate([ordered[:1], ordered, limits[1:]])
         shares = np.minimum(np.arange(len(steps)), len(ordered)) / len(errors)
-        axes.step(steps, shares, where="post", color=colour, label=label)
-    axes.set(xscale="log", xlim=_decades(evaluation), ylim=(0, 1.02))
+        axes.step(steps, shares, where="post", label=label)
+    axes.set(xscale="log", xlim=limits, ylim=(0, 1.02))
     axes.xaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.legend(frameon=False, loc="upper left", labelcolor=_TEXT)
     return _pixels(axes)
+
+
+def _from_above(plan: Plan | None) -> Axes:
+    if plan is None:
+        axes = _axes(8, 5, "x (m)", "y (m)")
+        axes.set_aspect("equal", adjustable="datalim")
+        axes.ticklabel_format(useOffset=False, style="plain")
+        return axes
+    height, width, _ = plan.image.shape
+    axes = Figure((8, 8 * height / width), dpi=150).add_axes((0, 0, 1, 1))
+    axes.imshow(plan.image, extent=plan.extent, alpha=0.6)
+    axes.set_autoscale_on(False)
+    axes.set_axis_off()
+    return axes
 
 
 def timeline(evaluation: Evaluation) -> Array:

@@ -13,7 +13,7 @@ from scanpose.formats.overlays import mask_colour
 from scanpose.geometry import Array
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Site
-from scanpose.sites.plan import draw_plan
+from scanpose.sites.plan import Plan, draw_plan
 from scanpose.workflows.report.pictures import colour_depth, colour_mask, data_uri
 
 _SIGNATURE = b'<meta name="generator" content="scanpose">'
@@ -49,16 +49,18 @@ def write_report(
 
     path = Path(path)
     _require_replaceable(path)
-    if site is None:
-        maps = [charts.paths(evaluation, np.arange(len(evaluation.truth)))]
-    else:
+    parts: list[tuple[Array, Plan | None]] = [(np.arange(len(evaluation.truth)), None)]
+    if site is not None:
         floors = np.array([site.floor_at(position) for position in evaluation.truth.positions])
-        maps = [
-            charts.paths(evaluation, np.flatnonzero(floors == floor), draw_plan(site, floor))
-            for floor in np.unique(floors).tolist()
+        parts = [
+            (np.flatnonzero(floors == floor), draw_plan(site, floor)) for floor in np.unique(floors).tolist()
         ]
+    maps = [charts.paths(evaluation, rows, plan) for rows, plan in parts]
+    error_maps = [charts.errors(evaluation.select(rows), plan, 0.25) for rows, plan in parts]
     any_located = evaluation.located.any()
-    page = _template().render(
+    return write_page(
+        path,
+        "evaluation.html",
         title=title,
         subtitle=subtitle,
         figures=evaluation.summary(),
@@ -71,7 +73,12 @@ def write_report(
         simulated=dataset is not None,
         samples=[] if dataset is None else _sample_frames(dataset),
         farthest=_FARTHEST_DEPTH,
+        error_maps=error_maps,
     )
+
+
+def write_page(path: Path, template: str, **values: object) -> Path:
+    page = _environment().get_template(template).render(values)
     try:
         with staged(path) as draft:
             draft.write_text(page, encoding="utf-8", errors="replace")
@@ -95,7 +102,7 @@ def _require_replaceable(path: Path) -> None:
         )
 
 
-def _template() -> jinja2.Template:
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("scanpose.workflows.report"),
         autoescape=True,
@@ -104,7 +111,7 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters |= {"picture": data_uri, "metres": _length, "angle": _angle, "share": _share}
-    return environment.get_template("evaluation.html")
+    return environment
 
 
 def _length(metres: float | None) -> str:

@@ -1,0 +1,222 @@
+"""What came of the trials: verdicts, comparisons with controls, and why the worst frames failed."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import cv2
+import numpy as np
+
+from scanpose.assessment.trials import Trial
+from scanpose.assessment.views import detail_of
+from scanpose.evaluation import Evaluation
+from scanpose.geometry import Array, Camera
+from scanpose.simulation.scenario import Scenario
+from scanpose.simulation.venue import cells_of
+from scanpose.sites import Site
+
+RECALL = "share_within_25cm_5deg"
+FEWEST_FRAMES = 10
+_TABLE_TWO = {
+    "Generalize open area": ("generalization", "open area", -1),
+    "Generalize rack area": ("generalization", "rack area", -1),
+    "Cross": ("generalization", "cross", -1),
+    "Small scale": ("scaling", "small", -1),
+    "Large scale": ("scaling", "large", -1),
+    "Volatile": ("volatility", "changes", 2),
+    "Ambiguity": ("ambiguity", "repeated", -1),
+    "Forklift motion": ("motion", "forklift", 1),
+}
+
+
+@dataclass(frozen=True)
+class Requirement:
+    ce95: float = 0.3
+    """metres, over the located frames"""
+    available: float = 0.99
+
+    def verdict(self, figures: dict[str, Any]) -> str:
+        if figures["frames"] < FEWEST_FRAMES:
+            return "untested"
+        precise = figures["ce95"] is not None and figures["ce95"] <= self.ce95
+        return "go" if precise and figures["share_located"] >= self.available else "no-go"
+
+
+@dataclass(eq=False)
+class Outcome:
+    """One method's."""
+
+    name: str
+    site: Site
+    requirement: Requirement
+    evaluations: dict[Trial, Evaluation] = field(default_factory=dict)
+
+    def of(self, section: str) -> list[tuple[Trial, Evaluation]]:
+        return [pair for pair in self.evaluations.items() if pair[0].section == section]
+
+    @cached_property
+    def figures(self) -> dict[str, Any]:
+        """As in `report.json`."""
+        rooms, trials = self._rooms(), [self._row(trial) for trial in self.evaluations]
+        by_section = {
+            section: [row for row in trials if row["section"] == section]
+            for section in ("survey", "real", "mounts")
+        }
+        ranked = sorted(by_section["mounts"], key=lambda row: (-row[RECALL], row["ce95"] or math.inf))
+        table = []
+        for title, (section, scenario, which) in _TABLE_TWO.items():
+            if rows := [row for row in trials if (row["section"], row["scenario"]) == (section, scenario)]:
+                table.append(rows[which] | {"title": title})
+        return {
+            "passed": bool(rooms)
+            and all(room["verdict"] != "no-go" for room in rooms)
+            and any(room["verdict"] == "go" for room in rooms),
+            "rooms": rooms,
+            "survey": next(iter(by_section["survey"]), None),
+            "predicted_recall": self._predicted_recall(),
+            "real": next(iter(by_section["real"]), None),
+            "table_two": table,
+            "properties": [row for row in trials if row["section"] not in by_section],
+            "mounts": [row | {"rank": rank} for rank, row in enumerate(ranked, 1)],
+        }
+
+    def _rooms(self) -> list[dict[str, Any]]:
+        verdicts = []
+        for _, evaluation in self.of("survey"):
+            visited = evaluation.rooms()
+            for room in self.site.rooms:
+                rows = visited.get(room.id, np.zeros(0, int))
+                figures = evaluation.headline(rows) | {
+                    "intervals": evaluation.select(rows).intervals() if len(rows) else {}
+                }
+                verdicts.append(
+                    {
+                        "id": room.id,
+                        "name": room.title,
+                        "verdict": self.requirement.verdict(figures),
+                        **figures,
+                    }
+                )
+        return verdicts
+
+    def _predicted_recall(self) -> float | None:
+        """Small rooms get more than their share of the frames, so each counts by its floor."""
+        walkable, pairs = self.site.walkable, []
+        for _, evaluation in self.of("survey"):
+            for room in self.site.rooms:
+                if (rows := evaluation.rooms().get(room.id)) is not None:
+                    pairs.append(
+                        (
+                            evaluation.headline(rows)[RECALL],
+                            len(cells_of(self.site, room)) * walkable.cell**2 + 1e-9,
+                        )
+                    )
+        return (
+            float(np.average([recall for recall, _ in pairs], weights=[area for _, area in pairs]))
+            if pairs
+            else None
+        )
+
+    def _row(self, trial: Trial) -> dict[str, Any]:
+        row = {
+            "key": trial.key,
+            "section": trial.section,
+            "scenario": trial.scenario,
+            "strength": trial.strength,
+        }
+        figures = self.evaluations[trial].summary()
+        kept = {
+            name: value
+            for name, value in figures.items()
+            if name not in ("rooms", "thresholds", "axes", "lower_bounds")
+        }
+        result = (
+            row | kept | {"simulated": isinstance(trial.frames, Scenario), "control": None, "change": None}
+        )
+        if trial.control in self.evaluations and trial.control:
+            control = self.evaluations[trial.control].summary()
+            result |= {"control": trial.control.key, "change": _change(figures, control)}
+        return result
+
+
+def _change(figures: dict[str, Any], control: dict[str, Any]) -> str:
+    """Worse or better only where the intervals of recall or of the median error lie apart."""
+    for key, sign in ((RECALL, 1), ("cep", -1)):
+        own, other = figures["intervals"][key], control["intervals"][key]
+        # Nobody minds a few centimetres, however surely they were measured.
+        if (
+            own
+            and other
+            and (own[1] < other[0] or own[0] > other[1])
+            and abs(figures[key] - control[key]) > 0.05
+        ):
+            return "better" if sign * (figures[key] - control[key]) > 0 else "worse"
+    return "no clear change"
+
+
+@dataclass(frozen=True, eq=False)
+class Failure:
+    picture: Array
+    trial: Trial
+    status: str
+    error: float | None
+    room: str | None
+    cause: str
+
+
+def worst_frames(outcome: Outcome, count: int) -> list[Failure]:
+    """Wrong answers before refusals, and from each trial in turn."""
+    ranked = []
+    for trial, evaluation in outcome.evaluations.items():
+        badness = np.nan_to_num(evaluation.position_errors, nan=1.0)
+        rows = [
+            row
+            for row in np.argsort(-badness, kind="stable")[:count].tolist()
+            if not evaluation.within()[row]
+        ]
+        step = 1 if trial.section in ("survey", "real") else 4
+        ranked += [(step * (turn + 1), -badness[row], row, trial) for turn, row in enumerate(rows)]
+    failures = []
+    for _, _, row, trial in sorted(ranked, key=lambda one: one[:3])[:count]:
+        evaluation, picture = outcome.evaluations[trial], trial.shots(row)[0].pixels
+        error, status = float(evaluation.position_errors[row]), str(evaluation.statuses[row])
+        room = trial.truth.columns.get("room", [None] * (row + 1))[row]
+        cause = _cause(outcome.site, trial, row, picture, status, error)
+        small = cv2.resize(
+            picture, (320, round(320 * len(picture) / picture.shape[1])), interpolation=cv2.INTER_AREA
+        )
+        failures.append(Failure(small, trial, status, None if math.isnan(error) else error, room, cause))
+    return failures
+
+
+def _cause(site: Site, trial: Trial, row: int, picture: Array, status: str, error: float) -> str:
+    shot, pose, frames = trial.shots(row)[0], trial.truth.pose(row), trial.frames
+    assert pose is not None and shot.camera is not None
+    pose, width = pose @ shot.vehicle_from_camera if shot.vehicle_from_camera else pose, shot.camera.width
+    probe = Camera.from_focal(64, 48, shot.camera.fx * 64 / width)
+    scanned = site.renderer.render(pose, probe, mask=False)
+    changed = streak = 0.0
+    if isinstance(frames, Scenario):
+        take = frames.take(row * len(frames.cameras))
+        changed = float(
+            np.mean(
+                np.abs(
+                    frames.studio.photograph(take._replace(camera=probe, velocity=np.zeros(6))).depth
+                    - scanned.depth
+                )
+                > 0.1
+            )
+        )
+        streak = math.hypot(*take.velocity[:3]) * frames.recipe.conditions.exposure_seconds * shot.camera.fx
+    causes = {
+        "Little of the view was scanned": np.mean(scanned.depth > 0) < 0.4,
+        "Much of the view has changed or is hidden": changed > 0.3,
+        "Too little detail": detail_of(scanned.colour) < 0.06,
+        "Motion blur": streak > width / 50,
+        "Very close to a surface": np.median(scanned.depth) < 1,
+        "Looks like another place": status == "ambiguous" or error > 2,
+        "Surfaces are far away": np.median(scanned.depth) > 12,
+        "The method is not precise enough": error > 0,
+    }
+    return next((cause for cause, applies in causes.items() if applies), "No clear cause")

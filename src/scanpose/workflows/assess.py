@@ -1,0 +1,205 @@
+"""Where in a site a positioning method can be trusted."""
+
+import json
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from scanpose.assessment import deployment
+from scanpose.assessment.contenders import Contender, Fitted, Ours, method_maker
+from scanpose.assessment.outcomes import RECALL, Outcome, Requirement
+from scanpose.assessment.properties import PROPERTIES, Design
+from scanpose.assessment.trials import CAMERA_FAULTS, EYE_HEIGHT, Trial
+from scanpose.assessment.workspace import Files, Workspace
+from scanpose.evaluation import evaluate
+from scanpose.formats.folders import PathLike, require_empty, require_writable, staged
+from scanpose.geometry import Pose
+from scanpose.localization import Localizer
+from scanpose.localization.baselines.built import BASELINES
+from scanpose.runtime.errors import ScanposeError, choose
+from scanpose.runtime.progress import log, track
+from scanpose.simulation import Mount, Visitor
+from scanpose.simulation.recipes import Recipe, make_recipe
+from scanpose.sites import Site, open_site
+from scanpose.workflows.build import PaperMethod
+from scanpose.workflows.locate import locate
+from scanpose.workflows.moments import Moments
+from scanpose.workflows.posed import photos_to_test
+from scanpose.workflows.report.assessment import field_figures, write_assessment
+
+_PRESETS = {"quick": (16, 1_600), "default": (60, 8_000), "thorough": (400, 40_000)}
+"""Frames of a trial, and of the training set."""
+_SECTIONS = ("survey", *PROPERTIES, "mounts")
+_MARK = ".assessment"
+
+
+@dataclass(frozen=True)
+class Assessment:
+    report: Path | None
+    """None while a method that answers in files has tasks left"""
+    figures: dict[str, Any]
+    """as in `report.json`"""
+
+    @property
+    def passed(self) -> bool:
+        """Whether every method meets the requirement in every room that could be tested."""
+        return bool(self.report) and all(method["passed"] for method in self.figures["methods"].values())
+
+    def __str__(self) -> str:
+        if not self.report:
+            return "\n".join(self.figures["tasks"])
+        lines = [str(self.report)]
+        for name, method in self.figures["methods"].items():
+            if rooms := method["rooms"]:
+                failed = [room["name"] for room in rooms if room["verdict"] == "no-go"]
+                passed = sum(room["verdict"] == "go" for room in rooms)
+                lines.append(
+                    f"{name}: go in {passed} of {len(rooms)} rooms"
+                    + f"; no-go in {', '.join(failed)}" * bool(failed)
+                )
+                lines.append(
+                    f"{name}: {method['predicted_recall']:.1%} of simulated frames within 25 cm and 5°"
+                )
+            if method["real"]:
+                lines.append(f"{name}: {method['real'][RECALL]:.1%} of real photos within 25 cm and 5°")
+        return "\n".join(lines)
+
+
+def assess(
+    site: Site | PathLike,
+    out: PathLike,
+    *,
+    methods: Sequence[object] = ("default",),
+    ce95: float = 0.3,
+    available: float = 0.99,
+    config: PathLike | None = None,
+    mounts: Sequence[PathLike] = (),
+    photos: PathLike | None = None,
+    video: PathLike | None = None,
+    fov: float | None = None,
+    only: Sequence[str] = (),
+    preset: str = "default",
+    device: str = "auto",
+    seed: int = 0,
+) -> Assessment:
+    """Test methods in every room and on the six properties, and write `report.html` and `report.json`.
+
+    A method is one of ours by name, a class with `fit` and `locate`, 'file.py:Class', or 'files:NAME'.
+    `config` is a simulation's settings file of the agent and cameras that will be used, and each of `mounts`
+    one of cameras to compare. `photos` are real ones with poses, and `video` is one filmed on site.
+    """
+    site, out = open_site(site), Path(out)
+    available = available / 100 if 1 < available <= 100 else available
+    if not (0 < ce95 < math.inf and 0 <= available <= 1):
+        raise ScanposeError("Give --ce95 in metres, such as 0.3, and --available as a share, such as 0.99.")
+    sections = [
+        choose("section", name, {one: one for one in (*_SECTIONS, "real", "field")})
+        for name in only or _SECTIONS
+    ]
+    use = None if config is None else make_recipe(config, seed=seed)
+    if use:
+        asked = {name: value for name, value in vars(use.conditions).items() if value}
+        use = replace(use, conditions=replace(CAMERA_FAULTS, **asked))
+    recipe = Recipe(Visitor(EYE_HEIGHT), seed=seed, camera=(use or Recipe()).camera, conditions=CAMERA_FAULTS)
+    design = Design(site, recipe, *choose("preset", preset, _PRESETS))
+    rigs = {Path(path).stem: _rig(make_recipe(path)) for path in mounts} or deployment.usual_mounts(design)
+    if not (out / _MARK).exists():
+        require_empty(out)
+    require_writable(out / _MARK)
+    contenders = _contenders(methods, design, Workspace(design, out), preset, device)
+    if video:
+        Moments(video, None, fov, None)
+    with photos_to_test(site, photos) as real:
+        trials = [Trial("real", "photos", "", real)] * bool(real) + list(_trials(design, sections, use, rigs))
+        out.mkdir(parents=True, exist_ok=True)
+        (out / _MARK).touch()
+        outcomes = [
+            _run(Outcome(name, site, Requirement(ce95, available)), one, trials)
+            for name, one in contenders.items()
+        ]
+        if waiting := [one for one in contenders.values() if isinstance(one, Files) and one.unanswered]:
+            log.info("Answer the tasks in these lists, then run the same command again.")
+            return Assessment(None, {"tasks": [str(one.task_list) for one in waiting]})
+        walk = locate(site, video, fov=fov, sequence=True, device=device) if video else None
+        figures = {
+            "site": site.path.resolve().name,
+            "requirement": {"ce95": ce95, "available": available},
+            "preset": preset,
+            "seed": seed,
+            "conditions": {name: value for name, value in vars(CAMERA_FAULTS).items() if value},
+            "notes": design.notes,
+            "methods": {outcome.name: outcome.figures for outcome in outcomes},
+            "field": walk and field_figures(walk),
+        }
+        write_assessment(out / "report.html", site, figures, outcomes, walk)
+    with staged(out / "report.json") as draft:
+        draft.write_text(json.dumps(figures, indent=1) + "\n", encoding="utf-8")
+    return Assessment(out / "report.html", figures)
+
+
+def _rig(recipe: Recipe) -> list[Mount]:
+    height = getattr(recipe.agent, "height", EYE_HEIGHT)
+    return [
+        replace(one, camera=one.camera or recipe.camera, z=height if one.z is None else one.z)
+        for one in recipe.rig or [Mount()]
+    ]
+
+
+def _contenders(
+    methods: Sequence[object], design: Design, workspace: Workspace, preset: str, device: str
+) -> dict[str, Contender]:
+    def eyes_in(area: str) -> list[Pose]:
+        views = design.views
+        inside = views.areas(np.array([pose.position for pose in views.poses])) == area
+        return [pose for pose, wanted in zip(views.poses, inside, strict=True) if wanted]
+
+    contenders: dict[str, Contender] = {}
+    for method in [methods] if isinstance(methods, str) else methods:
+        contender: Contender
+        if method == "default":
+            name, contender = "default", Ours(Localizer(design.site, device=device), eyes_in)
+        elif isinstance(method, str) and method.startswith("files:"):
+            name = re.sub(r"[^\w-]", "_", method.removeprefix("files:")) or "files"
+            contender = Files(name, workspace)
+        elif isinstance(method, str) and ":" not in method:
+            name = choose(
+                "method", method, {one: one for one in ("default", *BASELINES, "FILE.py:CLASS", "files:NAME")}
+            )
+            make = partial(
+                PaperMethod, name, "quick" if preset == "quick" else "default", device, design.recipe.seed
+            )
+            contender = Fitted(make, workspace.training)
+        else:
+            name, maker = method_maker(method)
+            contender = Fitted(maker, workspace.training)
+        while name in contenders:
+            name += "+"
+        contenders[name] = contender
+    return contenders
+
+
+def _trials(
+    design: Design, sections: list[str], use: Recipe | None, rigs: dict[str, list[Mount]]
+) -> Iterator[Trial]:
+    if "survey" in sections:
+        yield deployment.survey(design, use)
+    for section, (_, trials_of) in PROPERTIES.items():
+        yield from trials_of(design) if section in sections else ()
+    if "mounts" in sections:
+        yield from deployment.mounts(design, rigs)
+
+
+def _run(outcome: Outcome, contender: Contender, trials: list[Trial]) -> Outcome:
+    log.info(
+        f"{outcome.name}: {len(trials)} trials of {sum(len(trial.truth) for trial in trials):,} frames in all"
+    )
+    for trial in track(trials, "Testing", len(trials)):
+        if (answers := contender.answer(trial)) is not None:
+            outcome.evaluations[trial] = evaluate(trial.truth, answers)
+    return outcome

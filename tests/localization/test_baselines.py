@@ -1,0 +1,91 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from torchvision.models import GoogLeNet
+
+import scanpose
+from scanpose import Camera, ScanposeError
+from scanpose.localization.baselines import posenet, retrieval
+from scanpose.localization.baselines.smoothing import Smoother
+from scanpose.simulation import Meander
+
+
+@pytest.fixture(scope="module")
+def sets(gallery, tmp_path_factory):
+    """Two sweeps of one room, on different lines."""
+    folder, area = tmp_path_factory.mktemp("sweeps"), gallery.rooms[0].shape.buffer(-1).bounds
+    agents = Meander(spacing=0.6, heading=30, area=area), Meander("vertical", 2, 0.3, heading=30, area=area)
+    return [
+        scanpose.simulate(
+            gallery, folder / name, agent=agent, camera=Camera.from_fov(160, 120), stride=stride
+        )
+        for name, agent, stride in zip(("train", "test"), agents, (1, 3), strict=True)
+    ]
+
+
+@pytest.fixture
+def small(monkeypatch):
+    monkeypatch.setitem(retrieval.PRESETS, "small", retrieval.Preset(0, 2, (107, 75)))
+    monkeypatch.setitem(posenet.PRESETS, "small", posenet.Preset(0, 10, side=64))
+
+
+@pytest.mark.parametrize(("method", "share"), [("retrieval", 0.4), ("triplet", 0.3), ("posenet", 0.6)])
+def test_each_method_beats_guessing_without_a_site(sets, small, tmp_path, method, share):
+    train, test = sets
+    scanpose.build(tmp_path / "models", method=method, preset="small", dataset=train.path)
+    found = scanpose.locate(tmp_path / "models", test.path, method=method)
+    guessing = np.linalg.norm(test.poses.positions - train.poses.positions.mean(axis=0), axis=1).mean()
+    figures = scanpose.evaluate(test.poses, found).summary()
+    assert figures["mae"] < share * guessing and figures["median_heading"] < 15
+    if method == "triplet":
+        again = scanpose.build(
+            tmp_path / "next", method=method, preset="small", dataset=train, weights=tmp_path / "models"
+        )
+        first, second = (
+            load_file(path)["descriptors"] for path in (tmp_path / "models/maps/triplet.safetensors", again)
+        )
+        assert not torch.equal(first, second)
+
+
+def test_retrieval_smooths_and_names_the_central_exhibit(gallery, sets, small, tmp_path):
+    site, (train, test) = shutil.copytree(gallery.path, tmp_path / "site"), sets
+    scanpose.build(site, method="retrieval", preset="small", dataset=train)
+    plain = scanpose.locate(site, test.path, method="retrieval")
+    smoothed = scanpose.locate(
+        site, test.path, method="retrieval", sequence=True, smooth="mean", window=3, latency=True
+    )
+    np.testing.assert_allclose(smoothed.positions[7], plain.positions[5:8].mean(axis=0))
+    assert scanpose.evaluate(test.poses, smoothed).summary()["median_latency_ms"] > 0
+    found = {
+        one["image_id"]: one["exhibit"]
+        for one in scanpose.detect(site, test.path, method="retrieval").results
+    }
+    assert found and np.mean([found.get(n) == one for n, one in enumerate(plain.columns["exhibit"], 1)]) > 0.9
+
+
+def test_posenet_takes_googlenet_from_a_file_that_is_no_pickle(sets, tmp_path, monkeypatch):
+    monkeypatch.setitem(posenet.PRESETS, "small", posenet.Preset(0, 1, side=32, rate=0.0))
+    weights = GoogLeNet(init_weights=False).state_dict()
+    save_file(weights, tmp_path / "googlenet.safetensors")
+    torch.save(weights, tmp_path / "googlenet.pth")
+    options = {"method": "posenet", "preset": "small", "dataset": sets[1]}
+    stored = load_file(scanpose.build(tmp_path / "a", weights=tmp_path / "googlenet.safetensors", **options))
+    assert torch.equal(stored["stages.top.conv1.conv.weight"], weights["conv1.conv.weight"])
+    with pytest.raises(ScanposeError, match="safetensors file"):
+        scanpose.build(tmp_path / "b", weights=tmp_path / "googlenet.pth", **options)
+
+
+@pytest.mark.parametrize(("name", "expected"), [("mean", 16), ("median", 4.5), ("trimmed", 4.5)])
+def test_the_filters(name, expected):
+    smooth = Smoother(name, 8)
+    assert [smooth(np.array([x, 0.0])) for x in (50, 1, 2, 100, 3, 4, 5, 6, 7)][-1].tolist() == [expected, 0]
+
+
+def test_options_that_a_method_does_not_take(gallery, sets):
+    with pytest.raises(ScanposeError, match="takes no --dataset"):
+        scanpose.build(gallery, dataset=sets[0])
+    with pytest.raises(ScanposeError, match="--smooth"):
+        scanpose.locate(gallery, sets[0].path, smooth="mean")
