@@ -59,7 +59,7 @@ def test_a_walk_is_scored_as_pycocotools_scores_it(command, built_gallery, walk,
         assert scores[key] == pytest.approx(reference.stats[0], abs=1e-6)
     for one in json.loads((tmp_path / "found.json").read_text()):
         if one["centre"] and (true := walk.poses.columns["exhibit_distance"][one["image_id"] - 1]):
-            assert one["distance"] == pytest.approx(true, abs=0.15)
+            assert one["distance"] == pytest.approx(true, rel=0.05)
     with av.open(tmp_path / "found.mp4") as video:
         assert sum(1 for _ in video.decode(video=0)) == 50
 

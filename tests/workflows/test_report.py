@@ -60,7 +60,7 @@ def test_figures_are_those_of_the_evaluation(tmp_path):
     assert "lost 1 25.0%" in page.text
     assert "Rotation 2.jpg 3.00 m" in page.text
     assert "renders" not in page.text
-    assert len(page.pictures) == 3
+    assert len(page.pictures) == 4
 
 
 def test_users_text_stays_text(tmp_path):
@@ -96,7 +96,8 @@ def test_only_a_report_is_replaced(tmp_path):
 
 def test_a_tour_passes_every_room_and_exhibit(toured):
     site, walk = toured
-    assert list(dict.fromkeys(walk.poses.columns["room"])) == [room.id for room in site.rooms]
+    passed = iter(walk.poses.columns["room"])
+    assert all(room.id in passed for room in site.rooms)  # in this order, whatever lies on the way
     assert set(walk.poses.columns["exhibit"]) - {None} == {exhibit.id for exhibit in site.exhibits}
 
 
@@ -106,7 +107,7 @@ def test_a_simulated_walk_shows_its_frames_and_says_so(toured, tmp_path):
     estimate = PoseTable(walk.poses.positions + noise, walk.poses.wxyz, walk.poses.images)
     page = Page(write_report(tmp_path / "r.html", evaluate(walk.poses, estimate), site=site, dataset=walk))
     assert "These figures come from renders" in page.text
-    assert [picture.size for picture in page.pictures[3:]] == [(160, 120)] * 12
+    assert [picture.size for picture in page.pictures[4:]] == [(160, 120)] * 12
     assert sum(exhibit.name in page.text for exhibit in site.exhibits) >= 3
 
 

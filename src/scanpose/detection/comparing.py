@@ -17,8 +17,11 @@ _TOLERANCES = (0.3, 0.15, 0.1)
 _STIFFNESS = np.diag(np.array([0.01, *[1e-4] * 5, 0.01, 0.01, 0.001, 0.02, 0.02], np.float32))
 _TINTS = np.array([[1, 1, 1], [1, 0, -1], [-0.5, 1, -0.5]], np.float32)
 _WINDOW, _FAINT = (7, 7), 0.022**2
+_LEAST_SURROUNDINGS = 60
+_LEAST, _MOST = np.array([[-0.4, -1.5, -1.5, -0.5, -0.3, -0.5], [1, 1.5, 1.5, 1.3, 1.1, 1.2]])
+"""Of the first changes. With no bounds, a picture could be faded or blurred into a bare wall."""
 _BLANK_WEIGHT, _FRAME_WEIGHT = 0.12, 0.08
-_NEXT, _BLOB = np.ones((3, 3), np.uint8), np.ones((5, 5), np.uint8)
+_NEXT, _BLOB, _PIECE = (np.ones((side, side), np.uint8) for side in (3, 5, 9))
 
 
 class Expected(NamedTuple):
@@ -37,13 +40,17 @@ def overall_light(photo: Array, colour: Array, known: Array) -> Array:
     return np.median(ratios, axis=0) if len(ratios) else np.zeros(3, np.float32)
 
 
-def compare(
-    photo: Array, expected: Expected, region: Region, core: Region | None
-) -> tuple[float, Region | None]:
-    """The share of the exhibit's detail that is in the photo, and its pixels less those that something hides.
+class Comparison(NamedTuple):
+    score: float
+    """the share of the exhibit's detail that is in the photo"""
+    shown: Region | None
+    """its pixels, less those that something hides"""
+    strangeness: float
+    """the share of what lies around it that differs"""
 
-    Frames look alike, so little but a picture's `core` counts.
-    """
+
+def compare(photo: Array, expected: Expected, region: Region, core: Region | None) -> Comparison:
+    """Frames look alike, so little but a picture's `core` counts."""
     left, top, width, height = region.box
     margin = 3 + round(_MARGIN * (width * height) ** 0.5)
     x, y = max(left - margin, 0), max(top - margin, 0)
@@ -71,9 +78,14 @@ def compare(
     weights, agrees, differs = _judge(seen, fitted, known)
     weights *= inside if core is None else _FRAME_WEIGHT * inside + share(core)
     score = float((weights * agrees).sum() / (weights.sum() + 1e-6))
+    # Chance agrees in scattered specks. A whole piece that agrees is the exhibit, with the rest hidden.
+    piece = cv2.morphologyEx((agrees > 0.8).view(np.uint8), cv2.MORPH_OPEN, _PIECE)
+    score = max(score, min(2.5 * float((weights * piece).sum() / (weights.sum() + 1e-6)), 0.5))
     hidden = cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_OPEN, _BLOB)
+    around = known & (inside == 0)
+    strangeness = float(differs[around].sum() / (around.sum() + _LEAST_SURROUNDINGS))
     if (hidden * inside).sum() < 0.02 * inside.sum():
-        return score, region
+        return Comparison(score, region, strangeness)
     # What hides an exhibit may have the same colour here and there.
     hidden = cv2.max(
         cv2.morphologyEx(cv2.dilate(hidden, _NEXT) * (agrees <= 0.9), cv2.MORPH_CLOSE, _BLOB), hidden
@@ -82,7 +94,8 @@ def compare(
     kept = cv2.resize(
         cv2.dilate(rest, _NEXT) * (hidden == 0), shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT
     )
-    return score, Region.of(kept[top - y :, left - x :][:height, :width] & region.pixels, left, top)
+    shown = Region.of(kept[top - y :, left - x :][:height, :width] & region.pixels, left, top)
+    return Comparison(score, shown, strangeness)
 
 
 def _fit(seen: Array, wanted: Array, weights: Array, light: Array) -> Array:
@@ -94,6 +107,7 @@ def _fit(seen: Array, wanted: Array, weights: Array, light: Array) -> Array:
     for tolerance in _TOLERANCES:
         products, pulls = _normal_equations(changes, gaps, weights, amounts, tolerance)
         amounts = np.linalg.solve(products + _STIFFNESS * (weights.sum() / _SPARSENESS + 1), pulls)
+        amounts[: len(_LEAST)] = amounts[: len(_LEAST)].clip(_LEAST, _MOST)
     return np.asarray(np.minimum(np.minimum(start, _LOG[-1]) + _applied(changes, amounts), _LOG[-1]))
 
 

@@ -1,12 +1,13 @@
 """The default detector: locate the photo, project the exhibits, and check each against the photo."""
 
 import threading
+from dataclasses import replace
 
 import numpy as np
 
 from scanpose.detection import projection
 from scanpose.detection.appearance import Recogniser
-from scanpose.detection.comparing import LEAST_SCORE, Expected, compare, overall_light
+from scanpose.detection.comparing import LEAST_SCORE, Comparison, Expected, compare, overall_light
 from scanpose.detection.detections import Detection, Sightings
 from scanpose.formats.coco import LEAST_SIDE, Region
 from scanpose.formats.folders import PathLike
@@ -15,9 +16,10 @@ from scanpose.geometry.visibility import visible_share
 from scanpose.localization import Localizer, Location, Shot
 from scanpose.localization.localizer import as_shots, camera_of
 from scanpose.runtime.errors import ScanposeError
-from scanpose.sites import Exhibit, Site, open_site
+from scanpose.sites import Site, open_site
 
 _SMALLEST, _RECOGNISABLE, _CLEAR_SHARE = 4, 40, 0.5
+_STRANGE, _DOMINANT = 0.65, 0.1
 _GLANCING, _EDGE_ON, _UNVERIFIED = 0.3, 0.15, 0.05
 
 
@@ -45,19 +47,19 @@ class Detector:
         location = location or self.localizer.locate([shot])
         best = location.candidates[0] if location.candidates else None
         camera = (best.camera if best else camera_of(shot)).resized(*shot.pixels.shape[1::-1])
-        found: list[Detection] = []
-        missing: list[Exhibit] = []
+        sightings = Sightings(location=location)
         if body := location.pose or (best and best.pose):
-            found, missing = self._at(
-                shot.pixels, body @ (shot.vehicle_from_camera or Pose.identity()), camera
+            sightings = self._at(
+                shot.pixels, body @ (shot.vehicle_from_camera or Pose.identity()), camera, location
             )
-        if location.status != "ok":
-            found, missing = found or self.recogniser.recognise(shot.pixels, camera.fx), []
-        return Sightings.of(found, shot.pixels, missing, location)
+        if location.status == "ok":
+            return sightings
+        found = sightings.detections or self.recogniser.recognise(shot.pixels, camera.fx)
+        return Sightings.of(found, shot.pixels, location=location)
 
-    def _at(self, photo: Array, pose: Pose, camera: Camera) -> tuple[list[Detection], list[Exhibit]]:
+    def _at(self, photo: Array, pose: Pose, camera: Camera, location: Location) -> Sightings:
         if not projection.shows_exhibits(self.site, pose, camera):
-            return [], []
+            return Sightings(location=location)
         frame, found, missing, gaps = projection.render(self.site, pose, camera), {}, [], []
         known = frame.depth > 0
         expected = Expected(frame.colour, known, overall_light(photo, frame.colour, known))
@@ -66,7 +68,17 @@ class Detector:
                 continue
             exhibit = self.site.exhibits[index]
             squareness = projection.squareness(exhibit.cuboid, pose)
-            score, shown = _check(photo, expected, region, core, squareness)
+            score, shown, strangeness = _check(photo, expected, region, core, squareness)
+            if (
+                shown
+                and strangeness > _STRANGE
+                and score > _STRANGE
+                and shown.pixels.sum() > _DOMINANT * known.size
+            ):
+                # The work itself led the localizer to where it used to be.
+                moved = Detection(exhibit, index, score, shown, "appearance", distance)
+                doubtful = Location("ambiguous", candidates=location.candidates)
+                return replace(Sightings.of([moved], photo, location=doubtful), displaced=True)
             if shown:
                 found[index] = Detection(exhibit, index, score, shown, "projection", distance)
                 continue
@@ -81,26 +93,28 @@ class Detector:
         for corners in gaps:
             found = {one.index: one for one in self.recogniser.recognise(photo, camera.fx, corners)} | found
         seen = {one.exhibit.id for one in found.values()}
-        return list(found.values()), [exhibit for exhibit in missing if exhibit.id not in seen]
+        return Sightings.of(
+            list(found.values()), photo, [one for one in missing if one.id not in seen], location
+        )
 
 
 def _check(
     photo: Array, expected: Expected, region: Region, core: Region | None, squareness: float
-) -> tuple[float, Region | None]:
-    """The score, and the exhibit's pixels if it is there. From the side, its glass mirrors the room."""
+) -> Comparison:
+    """With pixels only if the exhibit is there. From the side, its glass mirrors the room."""
     if squareness > _GLANCING:
-        score, shown = compare(photo, expected, region, core)
-        return score, shown if score >= LEAST_SCORE else None
-    score, shown = compare(photo, expected, region, None)
-    if score >= LEAST_SCORE / 3:
-        return score, shown if score > 2 * LEAST_SCORE else region
+        result = compare(photo, expected, region, core)
+        return result if result.score >= LEAST_SCORE else result._replace(shown=None)
+    result = compare(photo, expected, region, None)
+    if result.score >= LEAST_SCORE / 3:
+        return result if result.score > 2 * LEAST_SCORE else result._replace(shown=region)
     if squareness > _EDGE_ON:
-        return score, None
+        return result._replace(shown=None)
     # All that can be asked is whether the wall is bare there.
     seen, wanted = (
         np.log(one[region.window][region.pixels].mean(axis=1) + 20).std() for one in (photo, expected.colour)
     )
-    return _UNVERIFIED, region if seen > wanted / 2 else None
+    return Comparison(_UNVERIFIED, region if seen > wanted / 2 else None, 0)
 
 
 def require_exhibits(site: Site) -> None:

@@ -43,9 +43,9 @@ class Inventory:
 
     def add(self, sightings: Sightings) -> None:
         location = sightings.location
-        if not location or location.status != "ok" or not location.pose:
+        if not location or not (location.status == "ok" or sightings.displaced):
             return
-        place = tuple(np.floor(location.pose.position / _PLACE_SIZE).tolist())
+        place = tuple(np.floor(location.candidates[0].pose.position / _PLACE_SIZE).tolist())
         events = [(one.exhibit.id, one.source) for one in sightings.detections if one.score >= LEAST_SCORE]
         for exhibit, kind in [*events, *((one.id, "missing") for one in sightings.missing)]:
             self._places.setdefault((exhibit, kind), Counter())[place] += 1

@@ -28,9 +28,9 @@ class Sensor:
         self._phases = random.uniform(0, math.tau, (4, _WAVES))
         directions = random.normal(size=(3, _WAVES))
         self._waves = (
-            directions / np.linalg.norm(directions, axis=0) * math.tau / random.uniform(2, 8, _WAVES)
+            directions / np.linalg.norm(directions, axis=0) * math.tau / random.uniform(4, 14, _WAVES)
         )
-        self._tints = (random.normal(1, 0.12, (_WAVES, 3)) * 0.14 * conditions.local_light).astype(np.float32)
+        self._tints = (random.normal(1, 0.12, (_WAVES, 3)) * 0.1 * conditions.local_light).astype(np.float32)
         grain = random.standard_normal(_GRAIN if conditions.noise else 0, np.float32)
         self._grain = (128.5 + _GRAIN_SPREAD * grain).clip(0, 255).astype(np.uint8)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
@@ -39,9 +40,13 @@ class Run:
             self.network.load_state_dict(_part(tensors, "network"))
             self._best, self.best_score = _part(tensors, "best"), float(header["score"])
             for number, optimiser in enumerate(optimisers):
+                parameters = [one for group in optimiser.param_groups for one in group["params"]]
                 state: dict[int, dict[str, Tensor]] = {}
                 for key, value in _part(tensors, str(number)).items():
-                    state.setdefault(int(key.split("/")[0]), {})[key.split("/")[1]] = value
+                    index, name = int(key.split("/")[0]), key.split("/")[1]
+                    # Fused optimisers need each state laid out in memory as its parameter is.
+                    laid_out = torch.empty_like(parameters[index]).copy_(value) if value.dim() else value
+                    state.setdefault(index, {})[name] = laid_out
                 optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
             log.info("Resuming after step %s", header["step"])
             return int(header["step"])
