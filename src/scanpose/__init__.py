@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from scanpose.training.datasets import FolderFrames as FolderFrames
     from scanpose.training.datasets import RenderedFrames as RenderedFrames
     from scanpose.web import label as label
+    from scanpose.web.service import serve as serve
     from scanpose.workflows.annotate import annotate as annotate
     from scanpose.workflows.assess import assess as assess
     from scanpose.workflows.build import build as build
@@ -46,6 +47,8 @@ if TYPE_CHECKING:
     from scanpose.workflows.report import write_report as write_report
     from scanpose.workflows.reproduce import reproduce as reproduce
     from scanpose.workflows.split import split as split
+    from scanpose.workflows.visits import anchor as anchor
+    from scanpose.workflows.visits import visits as visits
 
 _EXPORTS = {
     "detection": ("Detector",),
@@ -62,6 +65,7 @@ _EXPORTS = {
     "sites": ("Site",),
     "training.datasets": ("FolderFrames", "RenderedFrames"),
     "web": ("label",),
+    "web.service": ("serve",),
     "workflows.annotate": ("annotate",),
     "workflows.assess": ("assess",),
     "workflows.build": ("build",),
@@ -76,6 +80,7 @@ _EXPORTS = {
     "workflows.report": ("write_report",),
     "workflows.reproduce": ("reproduce",),
     "workflows.split": ("split",),
+    "workflows.visits": ("anchor", "visits"),
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = list(_MODULES)

@@ -11,6 +11,7 @@ from scanpose.assessment.trials import CAMERA_FAULTS
 from scanpose.formats.films import write_film
 from scanpose.formats.poses import write_poses
 from scanpose.simulation.recipes import Recipe
+from scanpose.simulation.venue import facing_of
 from scanpose.workflows import assess
 
 OWN = """
@@ -66,7 +67,11 @@ def test_generalization_moves_away_from_the_training_lines(design):
 
 
 def test_a_whole_assessment_with_real_photos_and_a_video(built_gallery, tiny, tmp_path):
-    walk = scanpose.simulate(built_gallery, tmp_path / "walk", frames=14, seed=4, conditions={"noise": 1})
+    front = Pose.from_yaw(built_gallery.exhibits[0].center, facing_of(built_gallery, 0))
+    poses = PoseTable.from_poses(
+        [Pose.looking_at(front.apply((3.5, step / 10, 0)), front.position) for step in range(14)]
+    )
+    walk = scanpose.simulate(built_gallery, tmp_path / "walk", poses=poses, conditions={"noise": 1})
     frames = [walk.colour(row) * (not 4 <= row < 9) for row in range(14)]
     write_film(tmp_path / "walk.mp4", frames, 5)
     options = {

@@ -1,15 +1,22 @@
 import shutil
 import threading
 
+import cv2
+import httpx
+import numpy as np
 import pytest
 import twins
 from buildings import box, room, sheet, shell, wall
+from playwright.sync_api import sync_playwright
 
-from scanpose.geometry import Mesh
+from scanpose.geometry import Mesh, Pose
+from scanpose.simulation.venue import viewing_spots
 from scanpose.sites import Labels, Site, create_site
 from scanpose.web.app import create_app
 from scanpose.web.editor import add_editor
 from scanpose.web.server import listen, new_server
+from scanpose.web.service.assembly import create_service
+from scanpose.web.service.state import Service
 
 
 @pytest.fixture(scope="session")
@@ -54,3 +61,51 @@ def serve():
 def address(site, serve):
     add_editor(app := create_app(), Site.open(site))
     return f"{serve(app)}/label/"
+
+
+@pytest.fixture(scope="module")
+def launch():
+    if not (program := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield lambda *options: playwright.chromium.launch(executable_path=program, args=options)
+
+
+@pytest.fixture(scope="module")
+def browser(launch):
+    return launch()
+
+
+@pytest.fixture(scope="session")
+def approach(built_gallery):
+    """Poses and JPEG files of a few steps before the first exhibit."""
+    site = built_gallery
+    middle = np.array(site.exhibits[0].center)
+    spots = site.walkable.points[[stop.cell for stop in viewing_spots(site, 0)]]
+    eye = spots[np.linalg.norm(spots - middle, axis=1).argmax()] + np.array([0, 0, 1.6])
+    poses = [Pose.looking_at(eye + 0.02 * step * (middle - eye), middle) for step in range(10)]
+    photos = [twins.photograph(site.renderer, pose)[..., ::-1] for pose in poses]
+    return poses, [cv2.imencode(".jpg", photo)[1].tobytes() for photo in photos]
+
+
+@pytest.fixture
+def museum(built_gallery, tmp_path):
+    return Site.open(shutil.copytree(built_gallery.path, tmp_path / "museum"))
+
+
+@pytest.fixture
+def service(museum):
+    return Service(museum, "https://guide.example.org", rate=1000)
+
+
+@pytest.fixture
+def visitor(service, serve):
+    with httpx.Client(base_url=serve(create_service(service)), timeout=60, trust_env=False) as client:
+        yield client
+
+
+@pytest.fixture
+def manager(service, visitor):
+    headers = {"Authorization": f"Bearer {service.store.setting('token')}"}
+    with httpx.Client(base_url=visitor.base_url, headers=headers, timeout=60, trust_env=False) as client:
+        yield client

@@ -1,27 +1,17 @@
 """The editor in a real browser, used by mouse and keyboard."""
 
-import shutil
-
 import numpy as np
 import pytest
 import twins
 from exports import write
 from fastapi import FastAPI
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from scanpose.geometry import Camera, Pose
 from scanpose.sites import Site
 
 LEFT_PICTURE, RIGHT_PICTURE = (2, 4.9, 1.5), (4, 4.9, 1.5)
 expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 class Tab:

@@ -24,7 +24,9 @@ def survey(design: Design, use: Recipe | None) -> Trial:
     """Single photos from all over every room, or else clips of the agent and rig that will be used."""
     site, random, total = design.site, design.random(6), _TRIALS_WORTH * design.frames
     if use:
-        walks = from_agent(site, use.agent, use.seed, max(use.frames or 0, 10 * total), 1, MOST_FRAMES)
+        walks = from_agent(site, use.agent, use.seed, None, 1, MOST_FRAMES)
+        if len(walks) < (least := max(use.frames or 0, 10 * total)):
+            walks = from_agent(site, use.agent, use.seed, least, 1, MOST_FRAMES)
         wheels = 1.0 if use.odometry is None and getattr(use.agent, "wheeled", False) else use.odometry
         recipe = replace(use, frames=None, odometry=wheels)
         rooms = np.array(
@@ -45,9 +47,9 @@ def survey(design: Design, use: Recipe | None) -> Trial:
     rooms_cells = [
         cells for room in site.rooms if len(cells := np.intersect1d(cells_of(site, room), standing))
     ]
-    least = min(design.frames, _MOST_TRIALS * design.frames // max(len(rooms_cells), 1))
+    fewest = min(design.frames, _MOST_TRIALS * design.frames // max(len(rooms_cells), 1))
     eyes = [
-        design.eyes(max(least, round(total * len(cells) / len(standing))), random, cells)
+        design.eyes(max(fewest, round(total * len(cells) / len(standing))), random, cells)
         for cells in rooms_cells or [standing]
     ]
     return Trial("survey", "single photos", "", design.film(design.photos(np.concatenate(eyes), random)))

@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from scanpose.cli import assessing, datasets, detecting, labelling, locating, photos, samples, sites
+from scanpose.cli import assessing, datasets, detecting, labelling, locating, photos, samples, serving, sites
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-for group in (samples, sites, labelling, photos, datasets, locating, detecting, assessing):
+for group in (samples, sites, labelling, photos, datasets, locating, detecting, assessing, serving):
     app.add_typer(group.commands)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 import scanpose
-from scanpose.cli.arguments import SitePath
+from scanpose.cli.arguments import Port, SitePath
 
 commands = Typer()
 
@@ -14,7 +14,7 @@ commands = Typer()
 @commands.command()
 def label(
     site: SitePath,
-    port: Annotated[int | None, Option(metavar="N", help="[default: 8750, or any that is free]")] = None,
+    port: Port = None,
     browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
 ) -> None:
     """Label rooms and exhibits in a browser."""

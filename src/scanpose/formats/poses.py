@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -140,6 +140,10 @@ def parse_poses(path: Path, text: str) -> PoseTable:
 
 def write_poses(path: PathLike, table: PoseTable) -> None:
     """Write a pose table whole, with positions to a micrometre and times to a nanosecond."""
+    write_table(Path(path), *pose_cells(table))
+
+
+def pose_cells(table: PoseTable) -> tuple[list[str], Iterator[tuple[object, ...]]]:
     columns: dict[str, Sequence[object]] = {}
     if table.images is not None:
         columns["image"] = table.images
@@ -150,7 +154,7 @@ def write_poses(path: PathLike, table: PoseTable) -> None:
             name: _rounded(cells.tolist(), digits) for name, cells in zip(names, values.T, strict=True)
         }
     columns |= {name: _rounded(cells, 6) for name, cells in table.columns.items()}
-    write_table(Path(path), list(columns), zip(*columns.values(), strict=True))
+    return list(columns), zip(*columns.values(), strict=True)
 
 
 def pose_columns(table: Table, blanks: bool = False) -> tuple[Array, Array]:

@@ -25,6 +25,9 @@ DEGREES = {"deg": 1.0, "degrees": 1.0, "°": 1.0, "rad": 180 / np.pi, "radians":
 PIXELS = {"px": 1.0, "pixels": 1.0}
 
 _SYNONYMS = {
+    "lat": ("latitude",),
+    "lon": ("longitude", "lng", "long"),
+    "h": ("height", "altitude", "alt", "elevation"),
     "image": ("imagename", "filename", "file", "photo"),
     "time": ("timestamp",),
     "lens": ("distortionmodel", "model"),
@@ -189,11 +192,21 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
     """Write a CSV file whole. None is an empty cell, and no text can run as a spreadsheet's formula."""
     try:
         with staged(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-            writer = csv.writer(file, lineterminator="\n")
-            for row in itertools.chain([header], rows):
-                writer.writerow(f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row)
+            file.writelines(table_text(header, rows))
     except OSError as error:
         raise ScanposeError(f"{path} cannot be written: {error.strerror}. Give another file.") from error
+
+
+def table_text(
+    header: Sequence[str], rows: Iterable[Sequence[object]], at_once: int = _CHUNK_ROWS
+) -> Iterator[str]:
+    """The text of that file, in pieces of so many rows."""
+    left = itertools.chain([header], rows)
+    while some := list(itertools.islice(left, at_once)):
+        piece = io.StringIO()
+        safe = ([f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row] for row in some)
+        csv.writer(piece, lineterminator="\n").writerows(safe)
+        yield piece.getvalue()
 
 
 def _rows(

@@ -57,13 +57,19 @@ def draw_plan(site: Site, floor: int | Floor) -> Plan:
     for chosen, colour in ((reachable, WALKABLE), (~reachable, CUT_OFF)):
         if chosen.any():
             _paint_walkable(plan, ground[chosen], site.walkable.cell, colour)
-    picture = Image.fromarray(plan.image)
+    picture = with_walls(plan, site, storey)
     pen = ImageDraw.Draw(picture, "RGBA")
-    for ends in plan.to_pixels(cut_walls(site.mesh, storey)):
-        pen.line(ends.ravel().tolist(), INK, 3 * SUPERSAMPLING)
     _draw_labels(pen, plan, site, storey, ground)
     _draw_footer(pen, plan, storey)
     return replace(plan, image=np.array(picture.reduce(SUPERSAMPLING)))
+
+
+def with_walls(plan: Plan, site: Site, storey: Floor) -> Image.Image:
+    picture = Image.fromarray(plan.image)
+    pen = ImageDraw.Draw(picture)
+    for ends in plan.to_pixels(cut_walls(site.mesh, storey)):
+        pen.line(ends.ravel().tolist(), INK, 3 * SUPERSAMPLING)
+    return picture
 
 
 def floor_and_ground(site: Site, floor: int) -> tuple[Floor, Array]:

@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import socket
+from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
@@ -12,23 +13,29 @@ from scanpose.runtime.errors import ScanposeError
 LOOPBACK = "127.0.0.1"
 
 
-def listen(port: int | None, usual: int) -> socket.socket:
-    """A socket on loopback. With no `port` it takes the `usual` one, or any other if that is busy."""
+def listen(port: int | None, usual: int, host: str = LOOPBACK) -> socket.socket:
+    """With no `port` it takes the `usual` one, or any other if that is busy."""
     if port is None:
         with contextlib.suppress(ScanposeError):
-            return listen(usual, usual)
+            return listen(usual, usual, host)
         port = 0
     if not 0 <= port <= 65535:
         raise ScanposeError(f"There is no port {port}. Give 1024 to 65535, or leave --port out.")
     try:
-        listener = socket.create_server((LOOPBACK, port))
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except OSError as error:
-        cause = "is in use by another program" if error.errno == errno.EADDRINUSE else "cannot be opened"
+        cause = (
+            "is in use by another program"
+            if error.errno == errno.EADDRINUSE
+            else f"cannot be opened on {host}"
+        )
         raise ScanposeError(f"Port {port} {cause}. Give another --port, or leave it out.") from error
     # Otherwise a small answer waits 40 ms between its head and its body.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
 
-def new_server(app: FastAPI) -> uvicorn.Server:
-    return uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2))
+def new_server(app: FastAPI, **options: Any) -> uvicorn.Server:
+    return uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2, **options))

@@ -48,6 +48,8 @@ def annotate(
     """
     site, folder, moments = open_site(site), Path(out), Moments(inputs, camera, fov, None)
     require_exhibits(site)
+    if moments.live:
+        raise ScanposeError("annotate takes files. Record the camera first.")
     require_empty(folder)
     labelled = _posed(site, moments, poses) if poses else _located(site, moments, sequence, device)
     records, cameras, taken = [], [], set()

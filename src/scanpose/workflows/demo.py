@@ -9,22 +9,31 @@ from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
 from scanpose.samples import sample
 from scanpose.simulation import simulate
+from scanpose.sites import Site
 from scanpose.workflows.build import build
 from scanpose.workflows.locate import locate
 from scanpose.workflows.report import is_report, write_report
 from scanpose.workflows.tour import Tour
+from scanpose.workflows.visits import add_simulated_visits
 
 _SITE, _VISIT, _WALK, _POSES, _REPORT = "museum", "visit", "walk", "poses.csv", "report.html"
 _VISIT_STRIDE, _WALK_STRIDE = 60, 3
 _FOV = 60.0
 
 
-def demo(folder: PathLike = "scanpose-demo") -> Path:
+def demo(folder: PathLike = "scanpose-demo", *, visitors: int = 0) -> Path:
     """Make a museum, simulate a visit, build its map, locate a fresh walk, and return the report's path.
 
     The folder appears only when all of that has succeeded. One that holds a finished demo is left as it is.
+    So many simulated `visitors` are then stored for the dashboard.
     """
-    folder = Path(folder)
+    report = _make(Path(folder))
+    if visitors:
+        add_simulated_visits(Site.open(Path(folder, _SITE)), visitors)
+    return report
+
+
+def _make(folder: Path) -> Path:
     if is_report(folder / _REPORT) and (folder / _SITE).is_dir() and (folder / _WALK).is_dir():
         log.warning(
             "%s already holds a finished demo, which is kept. To run it again, give another folder or "

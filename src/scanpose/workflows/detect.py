@@ -65,6 +65,8 @@ def detect(
         require_empty(Path(draw))
     site, moments = open_site(site), Moments(inputs, camera, fov, None)
     require_exhibits(site)
+    if moments.live:
+        raise ScanposeError("detect takes files. For a live camera, use 'scanpose serve'.")
     inventory, results, numbers = Inventory(site.exhibits), [], _dataset_numbers(inputs)
     count = 0
 

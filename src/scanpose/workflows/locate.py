@@ -1,15 +1,20 @@
 """Locating photos and videos into a pose table."""
 
+import itertools
 import math
-from collections import Counter
-from collections.abc import Sequence
+import os
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from scanpose.formats.folders import PathLike, require_replaceable
 from scanpose.formats.odometry import read_odometry
-from scanpose.formats.poses import PoseTable, write_poses
+from scanpose.formats.poses import PoseTable, pose_cells, write_poses
+from scanpose.formats.tables import table_text
 from scanpose.localization import Location, Prior
 from scanpose.runtime.errors import ScanposeError, choose
 from scanpose.runtime.progress import log, track
@@ -19,6 +24,7 @@ from scanpose.workflows.methods import STILLS_PER_SECOND, Following, locate_mome
 from scanpose.workflows.moments import Moments
 
 _Row = tuple[str, float | None, Location]
+_LIVE_ROWS = 10_000
 
 
 def locate(
@@ -67,15 +73,18 @@ def locate(
         following, smooth=smooth or following.smooth, window=following.window if window is None else window
     )
     localizer = open_method(site, method, device)
-    located = track(
-        locate_moments(localizer, moments, prior, following if sequence else None), "Locating", len(moments)
+    located = locate_moments(localizer, moments, prior, following if sequence or moments.live else None)
+    rows = (
+        (moment.name, moment.time, location)
+        for moment, location in track(located, "Locating", len(moments) or None)
     )
-    table = _tabulate(
-        [(moment.name, moment.time, location) for moment, location in located],
-        localizer.site.frame if in_scan_frame and localizer.site else AS_IT_IS,
-        latency,
+    tabulate = partial(
+        _tabulate,
+        frame=localizer.site.frame if in_scan_frame and localizer.site else AS_IT_IS,
+        latency=latency,
     )
-    if out is not None:
+    table = tabulate(_follow_live(rows, tabulate, out) if moments.live else list(rows))
+    if out is not None and not moments.live:
         write_poses(out, table)
     log.info(
         ", ".join(f"{count:,} {status}" for status, count in Counter(table.columns["status"]).most_common())
@@ -86,6 +95,21 @@ def locate(
             "pixels and --fov in degrees across the width, and that --floor, --room and --near are right."
         )
     return table
+
+
+def _follow_live(
+    rows: Iterator[_Row], tabulate: Callable[[list[_Row]], PoseTable], out: PathLike | None
+) -> list[_Row]:
+    """Until the camera ends or Ctrl+C. Each row reaches the file at once, and the last ones are returned."""
+    if (first := next(rows, None)) is None:
+        raise ScanposeError("The camera sent no frame. Check that it is on.")
+    recent: deque[_Row] = deque(maxlen=_LIVE_ROWS)
+    with Path(out or os.devnull).open("w", encoding="utf-8", newline="") as file, suppress(KeyboardInterrupt):
+        for row in itertools.chain([first], rows):
+            header, line = table_text(*pose_cells(tabulate([row])), at_once=1)
+            print(line if recent else header + line, end="", file=file, flush=True)
+            recent.append(row)
+    return list(recent) or [first]
 
 
 def _tabulate(rows: Sequence[_Row], frame: ScanFrame, latency: bool) -> PoseTable:

@@ -1,5 +1,6 @@
 """Photo files with their cameras, grouped into what a camera or a rig saw at one moment."""
 
+import os
 import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from scanpose.formats.folders import PathLike
 from scanpose.formats.names import video_of
 from scanpose.formats.photos import Photo, Photos, read_photos
 from scanpose.formats.photos.inputs import in_natural_order, is_video
+from scanpose.formats.photos.streams import is_live, read_live
 from scanpose.formats.rigs import read_rig
 from scanpose.geometry import Camera
 from scanpose.localization import Shot
@@ -47,7 +49,11 @@ class Moments:
         self._fov = fov
         self._cameras = None if camera is None else read_cameras(camera)
         self._rig = None if rig is None else read_rig(rig)
-        files = read_photos(inputs).files
+        sources = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+        self.live = next((str(source) for source in sources if is_live(source)), None)
+        if self.live and (len(sources) > 1 or rig):
+            raise ScanposeError("A live camera is followed by itself. For a rig, use 'scanpose serve'.")
+        files = {} if self.live else read_photos(inputs).files
         if self._cameras and not (self._rig and self._rig.cameras):
             for name, path in files.items():
                 if not is_video(path):
@@ -63,6 +69,10 @@ class Moments:
         return sum(len(group[0]) for group in self._groups)
 
     def __iter__(self) -> Iterator[Moment]:
+        for photo in read_live(self.live, WORKING_SIDE) if self.live else ():
+            yield Moment(
+                photo.name, photo.time, [shot for shot in [self._shot(photo)] if shot], "live", photo.size
+            )
         for group in self._groups:
             [(name, path)] = group[0].files.items()
             folder = posixpath.dirname(self._moment_name(name)) if self._rig else str(path.parent)

@@ -112,7 +112,7 @@ def _parameters(path: Path, model: str) -> list[str]:
     return _MODELS[model][2].split()
 
 
-def _calibration(path: Path, model: str, size: Sequence[float], values: Sequence[float]) -> Calibration:
+def colmap_calibration(path: Path, model: str, size: Sequence[float], values: Sequence[float]) -> Calibration:
     names = _parameters(path, model)
     if len(values) != len(names):
         raise ValueError("parameters are missing")
@@ -129,7 +129,7 @@ def _text_cameras(path: Path) -> Iterator[tuple[int, Calibration]]:
     for line in filter(None, _text_lines(path)):
         camera, model, *words = line.split()
         values = list(map(float, words))
-        yield int(camera), _calibration(path, model, values[:2], values[2:])
+        yield int(camera), colmap_calibration(path, model, values[:2], values[2:])
 
 
 def _text_images(path: Path) -> Iterator[_Image]:
@@ -147,7 +147,10 @@ def _binary_cameras(path: Path) -> Iterator[tuple[int, Calibration]]:
         camera, number, *size = struct.unpack_from("<IiQQ", data, offset)
         model = models.get(number, str(number))
         count = len(_parameters(path, model))
-        yield camera, _calibration(path, model, size, struct.unpack_from(f"<{count}d", data, offset + 24))
+        yield (
+            camera,
+            colmap_calibration(path, model, size, struct.unpack_from(f"<{count}d", data, offset + 24)),
+        )
         offset += 24 + 8 * count
 
 

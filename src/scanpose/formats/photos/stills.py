@@ -1,15 +1,19 @@
 """Decoding one still picture."""
 
 import functools
+import io
 import math
+import os
 import struct
 import warnings
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from scanpose.formats.photos.photo import Photo, reduced
+from scanpose.runtime.errors import ScanposeError
 
 SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".heic", ".heif", ".hif", ".webp", ".bmp", ".tif", ".tiff"}
 MAX_PIXELS = 160_000_000
@@ -28,26 +32,45 @@ _UPRIGHT = {
 }
 
 
+class TooManyPixelsError(ScanposeError):
+    """Found from the header, before anything is decoded."""
+
+
 def read_still(path: Path, name: str, longest_side: int | None = None) -> Photo:
     """Decode a file by its contents, whatever its suffix. A failure becomes the photo's `problem`."""
-    _prepare_pillow()
     try:
-        with Image.open(path, formats=_FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
+        with path.open("rb") as file:
+            return _read(file, path, name, longest_side, MAX_PIXELS)
+    except OSError as error:
+        return Photo(name, problem=f"{path} cannot be read ({error.strerror}). Copy or export it again.")
+    except ScanposeError as error:
+        return Photo(name, problem=str(error))
+
+
+def decode_still(content: bytes, longest_side: int, most_pixels: int) -> Photo:
+    return _read(io.BytesIO(content), "The photo", "", longest_side, most_pixels)
+
+
+def _read(file: BinaryIO, source: object, name: str, longest_side: int | None, most_pixels: int) -> Photo:
+    _prepare_pillow()
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    try:
+        with Image.open(file, formats=_FORMATS) as image:
+            if image.width * image.height > most_pixels:
                 raise Image.DecompressionBombError
             if image.format == "HEIF":
-                _require_whole_heif(path)
+                _require_whole_heif(file, size)
             return _decode(image, name, longest_side)
     except Image.DecompressionBombError:
-        problem = f"has over {MAX_PIXELS // 10**6} megapixels. Save it smaller."
+        raise TooManyPixelsError(
+            f"{source} has over {most_pixels // 10**6} megapixels. Save it smaller."
+        ) from None
     except UnidentifiedImageError:
-        cause = (
-            "is not a JPEG, PNG, HEIC or WebP picture, or is damaged" if path.stat().st_size else "is empty"
-        )
-        problem = f"{cause}. Copy or export it again."
+        cause = "is not a JPEG, PNG, HEIC or WebP picture, or is damaged" if size else "is empty"
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
-        problem = f"cannot be read ({str(error).strip()}). Copy or export it again."
-    return Photo(name, problem=f"{path} {problem}")
+        cause = f"cannot be read ({str(error).strip()})"
+    raise ScanposeError(f"{source} {cause}. Copy or export it again.")
 
 
 @functools.cache
@@ -59,16 +82,15 @@ def _prepare_pillow() -> None:
     warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
-def _require_whole_heif(path: Path) -> None:
+def _require_whole_heif(file: BinaryIO, size: int) -> None:
     """libheif leaves the tiles that a cut-off file lacks blank, so check that its picture data is there."""
-    size, start = path.stat().st_size, 0
-    with path.open("rb") as file:
-        while start + 16 <= size:
-            file.seek(start)
-            length, kind, long_length = struct.unpack(">I4sQ", file.read(16))
-            start += max(8, long_length if length == 1 else length or size - start)
-            if kind == b"mdat" and start > size:
-                raise EOFError("it is cut off")
+    start = 0
+    while start + 16 <= size:
+        file.seek(start)
+        length, kind, long_length = struct.unpack(">I4sQ", file.read(16))
+        start += max(8, long_length if length == 1 else length or size - start)
+        if kind == b"mdat" and start > size:
+            raise EOFError("it is cut off")
 
 
 def _decode(image: Image.Image, name: str, longest_side: int | None) -> Photo:

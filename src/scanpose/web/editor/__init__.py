@@ -41,5 +41,5 @@ def add_editor(app: FastAPI, site: Site) -> None:
     app.state.workbench = Workbench(site)
     app.state.uploads = {}
     for part in (labels, plans, views, catalogue):
-        app.include_router(part.routes, prefix="/label/api")
+        app.include_router(part.routes, prefix="/label/api", include_in_schema=False)
     app.mount("/label", StaticFiles(directory=Path(__file__).with_name("page"), html=True))

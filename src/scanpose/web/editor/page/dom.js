@@ -1,20 +1,8 @@
-// Making elements and following the pointer. Text always goes in as text.
+// Notices, and following the pointer.
 
-export const find = (selector) => document.querySelector(selector);
-export const findAll = (selector) => [...document.querySelectorAll(selector)];
+import { find } from "/shared/elements.js";
 
-function fill(element, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else element.setAttribute(name, value);
-  }
-  element.append(...children.flat().filter(Boolean));
-  return element;
-}
-
-export const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
-export const svg = (tag, attributes = {}, ...children) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+export * from "/shared/elements.js";
 
 let noticeTimer;
 export function notify(text) {

@@ -1,0 +1,1 @@
+"""Stored visits, and what they say about a site."""

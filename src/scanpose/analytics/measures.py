@@ -1,0 +1,97 @@
+"""What one visit adds to the totals."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from scanpose.geometry import Pose
+from scanpose.sites import Place
+
+STOP_SECONDS, STOP_DISTANCE, STILL_SPEED = 2.0, 6.0, 0.35
+IDLE_SPEED, LONGEST_GAP, ROOM_SECONDS, GLANCE_SECONDS = 0.1, 5.0, 2.0, 1.5
+HEAT_CELL = 1.0
+Measures = dict[tuple[str, str, str], float]
+"""Sums by their name and up to two keys."""
+
+
+class Fix(NamedTuple):
+    time: float
+    """seconds from the visit's start"""
+    x: float
+    y: float
+    floor: int
+    room: str | None = None
+    exhibit: str | None = None
+    distance: float | None = None
+
+    @classmethod
+    def at(cls, time: float, pose: Pose, place: Place) -> "Fix":
+        x, y = pose.position[:2].round(3).tolist()
+        return cls(time, x, y, place.floor or 0, place.room, place.exhibit, place.exhibit_distance)
+
+
+def measure(fixes: Sequence[Fix]) -> Measures:
+    """Each fix lasts until the next, but for five seconds at most."""
+    if not fixes:
+        return {}
+    sums: Measures = {("visits", "", ""): 1}
+
+    def add(name: str, amount: float, first: object = "", second: object = "") -> None:
+        key = name, str(first), str(second)
+        sums[key] = sums.get(key, 0) + amount
+
+    gaps = [after.time - fix.time for fix, after in itertools.pairwise(fixes)] + [0.0]
+    steps = [math.hypot(after.x - fix.x, after.y - fix.y) for fix, after in itertools.pairwise(fixes)] + [0.0]
+    speeds = [step / gap if gap else math.inf for step, gap in zip(steps, gaps, strict=True)]
+    lasting = [min(gap, LONGEST_GAP) for gap in gaps]
+    add("seconds", fixes[-1].time - fixes[0].time)
+    for fix, seconds, gap, step, speed in zip(fixes, lasting, gaps, steps, speeds, strict=True):
+        add("heat", seconds, fix.floor, f"{math.floor(fix.x / HEAT_CELL)} {math.floor(fix.y / HEAT_CELL)}")
+        if fix.room is not None:
+            add("room_seconds", seconds, fix.room)
+            add(
+                "idle" if speed < IDLE_SPEED else "metres",
+                seconds if speed < IDLE_SPEED else step * (gap <= LONGEST_GAP),
+                fix.room,
+            )
+
+    # Someone in a doorway is now in one room and now in the other.
+    stays = [
+        (room, sum(one for _, one in run))
+        for room, run in itertools.groupby(zip(fixes, lasting, strict=True), lambda pair: pair[0].room)
+    ]
+    rooms = [
+        room
+        for room, _ in itertools.groupby(
+            room for room, seconds in stays if room is not None and seconds >= ROOM_SECONDS
+        )
+    ]
+    for room in {fix.room for fix in fixes} - {None}:
+        add("room_visits", 1, room)
+    for leaving, entering in itertools.pairwise(rooms):
+        add("flow", 1, leaving, entering)
+
+    still = [min(pair) < STILL_SPEED for pair in itertools.pairwise([math.inf, *speeds])]
+    stops = _stops(fixes, lasting, still)
+    for exhibit, seconds in stops.items():
+        add("stops", 1, exhibit)
+        add("stop_seconds", seconds, exhibit)
+    for earlier, later in itertools.pairwise(stops):
+        add("next", 1, earlier, later)
+    add("stop_counts", 1, len(stops))
+    return sums
+
+
+def _stops(fixes: Sequence[Fix], lasting: list[float], still: list[bool]) -> dict[str, float]:
+    """Seconds at each exhibit, in the order of the first stops. A glance away does not end a stop."""
+    runs: list[tuple[str, float, float]] = []
+    for fix, seconds, standing in zip(fixes, lasting, still, strict=True):
+        if fix.exhibit is not None and standing and (fix.distance or 0) <= STOP_DISTANCE:
+            goes_on = runs and runs[-1][0] == fix.exhibit and fix.time - runs[-1][2] <= GLANCE_SECONDS
+            runs.append((fix.exhibit, runs.pop()[1] if goes_on else fix.time, fix.time + seconds))
+    stops: dict[str, float] = {}
+    for exhibit, start, end in runs:
+        if end - start >= STOP_SECONDS - 1e-6:
+            stops[exhibit] = stops.get(exhibit, 0) + end - start
+    return stops

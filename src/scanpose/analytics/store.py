@@ -1,0 +1,237 @@
+"""The SQLite file of a site's visits. It lies beside the site, so that sharing a site shares none."""
+
+import datetime
+import hashlib
+import json
+import secrets
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from scanpose.analytics.measures import Fix, Measures, measure
+from scanpose.runtime.errors import ScanposeError
+
+VERSION = 1
+USUAL_RETENTION_DAYS, LONGEST_VISIT = 365, 24 * 3600
+_SCHEMA = """
+create table settings (name text primary key, value text not null);
+create table visits (
+    number integer primary key, id text not null unique, vehicle integer not null, simulated integer not null,
+    day text not null, started real not null, stored real not null, counted text, stale integer not null
+);
+create index visits_by_day on visits (simulated, vehicle, day);
+create index visits_by_age on visits (stored);
+create index stale_visits on visits (stale) where stale;
+create table fixes (
+    visit integer not null references visits on delete cascade, time real not null, x real not null,
+    y real not null, floor integer not null, room text, exhibit text, distance real, primary key (visit, time)
+) without rowid;
+create table totals (
+    simulated integer, vehicle integer, name text, first text, second text, day text, amount real not null,
+    primary key (simulated, vehicle, name, first, second, day)
+) without rowid
+"""
+_SELECTED = "simulated = ? and vehicle = ? and day between ? and ?"
+_FIX = ", ".join(Fix._fields)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Real or simulated, people or vehicles: no figure mixes them. Days are local, and both count."""
+
+    simulated: bool = False
+    vehicles: bool = False
+    since: datetime.date | None = None
+    until: datetime.date | None = None
+
+    def __post_init__(self) -> None:
+        if self.since and self.until and self.since > self.until:
+            raise ScanposeError(f"The first day, {self.since}, is after the last, {self.until}. Swap them.")
+
+    @property
+    def values(self) -> tuple[object, ...]:
+        return self.simulated, self.vehicles, str(self.since or ""), str(self.until or "9999")
+
+
+def id_of(key: str) -> str:
+    """A visit is stored under a digest of its key, so no export lets anyone add to it or erase it."""
+    return hashlib.sha256(key.encode(errors="replace")).hexdigest()[:20]
+
+
+class Store:
+    """Threads and processes can share one. Totals are kept by day, so a summary reads no visit."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self._local = path, threading.local()
+        path.touch(0o600)
+        with self._changing() as db:
+            (version,) = db.execute("pragma user_version").fetchone()
+            if version > VERSION:
+                raise ScanposeError(f"{path} has the newer schema version {version}. Upgrade scanpose.")
+            if not version:
+                for statement in _SCHEMA.split(";"):
+                    db.execute(statement)
+                first = {"token": secrets.token_urlsafe(32), "retention_days": USUAL_RETENTION_DAYS}
+                db.executemany("insert into settings values (?, ?)", first.items())
+                db.execute(f"pragma user_version = {VERSION}")
+
+    @staticmethod
+    def beside(site: Path) -> Path:
+        return site.resolve().with_name(f"{site.resolve().name}.visits.sqlite")
+
+    def setting(self, name: str) -> str:
+        return str(self._db.execute("select value from settings where name = ?", [name]).fetchone()[0])
+
+    def set(self, name: str, value: object) -> None:
+        with self._changing() as db:
+            db.execute("replace into settings values (?, ?)", (name, value))
+
+    def renew_token(self) -> None:
+        self.set("token", secrets.token_urlsafe(32))
+
+    def begin(self, *, vehicle: bool = False, simulated: bool = False) -> str:
+        """A new visit's secret key."""
+        key = secrets.token_urlsafe(18)
+        self.add([(id_of(key), time.time(), [])], vehicle=vehicle, simulated=simulated)
+        return key
+
+    def add(
+        self, visits: Iterable[tuple[str, float, Sequence[Fix]]], *, vehicle: bool, simulated: bool
+    ) -> int:
+        """Whole visits, each with its id and starting time. Returns how many were new."""
+        count = 0
+        with self._changing() as db:
+            for name, started, fixes in visits:
+                row = (
+                    name,
+                    vehicle,
+                    simulated,
+                    str(datetime.date.fromtimestamp(started)),
+                    started,
+                    time.time(),
+                )
+                new = db.execute("insert or ignore into visits values (null, ?, ?, ?, ?, ?, ?, null, 1)", row)
+                if new.rowcount:
+                    db.executemany(
+                        "insert or ignore into fixes values (?, ?, ?, ?, ?, ?, ?, ?)",
+                        ((new.lastrowid, *fix) for fix in fixes),
+                    )
+                    count += 1
+        return count
+
+    def record(self, name: str, fix: Fix) -> bool:
+        """Add a fix whose `time` is on the clock. It is on disk once this returns True."""
+        with self._changing() as db:
+            found = db.execute(
+                "update visits set stale = 1 where id = ? returning number, started", [name]
+            ).fetchone()
+            if not found or fix.time - found[1] > LONGEST_VISIT:
+                return False
+            db.execute(
+                "insert or ignore into fixes values (?, ?, ?, ?, ?, ?, ?, ?)",
+                (found[0], round(fix.time - found[1], 2), *fix[1:]),
+            )
+        return True
+
+    def fixes(self, name: str) -> list[Fix]:
+        rows = self._db.execute(
+            f"select {_FIX} from fixes where visit = (select number from visits where id = ?)", [name]
+        )
+        return list(map(Fix._make, rows))
+
+    def erase(self, name: str) -> bool:
+        return bool(self._remove("id = ?", name))
+
+    def expire(self) -> int:
+        return self._remove("stored < ?", time.time() - 86_400 * float(self.setting("retention_days")))
+
+    def settle(self) -> None:
+        """Bring the totals up to date with the visits that have grown, a few at a time."""
+        while self._db.execute("select 1 from visits where stale").fetchone():
+            with self._changing() as db:
+                for number, name in db.execute(
+                    "select number, id from visits where stale limit 200"
+                ).fetchall():
+                    self._recount(number, measure(self.fixes(name)))
+
+    def totals(self, selection: Selection, names: Sequence[str] = ()) -> Measures:
+        self.settle()
+        named = f" and name in ({', '.join('?' * len(names))})" * bool(names)
+        query = (
+            f"select name, first, second, sum(amount) from totals where {_SELECTED}{named} group by 1, 2, 3"
+        )
+        rows = self._db.execute(query, (*selection.values, *names))
+        return {(name, first, second): amount for name, first, second, amount in rows if amount > 1e-6}
+
+    def listed(self, selection: Selection, most: int = -1) -> list[tuple[str, str]]:
+        """Ids and days, the latest first."""
+        query = f"select id, day from visits where {_SELECTED} order by day desc, number desc limit ?"
+        return self._db.execute(query, (*selection.values, most)).fetchall()
+
+    def paths(self, selection: Selection) -> tuple[list[str], Iterator[tuple[object, ...]]]:
+        """Every fix, as a table."""
+        flag = str(selection.simulated).lower()
+        rows = ((name, day, *fix, flag) for name, day in self.listed(selection) for fix in self.fixes(name))
+        return ["visit", "day", *Fix._fields, "simulated"], rows
+
+    def _recount(self, number: int, new: Measures) -> None:
+        db = self._db
+        *group, day, counted = db.execute(
+            "select simulated, vehicle, day, counted from visits where number = ?", [number]
+        ).fetchone()
+        rows: list[list[Any]] = [[*key, amount] for key, amount in new.items()]
+        changes = [
+            (*group, *key, day, sign * amount)
+            for sign, some in ((-1, json.loads(counted or "[]")), (1, rows))
+            for *key, amount in some
+        ]
+        db.executemany(
+            "insert into totals values (?, ?, ?, ?, ?, ?, ?) "
+            "on conflict do update set amount = amount + excluded.amount",
+            changes,
+        )
+        db.execute("update visits set counted = ?, stale = 0 where number = ?", (json.dumps(rows), number))
+        if counted:
+            where = "simulated = ? and vehicle = ? and name = ? and first = ? and second = ? and day = ?"
+            db.executemany(
+                f"delete from totals where {where} and abs(amount) < 1e-6", [row[:-1] for row in changes]
+            )
+
+    def _remove(self, condition: str, value: object) -> int:
+        count = 0
+        while numbers := self._db.execute(
+            f"select number from visits where {condition} limit 200", [value]
+        ).fetchall():
+            with self._changing() as db:
+                for (number,) in db.execute(
+                    f"select number from visits where {condition} limit 200", [value]
+                ).fetchall():
+                    self._recount(number, {})
+                    db.execute("delete from visits where number = ?", [number])
+            count += len(numbers)
+        if count:  # The log would still hold what was erased.
+            self._db.execute("pragma wal_checkpoint(truncate)")
+        return count
+
+    @property
+    def _db(self) -> sqlite3.Connection:
+        if not hasattr(self._local, "db"):
+            db = sqlite3.connect(self.path, timeout=20, isolation_level=None)
+            db.executescript("pragma journal_mode = wal; pragma foreign_keys = on; pragma secure_delete = on")
+            self._local.db = db
+        connection: sqlite3.Connection = self._local.db
+        return connection
+
+    @contextmanager
+    def _changing(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with self._db as db:
+                db.execute("begin immediate")
+                yield db
+        except sqlite3.DatabaseError as error:
+            raise OSError(f"{self.path} cannot be used: {error}") from error

@@ -1,0 +1,1 @@
+"""A site in service: answering photos, finding the way, and suggesting what to see."""

@@ -1,0 +1,35 @@
+"""What visitors are told of an exhibit. Other catalogue fields, such as a lender or a value, stay private."""
+
+import re
+from collections.abc import Sequence
+
+from scanpose.sites import Exhibit
+
+_PUBLIC = {
+    "name": ("name", "title"),
+    "artist": ("artist", "author", "creator", "maker"),
+    "date": ("date", "year"),
+    "medium": ("medium", "technique", "materials"),
+    "description": ("description", "text", "caption"),
+}
+_FIELD = re.compile(r"([a-z]+)(?:[\s_.(\[-]+([a-z]{2})(?:[_-][a-z]{2})?[)\]]?)?")
+
+
+def caption(exhibit: Exhibit, languages: Sequence[str]) -> dict[str, str]:
+    """Each part in the first of the languages that has it, else with no language, else in English."""
+    texts = {("name", ""): exhibit.title}
+    for field, value in (exhibit.model_extra or {}).items():
+        if (
+            (match := _FIELD.fullmatch(field.strip().lower()))
+            and isinstance(value, str | int)
+            and value != ""
+        ):
+            texts[match[1], match[2] or ""] = str(value)
+    order = [*(language[:2].lower() for language in languages), "", "en"]
+    found = {
+        part: next(
+            (texts[name, language] for language in order for name in names if (name, language) in texts), ""
+        )
+        for part, names in _PUBLIC.items()
+    }
+    return {part: text for part, text in found.items() if text}

@@ -1,0 +1,89 @@
+"""The way to an exhibit, and which to go to next."""
+
+import math
+import threading
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from scanpose.analytics.measures import Measures
+from scanpose.geometry import Array
+from scanpose.runtime.errors import ScanposeError
+from scanpose.simulation.keep_out import fence_off
+from scanpose.simulation.routes import Router
+from scanpose.simulation.venue import viewing_spots
+from scanpose.sites import Exhibit, Site
+
+_FARTHEST_FROM_FLOOR, _METRES_A_FLOOR, _USUAL_WALK = 6.0, 25.0, 12.0
+
+
+class Wayfinder:
+    """Keep-out zones are closed to visitors too."""
+
+    def __init__(self, site: Site) -> None:
+        self._site, self._lock = fence_off(site), threading.Lock()
+        self._spots: dict[int, Array] = {}
+        self.floors = {exhibit.id: site.floor_at(exhibit.center) for exhibit in site.exhibits}
+
+    def route(self, x: float, y: float, floor: int, index: int) -> Array:
+        """(N, 3) x, y and floor, to the nearest place with a clear view of the exhibit."""
+        walkable = self._site.walkable
+        if index not in self._spots:
+            self._spots[index] = np.array([stop.cell for stop in viewing_spots(self._site, index)], int)
+        spots = self._spots[index]
+        if floor not in self._floors or not len(spots):
+            raise ScanposeError("No way leads there.")
+        cells, tree = self._floors[floor]
+        distances, near = tree.query((x, y), min(400, len(cells)), distance_upper_bound=_FARTHEST_FROM_FLOOR)
+        starts = cells[np.atleast_1d(near)[np.isfinite(np.atleast_1d(distances))]]
+        starts = starts[walkable.part[starts] == walkable.part[spots[0]]]
+        if not len(starts):
+            raise ScanposeError("No way leads there from here.")
+        goal = spots[np.linalg.norm(walkable.points[spots] - walkable.points[starts[0]], axis=1).argmin()]
+        with self._lock:
+            path = self._router.route(int(starts[0]), int(goal))
+        path = np.vstack([path[:-1:5], path[-1:]])
+        return np.column_stack(
+            [path[:, :2].round(2), [self._site.floor_at(np.add(point, (0, 0, 1))) for point in path]]
+        )
+
+    def suggest(
+        self, place: tuple[float, float, int] | None, seen: Sequence[str], totals: Measures
+    ) -> Exhibit | None:
+        """One not yet seen: near, liked by others, and where they went on to from those that were."""
+        visits, followed = totals.get(("visits", "", ""), 0), list(dict.fromkeys(seen))[-3:]
+
+        def worth(exhibit: Exhibit) -> float:
+            liking = (totals.get(("stops", exhibit.id, ""), 0) + 1) / (visits + 2)
+            onward = sum(
+                totals.get(("next", one, exhibit.id), 0) / (totals.get(("stops", one, ""), 0) + 2)
+                for one in followed
+            )
+            if place is None:
+                return liking + onward
+            away = math.dist(place[:2], exhibit.center[:2]) + _METRES_A_FLOOR * (
+                self.floors[exhibit.id] != place[2]
+            )
+            return (liking + onward) / (1 + away / _USUAL_WALK)
+
+        known = set(seen)
+        return max((one for one in self._site.exhibits if one.id not in known), key=worth, default=None)
+
+    @cached_property
+    def _router(self) -> Router:
+        return Router(self._site.walkable)
+
+    @cached_property
+    def _floors(self) -> dict[int, tuple[Array, KDTree]]:
+        walkable = self._site.walkable
+        floors = {
+            one.id: np.flatnonzero((walkable.floor == one.id) & (walkable.clearance > 0))
+            for one in self._site.floors
+        }
+        return {
+            floor: (cells, KDTree(walkable.points[cells, :2], balanced_tree=False))
+            for floor, cells in floors.items()
+            if len(cells)
+        }

@@ -1,0 +1,99 @@
+"""The service: the API, the visitors' guide and the manager's dashboard."""
+
+import contextlib
+import math
+import ssl
+import sys
+from urllib.parse import urlsplit
+
+import segno
+
+from scanpose.analytics.store import Store
+from scanpose.formats.folders import PathLike
+from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.progress import log
+from scanpose.sites import Site, open_site
+from scanpose.training.devices import one_core_a_thread
+from scanpose.web.server import LOOPBACK, listen, new_server
+from scanpose.web.service.assembly import create_service
+from scanpose.web.service.state import LARGEST_MESSAGE, USUAL_RATE, Service
+
+USUAL_PORT = 8760
+
+
+def serve(
+    site: Site | PathLike,
+    *,
+    host: str = LOOPBACK,
+    port: int | None = None,
+    url: str | None = None,
+    certificate: PathLike | None = None,
+    key: PathLike | None = None,
+    retention: float | None = None,
+    rate: float = USUAL_RATE,
+    new_token: bool = False,
+    device: str = "auto",
+) -> None:
+    """Serve a built site until Ctrl+C. The guide's and the dashboard's addresses go to standard output.
+
+    `url` is where phones reach it. `retention` is the days that visits are kept, and is remembered.
+    `rate` is the requests a second that one address may make.
+    """
+    site = open_site(site)
+    if not 0 < rate < math.inf or not (retention is None or 0 < retention < math.inf):
+        raise ScanposeError("--rate and --retention must be above 0.")
+    if url is not None and (urlsplit(url).scheme not in ("http", "https") or urlsplit(url).path.strip("/")):
+        raise ScanposeError(
+            f"--url cannot be {url}. Give one such as https://guide.example.org, with no path."
+        )
+    if url is None and host in ("0.0.0.0", "::", ""):
+        raise ScanposeError(f"--host {host} names no address that a phone can open. Add --url with one.")
+    _check_certificate(certificate, key)
+    with (
+        listen(port, USUAL_PORT, host) as listener,
+        contextlib.suppress(KeyboardInterrupt),
+        one_core_a_thread(),
+    ):
+        named = f"[{host}]" if ":" in host else host
+        address = (
+            url or f"{'https' if certificate else 'http'}://{named}:{listener.getsockname()[1]}"
+        ).rstrip("/")
+        log.info("Loading %s", site.path)
+        service = Service(site, address, rate, device)
+        if retention is not None:
+            service.store.set("retention_days", retention)
+        if new_token:
+            service.store.renew_token()
+        app = create_service(
+            service, hosts=[LOOPBACK, "localhost", named, urlsplit(address).hostname or named]
+        )
+        print(f"{address}/\n{address}/admin/#{service.store.setting('token')}", flush=True)
+        _explain(address, service.store)
+        new_server(
+            app,
+            ws_max_size=LARGEST_MESSAGE,
+            ws_per_message_deflate=False,
+            ssl_certfile=certificate,
+            ssl_keyfile=key,
+        ).run([listener])
+
+
+def _check_certificate(certificate: PathLike | None, key: PathLike | None) -> None:
+    if key and not certificate:
+        raise ScanposeError("--key belongs to a certificate. Add --certificate.")
+    try:
+        if certificate:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key)
+    except OSError as error:
+        raise ScanposeError(
+            f"{certificate} and its --key cannot be used: {error}. Give matching PEM files."
+        ) from error
+
+
+def _explain(address: str, store: Store) -> None:
+    if sys.stderr.isatty():
+        segno.make(f"{address}/").terminal(sys.stderr, compact=True)
+    log.info("The first address is the visitors'. The second opens the dashboard: keep it to yourself.")
+    log.info("Visits are kept for %g days in %s.", float(store.setting("retention_days")), store.path)
+    if address.startswith("http:") and urlsplit(address).hostname not in (LOOPBACK, "localhost", "::1"):
+        log.warning("Without HTTPS, phones can send only single photos, and the network can read the token.")

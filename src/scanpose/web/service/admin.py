@@ -1,0 +1,95 @@
+"""The manager's routes. The gate asks for the token."""
+
+import datetime
+import io
+from typing import Annotated, Any, Literal
+
+import segno
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.responses import StreamingResponse
+from fastapi.security import HTTPBearer
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from scanpose.analytics.store import Selection
+from scanpose.analytics.summary import Summary
+from scanpose.formats.tables import table_text
+from scanpose.web.service.gate import cookie_name
+from scanpose.web.service.messages import refusals
+from scanpose.web.service.state import Served
+
+routes = APIRouter(
+    tags=["Management"], dependencies=[Depends(HTTPBearer(auto_error=False))], responses=refusals(401)
+)
+_PATHS, _POINTS_A_PATH = 20, 400
+
+
+def _selection(
+    simulated: bool = False,
+    vehicles: bool = False,
+    since: datetime.date | None = None,
+    until: datetime.date | None = None,
+) -> Selection:
+    return Selection(simulated, vehicles, since, until)
+
+
+_Selected = Annotated[Selection, Depends(_selection)]
+
+
+def _file(kind: str) -> dict[str, Any]:
+    return {"response_class": Response, "responses": {200: {"content": {kind: {}}}}}
+
+
+@routes.post("/admin/api/session", status_code=204)
+def sign_in(service: Served, request: Request, response: Response) -> None:
+    """Lets this browser open the dashboard and the editor until it is closed."""
+    token, secure = service.store.setting("token"), request.url.scheme == "https"
+    response.set_cookie(cookie_name(token), token, httponly=True, samesite="strict", secure=secure)
+
+
+@routes.get("/admin/api/summary")
+def summary(service: Served, selection: _Selected) -> dict[str, Any]:
+    """The dashboard's figures, and the latest visits' paths as x, y and floor."""
+    store = service.store
+    figures = Summary.of(service.live.edition.site, store.totals(selection), selection).figures
+    walks = [store.fixes(name) for name, _ in store.listed(selection, _PATHS)]
+    paths = [[fix[1:4] for fix in fixes[:: 1 + len(fixes) // _POINTS_A_PATH]] for fixes in walks if fixes]
+    return figures | {"paths": paths, "address": f"{service.address}/"}
+
+
+@routes.get("/admin/api/export/{table}.csv", **_file("text/csv"))
+def export(
+    service: Served, table: Literal["exhibits", "rooms", "flows", "heat", "paths"], selection: _Selected
+) -> Response:
+    store = service.store
+    summed = table != "paths"
+    text = table_text(
+        *(
+            Summary.of(service.live.edition.site, store.totals(selection), selection).table(table)
+            if summed
+            else store.paths(selection)
+        )
+    )
+    headers = {
+        "Content-Disposition": f'attachment; filename="{"simulated-" * selection.simulated}{table}.csv"'
+    }
+    return StreamingResponse(text, media_type="text/csv", headers=headers)
+
+
+@routes.delete("/admin/api/visits/{visit}", status_code=204, responses=refusals(404))
+def erase(service: Served, visit: str) -> None:
+    if not service.store.erase(visit):
+        raise HTTPException(404, "There is no such visit.")
+
+
+@routes.get("/admin/api/qr.svg", **_file("image/svg+xml"))
+def qr_code(service: Served) -> Response:
+    """Of the visitors' address."""
+    picture = io.BytesIO()
+    segno.make(f"{service.address}/", error="m", micro=False).save(picture, "svg", scale=8, light="white")
+    return Response(picture.getvalue(), media_type="image/svg+xml")
+
+
+@routes.get("/metrics", **_file("text/plain"))
+async def metrics(service: Served) -> Response:
+    """Of this process, for Prometheus."""
+    return Response(generate_latest(service.registry), media_type=CONTENT_TYPE_LATEST)

@@ -1,0 +1,60 @@
+"""Putting the service's routes and pages on the app."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from importlib import metadata
+
+from fastapi import FastAPI
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+
+from scanpose.runtime.progress import log
+from scanpose.web.app import PAGES, create_app
+from scanpose.web.editor import add_editor
+from scanpose.web.service import admin, geopose, guide, photos, tracking
+from scanpose.web.service.gate import Gate
+from scanpose.web.service.state import Service
+
+_REFRESH_SECONDS, _TIDY_SECONDS = 1, 60
+
+
+def create_service(service: Service, hosts: Sequence[str] = ("127.0.0.1", "localhost")) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        chores = (
+            (service.live.refresh, _REFRESH_SECONDS),
+            (service.store.settle, _TIDY_SECONDS),
+            (service.store.expire, _TIDY_SECONDS),
+        )
+        tasks = [asyncio.create_task(_repeat(*chore)) for chore in chores]
+        yield
+        for task in tasks:
+            task.cancel()
+
+    app = create_app(
+        hosts,
+        lambda inner: Gate(inner, service),
+        lifespan=lifespan,
+        openapi_url="/openapi.json",
+        version=metadata.version("scanpose"),
+        description=tracking.DESCRIPTION,
+    )
+    app.state.service = service
+    for part in (photos, tracking, geopose, guide, admin):
+        app.include_router(part.routes)
+    add_editor(app, service.live.edition.site)
+    app.add_api_route("/", lambda: FileResponse(PAGES / "guide/index.html"), include_in_schema=False)
+    app.mount("/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
+    for page in ("guide", "admin", "docs"):
+        app.mount(f"/{page}", StaticFiles(directory=PAGES / page, html=True))
+    return app
+
+
+async def _repeat(chore: Callable[[], object], seconds: float) -> None:
+    while True:
+        try:
+            await asyncio.to_thread(chore)
+        except Exception as error:  # The next turn may succeed, as when the disk has room again.
+            log.warning("%s", error)
+        await asyncio.sleep(seconds)

@@ -1,0 +1,47 @@
+"""Who may come in: not too often, and to the manager's parts only with the token."""
+
+import secrets
+
+from starlette.requests import HTTPConnection
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from scanpose.analytics.store import id_of
+from scanpose.web.service.state import Service
+
+_PRIVATE = ("/admin/api", "/label", "/metrics")
+
+
+def cookie_name(token: str) -> str:
+    """Browsers share a host's cookies among its ports, so each site has its own."""
+    return f"scanpose-{id_of(token)[:8]}"
+
+
+def is_manager(service: Service, connection: HTTPConnection) -> bool:
+    token = service.store.setting("token")
+    scheme, _, bearer = connection.headers.get("authorization", "").partition(" ")
+    given = bearer if scheme.lower() == "bearer" else connection.cookies.get(cookie_name(token), "")
+    return secrets.compare_digest(given.encode(errors="replace"), token.encode())
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._app, self._service = app, service
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        answer: ASGIApp = self._app
+        if scope["type"] != "lifespan":
+            connection = HTTPConnection(scope)
+            private = scope["path"].startswith(_PRIVATE)
+            # The editor asks for many views a second.
+            if not (private and is_manager(self._service, connection)):
+                if not self._service.admits(connection.client.host if connection.client else ""):
+                    answer = JSONResponse(
+                        {"detail": "Too many requests. Slow down."}, 429, {"Retry-After": "1"}
+                    )
+                elif private:
+                    detail = {
+                        "detail": "This needs the admin token. Open the second address that serve printed."
+                    }
+                    answer = JSONResponse(detail, 401, {"WWW-Authenticate": "Bearer"})
+        await answer(scope, receive, send)

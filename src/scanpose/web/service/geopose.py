@@ -1,0 +1,116 @@
+"""The GeoPose Protocol, version 2, of Open AR Cloud."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import cv2
+import numpy as np
+from fastapi import APIRouter, HTTPException
+from pydantic import Base64Bytes, BaseModel, Field, FiniteFloat
+
+from scanpose.formats.cameras.colmap import colmap_calibration
+from scanpose.localization import Shot
+from scanpose.runtime.errors import ScanposeError
+from scanpose.web.service.messages import refusals
+from scanpose.web.service.photos import decode
+from scanpose.web.service.state import LARGEST_MESSAGE, Served
+
+routes = APIRouter(
+    tags=["Positioning"], max_body_size=LARGEST_MESSAGE, responses=refusals(404, 409, 413, 503)
+)
+_RAW = {"RGBA32": (4, cv2.COLOR_RGBA2RGB), "GRAY8": (1, cv2.COLOR_GRAY2RGB)}
+
+
+class CameraParameters(BaseModel):
+    model: str = "UNKNOWN"
+    modelParams: list[FiniteFloat] | None = None
+
+
+class ImageOrientation(BaseModel):
+    mirrored: bool = False
+    rotation: FiniteFloat = 0
+
+
+class CameraReading(BaseModel):
+    imageFormat: str
+    size: tuple[Annotated[int, Field(ge=0)], Annotated[int, Field(ge=0)]]
+    imageBytes: Base64Bytes
+    imageOrientation: ImageOrientation | None = None
+    params: CameraParameters | None = None
+
+
+class SensorReadings(BaseModel):
+    cameraReadings: Annotated[list[CameraReading], Field(min_length=1)]
+
+
+class GeoPoseRequest(BaseModel):
+    id: str
+    timestamp: int | FiniteFloat
+    type: str = "geopose"
+    sensorReadings: SensorReadings
+
+
+class GeoPoseResponse(BaseModel):
+    id: str
+    timestamp: int | float
+    type: str
+    accuracy: dict[str, float]
+    geopose: dict[str, dict[str, float]]
+
+
+def _shot(reading: CameraReading) -> Shot:
+    if reading.imageOrientation not in (None, ImageOrientation()):
+        raise ScanposeError(
+            "The protocol does not say which way an image is turned. Send it upright and unmirrored."
+        )
+    (width, height), content = reading.size, reading.imageBytes
+    channels, conversion = _RAW.get(reading.imageFormat.upper(), (0, 0))
+    # The reference client labels an encoded file RGBA32, so only the length shows raw pixels.
+    if content and len(content) == width * height * channels:
+        pixels = cv2.cvtColor(np.frombuffer(content, np.uint8).reshape(height, width, channels), conversion)
+    else:
+        photo = decode(content)
+        assert photo.pixels is not None
+        pixels, (width, height) = photo.pixels, photo.size
+    params = reading.params
+    if not params or not params.modelParams or params.model.upper().startswith("UNKNOWN"):
+        return Shot(pixels)
+    try:
+        size = reading.size if all(reading.size) else (width, height)
+        return Shot(
+            pixels,
+            colmap_calibration(Path("params"), params.model.upper(), size, params.modelParams).camera(size),
+        )
+    except ValueError as error:
+        raise ScanposeError(f"params: {error}") from None
+
+
+@routes.post("/geopose")
+@routes.post("/localize/geopose", include_in_schema=False)
+async def geopose(service: Served, request: GeoPoseRequest) -> GeoPoseResponse:
+    """Locates the last camera reading. A photo that cannot be located gives 404."""
+    edition = service.live.edition
+    if not (earth := edition.anchors.earth):
+        raise HTTPException(
+            409, "The site has no place on the earth yet. Give it one with 'scanpose anchor'."
+        )
+    location = await service.work(
+        lambda: edition.localizer.locate([_shot(request.sensorReadings.cameraReadings[-1])])
+    )
+    service.photos.labels(location.status).inc()
+    if not location.pose or location.error_m is None:
+        raise HTTPException(404, f"The photo is {location.status}.")
+    extent = math.dist(*edition.site.walkable.extent)
+    # An error of position is one of direction too, as seen from a wall about three metres away.
+    accuracy = {
+        "position": location.error_m + earth.error_m,
+        "orientation": math.degrees(location.error_m / 3 + 2 * earth.error_m / extent),
+    }
+    return GeoPoseResponse(
+        id=request.id,
+        timestamp=request.timestamp,
+        type=request.type,
+        accuracy=accuracy,
+        geopose=earth.geopose(location.pose),
+    )

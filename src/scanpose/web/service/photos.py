@@ -1,0 +1,72 @@
+"""Locating one photo. It is held in memory only, and never stored or logged."""
+
+import time
+from dataclasses import replace
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query, Request
+
+from scanpose.analytics.measures import Fix
+from scanpose.analytics.store import id_of
+from scanpose.formats.photos import Photo
+from scanpose.formats.photos.stills import TooManyPixelsError, decode_still
+from scanpose.geometry import Camera
+from scanpose.guiding.live import Edition
+from scanpose.localization import Location, Shot
+from scanpose.localization.query import WORKING_SIDE
+from scanpose.web.service.messages import Answer, VisitKey, refusals
+from scanpose.web.service.state import LARGEST_PHOTO, MOST_PIXELS, Served, Service
+
+routes = APIRouter(tags=["Positioning"])
+_PICTURE = {"schema": {"type": "string", "format": "binary"}}
+_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": _PICTURE}}}
+
+
+def decode(content: bytes) -> Photo:
+    try:
+        return decode_still(content, WORKING_SIDE, MOST_PIXELS)
+    except TooManyPixelsError as error:
+        raise HTTPException(413, str(error)) from None
+
+
+def answer(
+    service: Service, edition: Edition, shot: Shot, location: Location, visit: str | None, taken: float
+) -> Answer:
+    sightings = edition.look(shot, location)
+    result, centre = Answer.of(edition, shot, sightings), sightings.centre
+    if visit and result.status == "ok" and location.pose and location.place:
+        place = replace(
+            location.place,
+            exhibit=centre.exhibit.id if centre else None,
+            exhibit_distance=centre.distance if centre else None,
+        )
+        result.recorded = service.store.record(id_of(visit), Fix.at(taken, location.pose, place))
+    service.photos.labels(result.status).inc()
+    return result
+
+
+@routes.post("/api/locate", max_body_size=LARGEST_PHOTO, openapi_extra=_BODY, responses=refusals(413, 503))
+async def locate(
+    service: Served,
+    request: Request,
+    fov: Annotated[float | None, Query(ge=1, le=170, description="Degrees across the upright photo")] = None,
+    x_visit: VisitKey = None,
+) -> Answer:
+    """The body is a JPEG, PNG, HEIC or WebP file."""
+    service.require_room()
+    content, taken = await request.body(), time.time()
+
+    def work() -> Answer:
+        photo, edition = decode(content), service.live.edition
+        assert photo.pixels is not None
+        camera = (
+            Camera.from_fov(*photo.size, fov)
+            if fov
+            else Camera.from_focal(*photo.size, photo.focal)
+            if photo.focal
+            else None
+        )
+        shot = Shot(photo.pixels, camera, exact_focal=False)
+        return answer(service, edition, shot, edition.localizer.locate([shot]), x_visit, taken)
+
+    return await service.work(work)

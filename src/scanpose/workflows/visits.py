@@ -1,0 +1,149 @@
+"""Adding recorded visits to a site's store, and summing them up."""
+
+import datetime
+import itertools
+import os
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from scanpose.analytics.measures import Fix
+from scanpose.analytics.store import Selection, Store, id_of
+from scanpose.analytics.summary import TABLES, Summary
+from scanpose.formats.datasets import MANIFEST, Dataset
+from scanpose.formats.folders import PathLike, require_empty, staged
+from scanpose.formats.names import video_of
+from scanpose.formats.photos.inputs import is_video
+from scanpose.formats.poses import PoseTable
+from scanpose.formats.tables import write_table
+from scanpose.formats.trajectories import read_trajectory
+from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.progress import log, track
+from scanpose.simulation import Visitor
+from scanpose.sites import Site, open_site
+from scanpose.sites.anchors import Anchors, tie_site
+
+_FIXES_A_SECOND = 5
+
+
+def visits(
+    site: Site | PathLike,
+    inputs: PathLike | Sequence[PathLike] = (),
+    *,
+    simulated: bool = False,
+    vehicles: bool = False,
+    date: datetime.date | None = None,
+    since: datetime.date | None = None,
+    until: datetime.date | None = None,
+    fov: float | None = None,
+    erase: Sequence[str] = (),
+    csv: PathLike | None = None,
+) -> Summary:
+    """Add videos, pose tables and datasets as visits of that `date`, and sum up those that are stored.
+
+    Whatever comes from a simulated dataset is marked as `simulated`, and the summary is then of those.
+    """
+    site = open_site(site)
+    paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
+    kinds = {simulated or _is_simulated(path) for path in paths} or {simulated}
+    if len(kinds) > 1:
+        raise ScanposeError("Some of these are simulated and some are real. Add each kind by itself.")
+    selection = Selection(kinds.pop(), vehicles, since, until)
+    if csv is not None:
+        require_empty(Path(csv))
+    store = Store(Store.beside(site.path))
+    for name in erase:
+        if not store.erase(name):
+            raise ScanposeError(f"{store.path} has no visit '{name}'. --csv lists the ids.")
+    for path in paths:
+        walks = list(fixes_of(site, _poses(site, path, fov), path))
+        new = add_visits(site, walks, selection, date)
+        log.info(
+            f"{path}: {new:,} new visits"
+            + f", and {len(walks) - new:,} that were stored already" * (new < len(walks))
+        )
+    summary = Summary.of(site, store.totals(selection), selection)
+    if csv is not None:
+        with staged(Path(csv)) as draft:
+            for name in TABLES:
+                write_table(draft / f"{name}.csv", *summary.table(name))
+            write_table(draft / "paths.csv", *store.paths(selection))
+    return summary
+
+
+def add_visits(site: Site, walks: list[list[Fix]], kind: Selection, date: datetime.date | None = None) -> int:
+    """Their ids follow from their paths, so none is stored twice. Returns how many were new."""
+    started = time.mktime(date.timetuple()) if date else time.time()
+    named = [(id_of(repr((kind.simulated, kind.vehicles, fixes))), started, fixes) for fixes in walks]
+    return Store(Store.beside(site.path)).add(named, vehicle=kind.vehicles, simulated=kind.simulated)
+
+
+def add_simulated_visits(site: Site, count: int) -> None:
+    """Lifelike visitors' true paths. No frame is rendered or located."""
+    agent = Visitor(lifelike=True, fps=2)
+    walks = track(itertools.islice(agent.walks(site, 0, endless=True), count), "Simulating visitors", count)
+    tables = (PoseTable.from_poses(one, times=np.arange(len(one)) / agent.fps) for one in map(list, walks))
+    add_visits(
+        site, [fixes for one in tables for fixes in fixes_of(site, one, "")], Selection(simulated=True)
+    )
+
+
+def anchor(site: Site | PathLike, points: PathLike, *, map_id: str = "site") -> Anchors:
+    """Tie the site frame to the earth or to a vehicle's map, by a table of control points."""
+    return tie_site(open_site(site).path, points, map_id)
+
+
+def _is_simulated(path: Path) -> bool:
+    """A dataset, its own tables, or what was located from its frames and saved inside it."""
+    folder = path if path.is_dir() else path.parent
+    return (folder / MANIFEST).is_file() and not Dataset.open(folder).is_real
+
+
+def _poses(site: Site, path: Path, fov: float | None) -> PoseTable:
+    if not is_video(path):
+        return read_trajectory(path / "vehicle.csv" if (path / "rig.csv").is_file() else path)
+    from scanpose.workflows.locate import locate
+
+    return locate(site, path, fov=fov, sequence=True)
+
+
+def fixes_of(site: Site, table: PoseTable, source: object) -> Iterator[list[Fix]]:
+    """Each walk or video of a table. Only poses that were verified count, five a second at most."""
+    if table.times is None:
+        raise ScanposeError(f"{source} has no times, which a visit needs. Add a column 'time', in seconds.")
+    blank, times = [None] * len(table), table.times
+    keys = [
+        repr(pair)
+        for pair in zip(
+            table.columns.get("walk", blank),
+            [video_of(one) for one in table.images or []] or blank,
+            strict=True,
+        )
+    ]
+    usable = (
+        table.has_pose
+        & ~np.isnan(times)
+        & np.array([one in (None, "ok") for one in table.columns.get("status", blank)])
+    )
+    rows = sorted(np.flatnonzero(usable).tolist(), key=lambda row: (keys[row], times[row]))
+    if not rows:
+        raise ScanposeError(f"{source} has no located pose. Check it with 'scanpose locate'.")
+    for _, walk in itertools.groupby(track(rows, "Reading visits", len(rows)), keys.__getitem__):
+        own = np.array(list(walk))
+        clock = times[own] - times[own[0]]
+        kept = np.unique(np.floor(clock * _FIXES_A_SECOND + 1e-6), return_index=True)[1]
+        yield [_fix(site, table, int(own[row]), float(clock[row])) for row in kept]
+
+
+def _fix(site: Site, table: PoseTable, row: int, seconds: float) -> Fix:
+    pose, columns = table.pose(row), table.columns
+    assert pose is not None
+    place = site.describe(pose)
+    if "exhibit" in columns and "exhibit_distance" in columns:
+        place = replace(
+            place, exhibit=columns["exhibit"][row], exhibit_distance=columns["exhibit_distance"][row]
+        )
+    return Fix.at(round(seconds, 3), pose, place)

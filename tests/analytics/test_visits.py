@@ -1,0 +1,111 @@
+import csv
+import datetime
+import json
+import shutil
+import sqlite3
+import time
+
+import pytest
+
+import scanpose
+from scanpose.analytics.measures import Fix, measure
+from scanpose.analytics.store import Selection, Store
+from scanpose.analytics.summary import Summary
+from scanpose.runtime.errors import ScanposeError
+from scanpose.sites import Site
+
+DAY = datetime.date(2026, 3, 14)
+
+
+def walk(*legs):
+    """Each leg is seconds, speed, room and exhibit."""
+    fixes, x = [], 0.0
+    for seconds, speed, room, exhibit in legs:
+        for _ in range(seconds):
+            fixes.append(Fix(len(fixes), x, 0, 0, room, exhibit, exhibit and 2))
+            x += speed
+    return fixes
+
+
+@pytest.fixture
+def site(gallery, tmp_path):
+    return Site.open(shutil.copytree(gallery.path, tmp_path / "site"))
+
+
+def test_a_stop_outlasts_a_glance_and_passing_by_is_none():
+    legs = (4, 1, "a", "passed"), (4, 0, "a", "one"), (1, 0, "a", None), (3, 0, "a", "one")
+    sums = measure(walk(*legs, (1, 1, "b", None), (1, 1, "a", None), (6, 1, "b", None)))
+    assert {key[1]: value for key, value in sums.items() if key[0] == "stop_seconds"} == {"one": 8}
+    assert {key[1:] for key in sums if key[0] == "flow"} == {("a", "b")}
+    assert (sums["room_seconds", "a", ""], sums["idle", "a", ""], sums["metres", "a", ""]) == (13, 8, 5)
+
+
+def test_figures_by_hand(site, tmp_path):
+    store, room, ids = Store(tmp_path / "db"), site.rooms[0].id, [one.id for one in site.exhibits]
+    thorough = walk(*((4, 0, room, one) for one in ids), (1, 0, room, None))
+    hasty = walk((10, 0, room, ids[0]), (1, 0, room, None))
+    store.add([("a", 0, thorough), ("b", 0, hasty)], vehicle=False, simulated=False)
+    figures = Summary.of(site, store.totals(Selection()), Selection()).figures
+    assert [(one["stop_share"], one["mean_seconds"]) for one in figures["exhibits"][:2]] == [(1, 7), (0.5, 4)]
+    assert (figures["share_stopping_at_over_half"], figures["mean_seconds"]) == (0.5, 2 * len(ids) + 5)
+    assert figures["sweep_rate"] == pytest.approx(site.floors[0].walkable_m2 * 60 / (2 * len(ids) + 5), 1e-3)
+
+
+def test_erased_and_expired_visits_leave_nothing_on_disk(tmp_path):
+    store = Store(tmp_path / "db")
+    for name in ("erased", "expired"):
+        store.add([(name, time.time(), walk((9, 1, f"room-{name}", None)))], vehicle=False, simulated=False)
+    assert store.totals(Selection())["visits", "", ""] == 2
+    assert store.erase("erased") and not store.expire()
+    assert b"erased" not in b"".join(file.read_bytes() for file in tmp_path.iterdir())
+    store.set("retention_days", 1e-12)
+    assert store.expire() == 1 and store.totals(Selection()) == {}
+    assert b"expired" not in b"".join(file.read_bytes() for file in tmp_path.iterdir())
+
+
+def test_a_newer_or_foreign_file_is_refused_and_kept(site, command):
+    file = Store(Store.beside(site.path)).path
+    sqlite3.connect(file).execute("pragma user_version = 2")
+    assert "Upgrade scanpose" in command("visits", site.path, fails=True).stderr
+    (other := file.with_name("other")).write_text("notes" * 1000)
+    with pytest.raises(OSError, match="cannot be used"):
+        Store(other)
+    assert other.read_text() == "notes" * 1000
+
+
+def test_recorded_visits_are_kept_apart_filtered_and_exported(site, command, tmp_path):
+    dataset = scanpose.simulate(
+        site, tmp_path / "walk", frames=60, stride=15, camera=scanpose.Camera.from_fov(64, 48)
+    )
+    table = shutil.copy(dataset.path / "frames.csv", tmp_path / "poses.csv")
+    assert scanpose.visits(site, dataset.path).figures["simulated"]
+    assert scanpose.visits(site).figures["visits"] == 0
+    with pytest.raises(ScanposeError, match="Some of these are simulated"):
+        scanpose.visits(site, [dataset.path, table])
+    for _ in range(2):
+        figures = json.loads(command("visits", site.path, table, "--date", "14.3.2026", "--json").stdout)
+        assert (figures["visits"], figures["simulated"], figures["mean_seconds"]) == (1, False, 29.5)
+    assert scanpose.visits(site, since=DAY, until=DAY).figures["visits"] == 1
+    assert scanpose.visits(site, since=DAY + datetime.timedelta(1)).figures["visits"] == 0
+    assert "metres" in command("visits", site.path, table, "--vehicles").stdout
+    assert site.exhibits[0].title[:30] in command("visits", site.path, "--csv", "out").stdout
+    rows = list(csv.DictReader((tmp_path / "out/paths.csv").read_text(encoding="utf-8-sig").splitlines()))
+    assert (len(rows), rows[0]["day"], rows[0]["simulated"]) == (60, "2026-03-14", "false")
+    assert scanpose.visits(site, erase=[rows[0]["visit"]]).figures["visits"] == 0
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        ("x,y,map_x,map_y\n0,0,0,0\n9,0,9000,0\n0,9,0,9000", "Check the units"),
+        ("x,y,map_x,map_y\n0,0,0,0\n9,0,0,9\n0,5,5,0", "swapped"),
+        ("x,y,map_x,map_y\n0,0,0,0\n9,0,9,0", "three or more"),
+        ("x,y,lat,lon\n0,0,100,0\n9,0,100,0\n0,9,100,0", "out of range"),
+        ("x,y\n0,0\n1,1", "lat,lon or map_x,map_y"),
+    ],
+)
+def test_wrong_control_points_are_refused(site, tmp_path, table, cause):
+    (tmp_path / "points.csv").write_text(table)
+    with pytest.raises(ScanposeError, match=cause):
+        scanpose.anchor(site, tmp_path / "points.csv")
+    assert not (site.path / "anchors.json").exists()
