@@ -29,7 +29,6 @@ import scanpose
 from scanpose.analytics.store import Selection, Store
 from scanpose.analytics.summary import Summary
 from scanpose.formats.photos.stills import decode_still
-from scanpose.formats.poses import write_poses
 from scanpose.simulation import Visitor
 from scanpose.training.devices import one_core_a_thread
 from scanpose.workflows.visits import add_simulated_visits
@@ -117,9 +116,8 @@ def crowd(site, arguments):
 def accuracy(site, _):
     walks = itertools.islice(Visitor(lifelike=True, fps=1).walks(site, 5, endless=True), 50)
     dataset, _ = film(site, sum(len(list(walk)) for walk in walks))
-    table = scanpose.locate(site, dataset.path, fov=60, sequence=True, fps=1)
-    table.columns["walk"] = dataset.poses.columns["walk"]
-    write_poses(located := dataset.path / "located.csv", table)
+    located = site.path.with_name("located.csv")
+    table = scanpose.locate(site, dataset.path, out=located, fov=60, sequence=True, fps=1)
     both = []
     for source in (dataset.path, located):
         both.append(scanpose.visits(site, source).figures)

@@ -5,14 +5,17 @@ import shutil
 import sqlite3
 import time
 
+import numpy as np
 import pytest
 
 import scanpose
 from scanpose.analytics.measures import Fix, measure
-from scanpose.analytics.store import Selection, Store
+from scanpose.analytics.store import Selection, Store, id_of
 from scanpose.analytics.summary import Summary
+from scanpose.formats.poses import PoseTable
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Site
+from scanpose.workflows.visits import fixes_of
 
 DAY = datetime.date(2026, 3, 14)
 
@@ -84,11 +87,12 @@ def test_recorded_visits_are_kept_apart_filtered_and_exported(site, command, tmp
         scanpose.visits(site, [dataset.path, table])
     for _ in range(2):
         figures = json.loads(command("visits", site.path, table, "--date", "14.3.2026", "--json").stdout)
-        assert (figures["visits"], figures["simulated"], figures["mean_seconds"]) == (1, False, 29.5)
+        assert (figures["visits"], figures["simulated"], figures["mean_seconds"]) == (1, False, 177)
     assert scanpose.visits(site, since=DAY, until=DAY).figures["visits"] == 1
     assert scanpose.visits(site, since=DAY + datetime.timedelta(1)).figures["visits"] == 0
     assert "metres" in command("visits", site.path, table, "--vehicles").stdout
     assert site.exhibits[0].title[:30] in command("visits", site.path, "--csv", "out").stdout
+    assert (tmp_path / "out/floor-0.png").is_file()
     rows = list(csv.DictReader((tmp_path / "out/paths.csv").read_text(encoding="utf-8-sig").splitlines()))
     assert (len(rows), rows[0]["day"], rows[0]["simulated"]) == (60, "2026-03-14", "false")
     assert scanpose.visits(site, erase=[rows[0]["visit"]]).figures["visits"] == 0
@@ -109,3 +113,40 @@ def test_wrong_control_points_are_refused(site, tmp_path, table, cause):
     with pytest.raises(ScanposeError, match=cause):
         scanpose.anchor(site, tmp_path / "points.csv")
     assert not (site.path / "anchors.json").exists()
+
+
+def test_what_is_located_from_simulated_frames_stays_simulated(built_site, tmp_path):
+    site = shutil.copytree(built_site.path, tmp_path / "site")
+    dataset = scanpose.simulate(site, tmp_path / "walk", frames=12, stride=20)
+    scanpose.locate(site, dataset.path, out=tmp_path / "poses.csv", fov=60, sequence=True)
+    figures = scanpose.visits(site, tmp_path / "poses.csv").figures
+    assert figures["simulated"] and figures["visits"] == len(set(dataset.poses.columns["walk"])) > 1
+
+
+@pytest.mark.parametrize("fps", [1, 5, 30])
+def test_jitter_is_no_driving_and_metres_outside_rooms_count(fps):
+    times = np.arange(80 * fps + 1) / fps
+    places = np.random.default_rng(0).normal(0, 0.01, (len(times), 2))
+    places[:, 0] += 2 * (times - 30).clip(0, 20)
+    sums = measure([Fix(time, *place, 0) for time, place in zip(times, places, strict=True)])
+    assert (sums["idle", "", ""], sums["metres", "", ""]) == pytest.approx((60, 40), abs=1)
+
+
+def test_single_photos_are_no_stops_and_a_night_is_no_visit():
+    sums = measure([Fix(time, time / 4 % 50, 0, 0, "a", "one", 2) for time in (0, 120, 72_000)])
+    assert sums["seconds", "", ""] == 120 and ("stops", "one", "") not in sums
+
+
+def test_after_a_day_a_visitor_is_let_go_and_a_vehicle_begins_a_new_drive(tmp_path):
+    store = Store(tmp_path / "db")
+    for vehicle in (False, True):
+        name = id_of(store.begin(vehicle=vehicle))
+        kept = [store.record(name, Fix(time.time() + hours * 3600, 0, 0, 0)) for hours in (1, 25, 26)]
+        assert kept == [True, vehicle, vehicle]
+        assert store.totals(Selection(vehicles=vehicle))["visits", "", ""] == 1 + vehicle
+
+
+def test_a_vehicle_just_under_the_upper_floor_is_on_it(home):
+    x, y, z = home.walkable.points[np.argmax(home.walkable.clearance * (home.walkable.floor == 1))]
+    table = PoseTable.from_poses([scanpose.Pose.from_yaw((x, y, z - 0.02), 0)], times=[0])
+    assert next(fixes_of(home, table, ""))[0].floor == 1

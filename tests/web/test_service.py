@@ -222,19 +222,21 @@ def test_geopose_agrees_with_proj(visitor, museum, approach, tmp_path):
 def test_new_labels_and_maps_load_and_damaged_ones_do_not(visitor, service, museum, approach):
     labels = json.loads((file := museum.path / "labels.json").read_text())
     labels["exhibits"][0] |= {"name": "New", "Description (IT)": "Ciao", "description": "Hi", "lender": "X"}
+    labels["exhibits"][0]["artist_id"] = "X"
     file.write_text(json.dumps(labels))
     until(lambda: visitor.get("/api/site").json()["exhibits"][0]["name"] == "New")
-    for language, text in (("it-CH", "Ciao"), ("de", "Hi")):
+    for language, text in (("it-CH", "Ciao"), ("id", "Hi")):
         told = visitor.get("/api/site", params={"language": language}).json()["exhibits"][0]
         assert told["description"] == text and "X" not in told.values()
     earlier = service.live.edition.localizer
-    model_path(museum.path, "default").touch()
-    until(lambda: service.live.edition.localizer is not earlier)
     file.write_text("{")
+    model_path(museum.path, "default").touch()
     service.live.refresh()
-    assert "New" in [
-        one["name"] for one in visitor.post("/api/locate", content=approach[1][0]).json()["exhibits"]
-    ]
+    seen = visitor.post("/api/locate", content=approach[1][0]).json()["exhibits"]
+    assert "New" in [one["name"] for one in seen]
+    file.write_text(json.dumps(labels))
+    service.live.refresh()
+    assert service.live.edition.localizer._map is not earlier._map
 
 
 def test_a_route_keeps_off_walls_and_a_suggestion_is_new(visitor, museum, approach):

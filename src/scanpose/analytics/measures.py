@@ -10,7 +10,8 @@ from scanpose.sites import Place
 
 STOP_SECONDS, STOP_DISTANCE, STILL_SPEED = 2.0, 6.0, 0.35
 IDLE_SPEED, LONGEST_GAP, ROOM_SECONDS, GLANCE_SECONDS = 0.1, 5.0, 2.0, 1.5
-HEAT_CELL = 1.0
+HEAT_CELL, ELSEWHERE = 1.0, ""
+_BASELINE_SECONDS, _LONGEST_PAUSE = 0.8, 900
 Measures = dict[tuple[str, str, str], float]
 """Sums by their name and up to two keys."""
 
@@ -42,19 +43,16 @@ def measure(fixes: Sequence[Fix]) -> Measures:
         sums[key] = sums.get(key, 0) + amount
 
     gaps = [after.time - fix.time for fix, after in itertools.pairwise(fixes)] + [0.0]
-    steps = [math.hypot(after.x - fix.x, after.y - fix.y) for fix, after in itertools.pairwise(fixes)] + [0.0]
-    speeds = [step / gap if gap else math.inf for step, gap in zip(steps, gaps, strict=True)]
+    ahead, behind = _speeds(fixes), _speeds(fixes[::-1])[::-1]
     lasting = [min(gap, LONGEST_GAP) for gap in gaps]
-    add("seconds", fixes[-1].time - fixes[0].time)
-    for fix, seconds, gap, step, speed in zip(fixes, lasting, gaps, steps, speeds, strict=True):
+    add("seconds", sum(gap for gap in gaps if gap <= _LONGEST_PAUSE))
+    for fix, seconds, speed in zip(fixes, lasting, ahead, strict=True):
         add("heat", seconds, fix.floor, f"{math.floor(fix.x / HEAT_CELL)} {math.floor(fix.y / HEAT_CELL)}")
-        if fix.room is not None:
-            add("room_seconds", seconds, fix.room)
-            add(
-                "idle" if speed < IDLE_SPEED else "metres",
-                seconds if speed < IDLE_SPEED else step * (gap <= LONGEST_GAP),
-                fix.room,
-            )
+        add("room_seconds", seconds, room := fix.room or ELSEWHERE)
+        if speed < IDLE_SPEED:
+            add("idle", seconds, room)
+        elif speed < math.inf:
+            add("metres", speed * seconds, room)
 
     # Someone in a doorway is now in one room and now in the other.
     stays = [
@@ -67,12 +65,12 @@ def measure(fixes: Sequence[Fix]) -> Measures:
             room for room, seconds in stays if room is not None and seconds >= ROOM_SECONDS
         )
     ]
-    for room in {fix.room for fix in fixes} - {None}:
+    for room in {fix.room or ELSEWHERE for fix in fixes}:
         add("room_visits", 1, room)
     for leaving, entering in itertools.pairwise(rooms):
         add("flow", 1, leaving, entering)
 
-    still = [min(pair) < STILL_SPEED for pair in itertools.pairwise([math.inf, *speeds])]
+    still = [min(pair) < STILL_SPEED for pair in zip(ahead, behind, strict=True)]
     stops = _stops(fixes, lasting, still)
     for exhibit, seconds in stops.items():
         add("stops", 1, exhibit)
@@ -81,6 +79,22 @@ def measure(fixes: Sequence[Fix]) -> Measures:
         add("next", 1, earlier, later)
     add("stop_counts", 1, len(stops))
     return sums
+
+
+def _speeds(fixes: Sequence[Fix]) -> list[float]:
+    """Towards the fix about a second further on, so that jitter is no motion. Infinite before a gap."""
+    speeds, last = [], 0
+    for number, fix in enumerate(fixes):
+        last = max(last, number)
+        while (
+            last + 1 < len(fixes)
+            and abs(fixes[last].time - fix.time) < _BASELINE_SECONDS
+            and abs(fixes[last + 1].time - fixes[last].time) <= LONGEST_GAP
+        ):
+            last += 1
+        seconds = abs(fixes[last].time - fix.time)
+        speeds.append(math.dist(fix[1:3], fixes[last][1:3]) / seconds if seconds else math.inf)
+    return speeds
 
 
 def _stops(fixes: Sequence[Fix], lasting: list[float], still: list[bool]) -> dict[str, float]:

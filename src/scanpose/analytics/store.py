@@ -107,29 +107,21 @@ class Store:
         count = 0
         with self._changing() as db:
             for name, started, fixes in visits:
-                row = (
-                    name,
-                    vehicle,
-                    simulated,
-                    str(datetime.date.fromtimestamp(started)),
-                    started,
-                    time.time(),
-                )
-                new = db.execute("insert or ignore into visits values (null, ?, ?, ?, ?, ?, ?, null, 1)", row)
-                if new.rowcount:
-                    db.executemany(
-                        "insert or ignore into fixes values (?, ?, ?, ?, ?, ?, ?, ?)",
-                        ((new.lastrowid, *fix) for fix in fixes),
-                    )
+                if number := self._insert(name, started, vehicle, simulated):
+                    rows = ((number, *fix) for fix in fixes)
+                    db.executemany("insert or ignore into fixes values (?, ?, ?, ?, ?, ?, ?, ?)", rows)
                     count += 1
         return count
 
     def record(self, name: str, fix: Fix) -> bool:
         """Add a fix whose `time` is on the clock. It is on disk once this returns True."""
         with self._changing() as db:
-            found = db.execute(
-                "update visits set stale = 1 where id = ? returning number, started", [name]
-            ).fetchone()
+            query = "update visits set stale = 1 where id = ? returning number, started, vehicle, simulated"
+            found = db.execute(query, [name]).fetchone()
+            if found and found[2] and fix.time - found[1] > LONGEST_VISIT:
+                # A vehicle keeps its key, and begins a new drive each day.
+                db.execute("update visits set id = ? where id = ?", [secrets.token_hex(10), name])
+                found = self._insert(name, fix.time, True, found[3]), fix.time
             if not found or fix.time - found[1] > LONGEST_VISIT:
                 return False
             db.execute(
@@ -178,6 +170,12 @@ class Store:
         flag = str(selection.simulated).lower()
         rows = ((name, day, *fix, flag) for name, day in self.listed(selection) for fix in self.fixes(name))
         return ["visit", "day", *Fix._fields, "simulated"], rows
+
+    def _insert(self, name: str, started: float, vehicle: bool, simulated: bool) -> int | None:
+        """The visit's number, if it is new."""
+        row = name, vehicle, simulated, str(datetime.date.fromtimestamp(started)), started, time.time()
+        new = self._db.execute("insert or ignore into visits values (null, ?, ?, ?, ?, ?, ?, null, 1)", row)
+        return new.lastrowid if new.rowcount else None
 
     def _recount(self, number: int, new: Measures) -> None:
         db = self._db

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from scanpose.analytics.measures import HEAT_CELL, Measures
+from scanpose.analytics.measures import ELSEWHERE, HEAT_CELL, Measures
 from scanpose.analytics.store import Selection
 from scanpose.sites import Site
 
@@ -33,9 +33,10 @@ class Summary:
             return round(above / below, 4) if below else None
 
         visits = round(total("visits"))
-        rooms = {key: key for key, _ in named.get("room_visits", {})} | {
-            room.id: room.title for room in site.rooms
-        }
+        rooms = {room.id: room.title for room in site.rooms}
+        rooms = rooms | {key: key for key, _ in named.get("room_visits", {}) if key not in rooms}
+        if ELSEWHERE in rooms:
+            rooms[ELSEWHERE] = "Outside any room"
         works = {key: key for key, _ in named.get("stops", {})} | {one.id: one.title for one in site.exhibits}
         thorough = sum(
             count
@@ -123,6 +124,11 @@ class Summary:
         lines += [
             f"{one['name'][:35]:<36}{one['visits']:>9,}{one['mean_seconds'] or 0:>10.1f}"
             for one in figures["rooms"]
+        ]
+        lines += ["", f"{'Flow':<36}{'times':>9}"] * bool(figures["flows"])
+        lines += [
+            f"{one['from_name'] + ' to ' + one['to_name']:<36.35}{one['count']:9,}"
+            for one in figures["flows"]
         ]
         lines += ["", f"{'Exhibit':<36}{'stops':>9}{'mean s':>10}{'share':>8}"] * bool(figures["exhibits"])
         lines += [

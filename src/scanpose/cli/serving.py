@@ -62,7 +62,7 @@ def visits(
     ] = None,
     fov: Fov = None,
     erase: Annotated[list[str] | None, Option(metavar="ID", help="Erase this visit.")] = None,
-    csv: Annotated[Path | None, Option(metavar="FOLDER", help="Write the tables and paths.")] = None,
+    csv: Annotated[Path | None, Option(metavar="FOLDER", help="Write tables and plans.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Sum up a site's visits, and add recorded ones."""

@@ -12,7 +12,8 @@ _PUBLIC = {
     "medium": ("medium", "technique", "materials"),
     "description": ("description", "text", "caption"),
 }
-_FIELD = re.compile(r"([a-z]+)(?:[\s_.(\[-]+([a-z]{2})(?:[_-][a-z]{2})?[)\]]?)?")
+# `artist_id` is not Indonesian, though `artist (id)` is.
+_FIELD = re.compile(r"([a-z]+)(?:[\s_.(\[-]+(?!(?:id|no|nr|by)$)([a-z]{2})(?:[_-][a-z]{2})?[)\]]?)?")
 
 
 def caption(exhibit: Exhibit, languages: Sequence[str]) -> dict[str, str]:

@@ -41,7 +41,7 @@ class Edition:
 class LiveSite:
     def __init__(self, site: Site, device: str) -> None:
         self._path, self._device, self._lock = site.path, device, threading.Lock()
-        self._stamps = self._read_stamps()
+        self._stamps = self._loaded = self._read_stamps()
         self.edition = self._prepare(Localizer(site, device=device))
 
     def refresh(self) -> None:
@@ -52,12 +52,12 @@ class LiveSite:
                 return
             try:
                 site = Site.open(self._path)
-                if earlier[:2] == self._stamps[:2] and site.scan_digest == self.edition.site.scan_digest:
+                if self._loaded[:2] == self._stamps[:2] and site.scan_digest == self.edition.site.scan_digest:
                     localizer = copy.copy(self.edition.localizer)
                     localizer.site = self.edition.site.with_labels(site.labels)
                 else:
                     localizer = Localizer(site, device=self._device)
-                self.edition = self._prepare(localizer)
+                self.edition, self._loaded = self._prepare(localizer), self._stamps
                 log.info("Loaded the changes to %s", self._path)
             except (ScanposeError, OSError) as error:
                 log.warning("Still serving the earlier state. %s", error)

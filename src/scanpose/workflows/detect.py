@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +12,7 @@ from scanpose.detection import Detection, Detector, Sightings, projection
 from scanpose.detection.detector import require_exhibits
 from scanpose.detection.inventory import Change, Inventory
 from scanpose.formats import films
-from scanpose.formats.datasets import MANIFEST, Dataset, encode_colour
+from scanpose.formats.datasets import encode_colour
 from scanpose.formats.folders import PathLike, require_empty, require_replaceable, staged
 from scanpose.formats.overlays import annotate
 from scanpose.geometry import Array
@@ -67,7 +66,10 @@ def detect(
     require_exhibits(site)
     if moments.live:
         raise ScanposeError("detect takes files. For a live camera, use 'scanpose serve'.")
-    inventory, results, numbers = Inventory(site.exhibits), [], _dataset_numbers(inputs)
+    inventory, results = Inventory(site.exhibits), []
+    # A dataset's frames get the image ids of its COCO export.
+    names = moments.dataset.poses.images if moments.dataset else None
+    numbers = {name: number for number, name in enumerate(names or [], 1)}
     count = 0
 
     def noted() -> Iterator[Seen]:
@@ -133,14 +135,6 @@ def _retrieved(site: Site, moment: Moment, location: Location) -> Sightings:
     ]
     sightings = Sightings.of(found, shot.pixels)
     return replace(sightings, detections=[sightings.centre] if sightings.centre else [])
-
-
-def _dataset_numbers(inputs: PathLike | Sequence[PathLike]) -> dict[str, int]:
-    """A dataset's frames get the image ids of its COCO export."""
-    paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    if len(paths) != 1 or not Path(paths[0], MANIFEST).is_file():
-        return {}
-    return {name: number for number, name in enumerate(Dataset.open(paths[0]).poses.images or [], 1)}
 
 
 def _result(moment: Moment, number: int, found: Detection, centre: bool) -> dict[str, Any]:

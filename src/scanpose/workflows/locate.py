@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from scanpose.formats.datasets import Dataset
 from scanpose.formats.folders import PathLike, require_replaceable
 from scanpose.formats.odometry import read_odometry
 from scanpose.formats.poses import PoseTable, pose_cells, write_poses
@@ -82,6 +83,7 @@ def locate(
         _tabulate,
         frame=localizer.site.frame if in_scan_frame and localizer.site else AS_IT_IS,
         latency=latency,
+        dataset=moments.dataset,
     )
     table = tabulate(_follow_live(rows, tabulate, out) if moments.live else list(rows))
     if out is not None and not moments.live:
@@ -112,12 +114,17 @@ def _follow_live(
     return list(recent) or [first]
 
 
-def _tabulate(rows: Sequence[_Row], frame: ScanFrame, latency: bool) -> PoseTable:
+def _tabulate(rows: Sequence[_Row], frame: ScanFrame, latency: bool, dataset: Dataset | None) -> PoseTable:
     names, times, locations = zip(*rows, strict=True)
     columns: dict[str, list[Any]] = {
         field.name: [location.place and getattr(location.place, field.name) for location in locations]
         for field in fields(Place)
     }
+    if dataset and "walk" in dataset.poses.columns:
+        walks = dict(zip(dataset.poses.images or [], dataset.poses.columns["walk"], strict=True))
+        columns["walk"] = [walks.get(name) for name in names]
+    if dataset and not dataset.is_real:
+        columns["simulated"] = ["true"] * len(names)
     if latency:
         columns["latency_ms"] = [one.seconds and round(1e3 * one.seconds, 1) for one in locations]
     columns["status"] = [location.status for location in locations]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scanpose.formats.cameras import read_cameras
+from scanpose.formats.datasets import MANIFEST, Dataset
 from scanpose.formats.folders import PathLike
 from scanpose.formats.names import video_of
 from scanpose.formats.photos import Photo, Photos, read_photos
@@ -53,6 +54,8 @@ class Moments:
         self.live = next((str(source) for source in sources if is_live(source)), None)
         if self.live and (len(sources) > 1 or rig):
             raise ScanposeError("A live camera is followed by itself. For a rig, use 'scanpose serve'.")
+        whole = len(sources) == 1 and Path(sources[0], MANIFEST).is_file()
+        self.dataset = Dataset.open(sources[0]) if whole else None
         files = {} if self.live else read_photos(inputs).files
         if self._cameras and not (self._rig and self._rig.cameras):
             for name, path in files.items():

@@ -1,14 +1,16 @@
 """Adding recorded visits to a site's store, and summing them up."""
 
 import datetime
+import hashlib
 import itertools
 import os
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from scanpose.analytics.measures import Fix
 from scanpose.analytics.store import Selection, Store, id_of
@@ -23,10 +25,11 @@ from scanpose.formats.trajectories import read_trajectory
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log, track
 from scanpose.simulation import Visitor
-from scanpose.sites import Site, open_site
+from scanpose.sites import Place, Site, open_site
 from scanpose.sites.anchors import Anchors, tie_site
+from scanpose.sites.plan import draw_plan
 
-_FIXES_A_SECOND = 5
+_FIXES_A_SECOND, _PATHS = 5, 20
 
 
 def visits(
@@ -48,19 +51,21 @@ def visits(
     """
     site = open_site(site)
     paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
-    kinds = {simulated or _is_simulated(path) for path in paths} or {simulated}
+    tables = {path: _read(path) for path in paths if not is_video(path)}
+    kinds = {simulated or _is_simulated(path, tables.get(path)) for path in paths} or {simulated}
     if len(kinds) > 1:
         raise ScanposeError("Some of these are simulated and some are real. Add each kind by itself.")
     selection = Selection(kinds.pop(), vehicles, since, until)
     if csv is not None:
         require_empty(Path(csv))
     store = Store(Store.beside(site.path))
+    store.expire()
     for name in erase:
         if not store.erase(name):
             raise ScanposeError(f"{store.path} has no visit '{name}'. --csv lists the ids.")
     for path in paths:
-        walks = list(fixes_of(site, _poses(site, path, fov), path))
-        new = add_visits(site, walks, selection, date)
+        walks = list(fixes_of(site, tables[path] if path in tables else _locate(site, path, fov), path))
+        new = add_visits(site, walks, selection, date, None if path in tables else _digest(path))
         log.info(
             f"{path}: {new:,} new visits"
             + f", and {len(walks) - new:,} that were stored already" * (new < len(walks))
@@ -71,13 +76,23 @@ def visits(
             for name in TABLES:
                 write_table(draft / f"{name}.csv", *summary.table(name))
             write_table(draft / "paths.csv", *store.paths(selection))
+            _draw(site, summary, [store.fixes(name) for name, _ in store.listed(selection, _PATHS)], draft)
     return summary
 
 
-def add_visits(site: Site, walks: list[list[Fix]], kind: Selection, date: datetime.date | None = None) -> int:
-    """Their ids follow from their paths, so none is stored twice. Returns how many were new."""
+def add_visits(
+    site: Site,
+    walks: list[list[Fix]],
+    kind: Selection,
+    date: datetime.date | None = None,
+    video: str | None = None,
+) -> int:
+    """Their ids follow from their paths or the `video`'s digest, so none is stored twice. Counts the new."""
     started = time.mktime(date.timetuple()) if date else time.time()
-    named = [(id_of(repr((kind.simulated, kind.vehicles, fixes))), started, fixes) for fixes in walks]
+    named = [
+        (id_of(repr((kind.simulated, kind.vehicles, video or [fix[:3] for fix in fixes]))), started, fixes)
+        for fixes in walks
+    ]
     return Store(Store.beside(site.path)).add(named, vehicle=kind.vehicles, simulated=kind.simulated)
 
 
@@ -96,15 +111,35 @@ def anchor(site: Site | PathLike, points: PathLike, *, map_id: str = "site") -> 
     return tie_site(open_site(site).path, points, map_id)
 
 
-def _is_simulated(path: Path) -> bool:
-    """A dataset, its own tables, or what was located from its frames and saved inside it."""
-    folder = path if path.is_dir() else path.parent
-    return (folder / MANIFEST).is_file() and not Dataset.open(folder).is_real
+def _digest(video: Path) -> str:
+    with video.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _poses(site: Site, path: Path, fov: float | None) -> PoseTable:
-    if not is_video(path):
-        return read_trajectory(path / "vehicle.csv" if (path / "rig.csv").is_file() else path)
+def _draw(site: Site, summary: Summary, walks: list[list[Fix]], folder: Path) -> None:
+    from scanpose.workflows.report import charts
+
+    figures = summary.figures
+    title = f"{figures['visits']:,} {'simulated' if figures['simulated'] else 'real'} visits"
+    for floor in site.floors:
+        heat = [(one["x"], one["y"], one["seconds"]) for one in figures["heat"] if one["floor"] == floor.id]
+        paths = [[fix[1:3] for fix in walk if fix.floor == floor.id] for walk in walks]
+        picture = charts.visits(draw_plan(site, floor), heat, paths, title)
+        Image.fromarray(picture).save(folder / f"floor-{floor.id}.png")
+
+
+def _is_simulated(path: Path, table: PoseTable | None) -> bool:
+    """A simulated dataset, whatever lies in its folder, and what was located from its frames."""
+    folders = [one for one in (path, *path.resolve().parents) if (one / MANIFEST).is_file()]
+    marks = {str(cell).lower() for cell in table.columns.get("simulated", [])} if table else set()
+    return "true" in marks or any(not Dataset.open(folder).is_real for folder in folders[:1])
+
+
+def _read(path: Path) -> PoseTable:
+    return read_trajectory(path / "vehicle.csv" if (path / "rig.csv").is_file() else path)
+
+
+def _locate(site: Site, path: Path, fov: float | None) -> PoseTable:
     from scanpose.workflows.locate import locate
 
     return locate(site, path, fov=fov, sequence=True)
@@ -141,9 +176,12 @@ def fixes_of(site: Site, table: PoseTable, source: object) -> Iterator[list[Fix]
 def _fix(site: Site, table: PoseTable, row: int, seconds: float) -> Fix:
     pose, columns = table.pose(row), table.columns
     assert pose is not None
-    place = site.describe(pose)
+    # A vehicle's origin is on the floor, or by its error just under it.
+    floor = site.floor_at(np.add(pose.position, (0, 0, 0.3)))
+    room = site.room_at(pose.position[:2], floor)
     if "exhibit" in columns and "exhibit_distance" in columns:
-        place = replace(
-            place, exhibit=columns["exhibit"][row], exhibit_distance=columns["exhibit_distance"][row]
-        )
+        seen = columns["exhibit"][row], columns["exhibit_distance"][row]
+    else:
+        seen = astuple(site.describe(pose))[2:]
+    place = Place(floor, room.id if room else None, *seen)
     return Fix.at(round(seconds, 3), pose, place)

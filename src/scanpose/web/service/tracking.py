@@ -123,14 +123,18 @@ class _Stream:
         photo, (lens, mount) = decode(content), self._cameras.get(name, ({}, None))
         assert photo.pixels is not None
         camera: Camera | None = None
-        if lens.keys() & {"fov", "fx"}:
-            camera = Lens.from_table(dict(zip(("width", "height"), photo.size, strict=True)) | lens).camera
+        if lens:
+            # `fx` is in the photo's own pixels, while a field of view suits any size.
+            size = photo.size if lens.keys() & {"fx", "fy", "cx", "cy"} else photo.pixels.shape[1::-1]
+            camera = Lens.from_table(dict(zip(("width", "height"), size, strict=True)) | lens).camera
         return Shot(photo.pixels, camera, mount, exact_focal="fx" in lens or len(self._cameras) > 1)
 
 
 def _read_camera(given: _Camera) -> tuple[dict[str, Any], Pose | None]:
     lens = dict(given.model_extra or {})
     Lens.from_table(lens)
+    if lens and not lens.keys() & {"fov", "fx"}:
+        raise ScanposeError("A lens needs its focal length. Add fov or fx.")
     if given.mount and abs(math.hypot(*given.mount[3:]) - 1) > 0.05:
         raise ScanposeError("A mount is x, y, z and a unit quaternion qw, qx, qy, qz. Check its last four.")
     return lens, Pose.from_wxyz(given.mount[:3], given.mount[3:]) if given.mount else None

@@ -107,6 +107,26 @@ def field_walk(walk: PoseTable, floor: int, plan: Plan) -> Array:
     return _pixels(axes)
 
 
+def visits(
+    plan: Plan, heat: Sequence[tuple[float, ...]], walks: list[list[tuple[float, float]]], title: str
+) -> Array:
+    """`heat` is x, y and seconds for squares of a metre."""
+    axes = _from_above(plan)
+    most = max((seconds for *_, seconds in heat), default=0) or 1
+    for x, y, seconds in heat:
+        axes.fill(
+            x + np.array([-0.5, 0.5, 0.5, -0.5]),
+            y + np.repeat([-0.5, 0.5], 2),
+            color=REFUSED,
+            alpha=0.8 * (seconds / most) ** 0.5,
+            linewidth=0,
+        )
+    for walk in filter(None, walks):
+        axes.plot(*np.transpose(walk), color=TRUE, linewidth=0.4, alpha=0.6)
+    axes.set_title(f"{title}: time spent, and the latest paths")
+    return _pixels(axes)
+
+
 def split(whole: PoseTable, train: PoseTable, test: PoseTable) -> Array:
     axes = _from_above(None)
     for poses, colour, label in (

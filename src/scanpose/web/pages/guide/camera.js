@@ -31,7 +31,7 @@ export async function follow(video, visitKey, onAnswer, onOffline) {
     socket.onopen = send;
     socket.onmessage = ({ data }) => {
       const answer = JSON.parse(data);
-      if (answer.status) onAnswer(answer);
+      if (answer.status) onAnswer(answer, sentKey);
       else sentKey = undefined;
       clearTimeout(timer);
       timer = setTimeout(send, INTERVAL - (performance.now() - sentAt));

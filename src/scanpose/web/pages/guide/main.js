@@ -83,7 +83,9 @@ async function findWay() {
   show();
 }
 
-async function take(answer) {
+async function take(answer, key) {
+  // The visit has ended, after a day or by being erased.
+  if (key && key === visitKey() && answer.status === "ok" && !answer.recorded) delete sessionStorage.visit;
   if (answer.edition !== state.site.edition) await load();
   const centre = answer.exhibits.find((one) => one.centre && (one.distance ?? 0) < 6)?.id;
   const room = state.site.rooms.find((one) => one.id === answer.room);
@@ -120,7 +122,8 @@ const actions = {
     const picture = await createImageBitmap(file).catch(() => null);
     const photo = picture ? await shrink(picture, picture.width, picture.height) : file;
     target.value = "";
-    await take(await ask("POST", "/api/locate", photo, visitKey() ? { "X-Visit": visitKey() } : {}));
+    const key = visitKey();
+    await take(await ask("POST", "/api/locate", photo, key ? { "X-Visit": key } : {}), key);
   },
   "change #goal": findWay,
   "click #suggestion": () => {
