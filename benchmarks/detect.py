@@ -3,6 +3,7 @@
 python benchmarks/detect.py SITE [--method NAME] [--sequence]
 python benchmarks/detect.py SITE --changed     with works hidden, taken down and swapped
 python benchmarks/detect.py SITE --timing      what the default adds to the time of locating
+    --exhibits N                               after labelling patches of wall, up to N exhibits
 """
 
 import argparse
@@ -11,9 +12,13 @@ import time
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
+
 import scanpose
 from scanpose.evaluation.annotations import annotations_of
 from scanpose.evaluation.detections import counts
+from scanpose.sites import Exhibit
+from scanpose.sites.plan import cut_walls
 
 CONDITIONS = dict.fromkeys(("motion_blur", "exposure", "white_balance", "local_light", "noise", "people"), 1)
 FOV = 60
@@ -46,6 +51,23 @@ def changed(site, folder, arguments):
     print(*found.changes, scanpose.evaluate_detections(now, found.results), sep="\n")
 
 
+def crowded(site, count):
+    walls = cut_walls(site.mesh, site.floors[0])[..., :2]
+    walls = walls[np.linalg.norm(walls[:, 1] - walls[:, 0], axis=1) > 0.8]
+    patches = [
+        Exhibit(
+            id=f"patch-{number}",
+            center=(*(start + end) / 2, 1.6),
+            size=(0.8, 0.1, 0.8),
+            yaw=np.degrees(np.arctan2(*(end - start)[::-1])),
+        )
+        for number, (start, end) in enumerate(
+            np.random.default_rng(0).permutation(walls)[: count - len(site.exhibits)]
+        )
+    ]
+    return site.with_labels(site.labels.model_copy(update={"exhibits": [*site.exhibits, *patches]}))
+
+
 def timing(site, dataset):
     detector = scanpose.Detector(site)
     photos, seconds = [dataset.colour(row) for row in range(len(dataset))], [0, 0]
@@ -66,7 +88,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("site", type=scanpose.Site.open)
     parser.add_argument("--method", default="default")
-    for name, value in (("frames", 1000), ("stride", 17), ("seed", 77)):
+    for name, value in (("frames", 1000), ("stride", 17), ("seed", 77), ("exhibits", 0)):
         parser.add_argument(f"--{name}", type=int, default=value)
     for name in ("sequence", "changed", "timing"):
         parser.add_argument(f"--{name}", action="store_true")
@@ -76,7 +98,9 @@ def main():
             return changed(arguments.site, Path(folder), arguments)
         dataset = walk(arguments.site, folder, arguments)
         if arguments.timing:
-            return timing(arguments.site, dataset)
+            return timing(
+                crowded(arguments.site, arguments.exhibits) if arguments.exhibits else arguments.site, dataset
+            )
         options = {"fov": FOV, "method": arguments.method, "sequence": arguments.sequence}
         found = scanpose.detect(arguments.site, dataset.path, **options)
         return print(scanpose.evaluate_detections(dataset, found.results), *found.changes, sep="\n")

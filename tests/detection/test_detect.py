@@ -16,6 +16,7 @@ from scanpose.simulation import Visitor
 from scanpose.simulation.venue import facing_of, viewing_spots
 from scanpose.sites import Exhibit, Labels, Site
 from scanpose.sites.labels import write_labels
+from scanpose.workflows.detect import without_doubtful
 
 CAMERA = Camera.from_fov()
 BUSY = {"motion_blur": 1, "exposure": 1, "local_light": 1, "noise": 1, "people": 1}
@@ -168,3 +169,14 @@ def test_clear_messages(built_gallery, warehouse, walk, tmp_path):
     hidden = built_gallery.with_labels(Labels(exhibits=[Exhibit(id="x", center=(0, 0, -9), size=(1, 1, 1))]))
     with pytest.raises(ScanposeError, match="can be seen"):
         scanpose.build(hidden, method="fasterrcnn", preset="smoke")
+
+
+def test_only_weak_matches_at_an_absent_works_place_are_dropped():
+    cases = [
+        ("gone", "projection", 0.2),
+        ("gone", "projection", 0.9),
+        ("gone", "appearance", 0.4),
+        ("here", "projection", 0.2),
+    ]
+    results = [dict(zip(("exhibit", "source", "score"), case, strict=True)) for case in cases]
+    assert without_doubtful(results, {"gone"}) == results[1:]

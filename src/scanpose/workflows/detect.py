@@ -28,7 +28,7 @@ from scanpose.workflows.moments import Moment, Moments
 
 Seen = tuple[Moment, Sightings]
 _METHODS = dict.fromkeys(("default", *DETECTORS, "retrieval", "triplet"))
-_LEAST_DRAWN = 0.3
+_LEAST_DRAWN, _CERTAIN = 0.3, 0.6
 
 
 @dataclass(frozen=True)
@@ -90,13 +90,24 @@ def detect(
         deque(noted(), 0)
     else:
         _draw(noted(), Path(draw))
+    changes = inventory.changes()
+    results = without_doubtful(results, {change.exhibit.id for change in changes})
     if out is not None:
         with staged(Path(out)) as draft:
             draft.write_text("[" + ",\n".join(map(json.dumps, results)) + "]\n", encoding="utf-8")
     shown = [one for one in results if one["score"] >= _LEAST_DRAWN]
     exhibits, photos = (len({one[key] for one in shown}) for key in ("exhibit", "image_id"))
     log.info(f"{exhibits:,} exhibits in {photos:,} of {count:,} photos")
-    return Detections(results, count, inventory.changes())
+    return Detections(results, count, changes)
+
+
+def without_doubtful(results: list[dict[str, Any]], absent: set[str]) -> list[dict[str, Any]]:
+    """Where other photos show that a work has left its place, a weak match there is something else."""
+    return [
+        one
+        for one in results
+        if one["exhibit"] not in absent or one["source"] != "projection" or one["score"] >= _CERTAIN
+    ]
 
 
 def sight(site: Site, moments: Iterable[Moment], method: str, sequence: bool, device: str) -> Iterator[Seen]:
