@@ -53,7 +53,8 @@ def changed(site, folder, arguments):
 
 def crowded(site, count):
     walls = cut_walls(site.mesh, site.floors[0])[..., :2]
-    walls = walls[np.linalg.norm(walls[:, 1] - walls[:, 0], axis=1) > 0.8]
+    lengths = np.linalg.norm(walls[:, 1] - walls[:, 0], axis=1)
+    walls = np.random.default_rng(0).choice(walls, count - len(site.exhibits), False, lengths / lengths.sum())
     patches = [
         Exhibit(
             id=f"patch-{number}",
@@ -61,9 +62,7 @@ def crowded(site, count):
             size=(0.8, 0.1, 0.8),
             yaw=np.degrees(np.arctan2(*(end - start)[::-1])),
         )
-        for number, (start, end) in enumerate(
-            np.random.default_rng(0).permutation(walls)[: count - len(site.exhibits)]
-        )
+        for number, (start, end) in enumerate(walls)
     ]
     return site.with_labels(site.labels.model_copy(update={"exhibits": [*site.exhibits, *patches]}))
 

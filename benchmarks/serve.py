@@ -1,8 +1,7 @@
 """The service on loopback, for a built site with exhibits. It works on a copy.
 
 python benchmarks/serve.py SITE overhead     what HTTP adds to the library's time for a photo
-python benchmarks/serve.py SITE crowd        20 phones at a frame a second for 10 minutes
-python benchmarks/serve.py SITE accuracy     the figures of 50 located visits against their true paths
+python benchmarks/serve.py SITE crowd        20 phones at a frame a second for 10 minutes, and their visits
 python benchmarks/serve.py SITE dashboard    opening it in Chromium over 100,000 visits in a year
 """
 
@@ -26,12 +25,13 @@ from playwright.sync_api import sync_playwright
 from websockets.asyncio.client import connect
 
 import scanpose
+from scanpose.analytics.measures import measure
 from scanpose.analytics.store import Selection, Store
 from scanpose.analytics.summary import Summary
 from scanpose.formats.photos.stills import decode_still
 from scanpose.simulation import Visitor
 from scanpose.training.devices import one_core_a_thread
-from scanpose.workflows.visits import add_simulated_visits
+from scanpose.workflows.visits import add_simulated_visits, fixes_of
 
 CONDITIONS = dict.fromkeys(("motion_blur", "exposure", "white_balance", "noise", "people"), 1)
 
@@ -74,60 +74,59 @@ def overhead(site, _):
     )
 
 
-async def phone(client, files, pause, answers):
+async def phone(client, visits, pause, answers):
     """As the guide does: no focal length, and recorded."""
-    key = client.post("/api/visit", json={"consent": True, "simulated": True}).json()["key"]
     await asyncio.sleep(pause)
-    async with connect(f"ws://{client.base_url.netloc.decode()}/api/track", proxy=None) as socket:
-        await socket.send(json.dumps({"visit": key}))
-        for file in files:
-            photo, start = file.read_bytes(), time.perf_counter()
-            await socket.send(photo)
-            answer = json.loads(await socket.recv())
-            answers.append((answer.get("status") or f"error {answer['code']}", time.perf_counter() - start))
-            await asyncio.sleep(1 - answers[-1][1])
+    for files in visits:
+        key = client.post("/api/visit", json={"consent": True, "simulated": True}).json()["key"]
+        async with connect(f"ws://{client.base_url.netloc.decode()}/api/track", proxy=None) as socket:
+            await socket.send(json.dumps({"visit": key}))
+            for file in files:
+                photo, start = file.read_bytes(), time.perf_counter()
+                await socket.send(photo)
+                answer = json.loads(await socket.recv())
+                seconds = time.perf_counter() - start
+                answers.append((answer.get("status") or f"error {answer['code']}", seconds))
+                await asyncio.sleep(1 - seconds)
 
 
 def crowd(site, arguments):
-    files, answers, memory = film(site, 3000)[1], [], []
+    """Each phone plays its twentieth of the film, so its first and last visits are cut short."""
+    (dataset, files), answers, memory = film(site, 20 * arguments.seconds), [], []
+    walks = np.array(dataset.poses.columns["walk"])
+    shares = [
+        np.split(rows, np.flatnonzero(np.diff(walks[rows])) + 1)
+        for rows in np.split(np.arange(len(files)), 20)
+    ]
 
     async def watch(client):
         for _ in range(10):
             await asyncio.sleep(arguments.seconds / 10)
-            memory.append(
-                round(float(re.search(r"\nprocess_resident\S+ (\S+)", client.get("/metrics").text)[1]) / 1e6)
-            )
+            resident = re.search(r"\nprocess_resident\S+ (\S+)", client.get("/metrics").text)
+            memory.append(round(float(resident[1]) / 1e6))
 
     async def run(client):
-        starts = np.linspace(0, len(files) - arguments.seconds, 20).astype(int)
         pauses = np.random.default_rng(0).uniform(0, 1, 20)
-        walks = [files[start : start + arguments.seconds] for start in starts]
-        phones = [phone(client, *pair, answers) for pair in zip(walks, pauses, strict=True)]
+        phones = [
+            phone(client, [[files[row] for row in rows] for rows in share], pause, answers)
+            for share, pause in zip(shares, pauses, strict=True)
+        ]
         await asyncio.gather(watch(client), *phones)
 
     with served(site) as client:
         asyncio.run(run(client))
+        found = client.get("/admin/api/summary?simulated=true").json()
     prompt = np.mean([status == "ok" and seconds <= 0.5 for status, seconds in answers])
     delays = 1e3 * np.percentile([seconds for _, seconds in answers], [50, 95, 99])
     print(f"{prompt:.1%} ok within 0.5 s", Counter(status for status, _ in answers))
     print("Median, 95% and 99% in ms:", delays.round(), "\nMemory in MB:", memory)
-
-
-def accuracy(site, _):
-    walks = itertools.islice(Visitor(lifelike=True, fps=1).walks(site, 5, endless=True), 50)
-    dataset, _ = film(site, sum(len(list(walk)) for walk in walks))
-    located = site.path.with_name("located.csv")
-    table = scanpose.locate(site, dataset.path, out=located, fov=60, sequence=True, fps=1)
-    both = []
-    for source in (dataset.path, located):
-        both.append(scanpose.visits(site, source).figures)
-        store = Store(Store.beside(site.path))
-        for name, _ in store.listed(Selection(simulated=True)):
-            store.erase(name)
-    pairs = list(zip(*(one["exhibits"] for one in both), strict=True))
-    print([one["visits"] for one in both], "visits,", Counter(table.columns["status"]))
-    print(f"Worst stop share: {max(abs(a['stop_share'] - b['stop_share']) for a, b in pairs):.1%} off")
-    print(f"Worst mean time: {max(abs(b['mean_seconds'] / a['mean_seconds'] - 1) for a, b in pairs):.1%} off")
+    totals = Counter()
+    for rows in itertools.chain(*shares):
+        totals.update(measure(next(fixes_of(site, dataset.poses.select(rows), ""))))
+    true = Summary.of(site, totals, Selection()).figures
+    print(f"{found['visits']} visits of {true['visits']}. Stop share and mean seconds, found and true:")
+    for pair in zip(found["exhibits"], true["exhibits"], strict=True):
+        print(pair[0]["id"], *(one[key] for key in ("stop_share", "mean_seconds") for one in pair))
 
 
 def dashboard(site, _):
@@ -148,7 +147,7 @@ def dashboard(site, _):
 
 
 def main():
-    tests = {test.__name__: test for test in (overhead, crowd, accuracy, dashboard)}
+    tests = {test.__name__: test for test in (overhead, crowd, dashboard)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("site", type=Path)
     parser.add_argument("test", choices=tests)

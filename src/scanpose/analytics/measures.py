@@ -106,6 +106,7 @@ def _stops(fixes: Sequence[Fix], lasting: list[float], still: list[bool]) -> dic
             runs.append((fix.exhibit, runs.pop()[1] if goes_on else fix.time, fix.time + seconds))
     stops: dict[str, float] = {}
     for exhibit, start, end in runs:
-        if end - start >= STOP_SECONDS - 1e-6:
+        # Frames arrive a little unevenly, and two of them at one a second are still a stop.
+        if end - start >= STOP_SECONDS - 0.1:
             stops[exhibit] = stops.get(exhibit, 0) + end - start
     return stops

@@ -37,7 +37,8 @@ class Summary:
         rooms = rooms | {key: key for key, _ in named.get("room_visits", {}) if key not in rooms}
         if ELSEWHERE in rooms:
             rooms[ELSEWHERE] = "Outside any room"
-        works = {key: key for key, _ in named.get("stops", {})} | {one.id: one.title for one in site.exhibits}
+        works = {one.id: one.title for one in site.exhibits}
+        works = works | {key: key for key, _ in named.get("stops", {}) if key not in works}
         thorough = sum(
             count
             for (stops, _), count in named.get("stop_counts", {}).items()

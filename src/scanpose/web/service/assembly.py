@@ -41,6 +41,7 @@ def create_service(service: Service, hosts: Sequence[str] = ("127.0.0.1", "local
         description=tracking.DESCRIPTION,
     )
     app.state.service = service
+    guide.draw_plans(service.live.edition.site)
     for part in (photos, tracking, geopose, guide, admin):
         app.include_router(part.routes)
     add_editor(app, service.live.edition.site)

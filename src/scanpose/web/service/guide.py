@@ -60,6 +60,12 @@ def _plan(site: Site, floor: int) -> tuple[bytes, tuple[float, ...]]:
     return _PLANS[site.scan_digest, floor]
 
 
+def draw_plans(site: Site) -> None:
+    """Ahead of the first page, which would wait for them."""
+    for floor in site.floors:
+        _plan(site, floor.id)
+
+
 @routes.get("/health", tags=["Operations"])
 async def health(service: Served) -> dict[str, str]:
     return {"status": "ok", "edition": service.live.edition.stamp}
