@@ -9,7 +9,7 @@ from scanpose.detection.comparing import LEAST_SCORE
 from scanpose.detection.detections import Sightings
 from scanpose.sites import Exhibit
 
-_LEAST_PLACES, _PLACE_SIZE, _MOST_FOUND = 3, 0.5, 0.2
+_LEAST_PLACES, _PLACE_SIZE, _MOST_FOUND, _MOST_FOUND_IF_MISSED = 3, 0.5, 0.2, 0.7
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,10 @@ class Inventory:
                 for kind in ("projection", "missing", "appearance")
             )
             doubts = len(missing) + len(elsewhere)
-            if doubts >= _LEAST_PLACES and len(found) <= _MOST_FOUND * doubts + len(missing) / 2:
+            # A close-up of a moved work can be located at its old place, so an empty place counts for more.
+            if doubts >= _LEAST_PLACES and len(found) <= doubts * (
+                _MOST_FOUND_IF_MISSED if missing else _MOST_FOUND
+            ):
                 room = self._rooms[exhibit.id].most_common(1)[0][0] if elsewhere else None
                 changes.append(
                     Change(

@@ -123,6 +123,9 @@ def _tabulate(rows: Sequence[_Row], frame: ScanFrame, latency: bool, dataset: Da
     if dataset and "walk" in dataset.poses.columns:
         walks = dict(zip(dataset.poses.images or [], dataset.poses.columns["walk"], strict=True))
         columns["walk"] = [walks.get(name) for name in names]
+    if dataset and dataset.poses.times is not None and all(time is None for time in times):
+        clock = dict(zip(dataset.poses.images or [], dataset.poses.times.tolist(), strict=True))
+        times = tuple(clock.get(name) for name in names)
     if dataset and not dataset.is_real:
         columns["simulated"] = ["true"] * len(names)
     if latency:

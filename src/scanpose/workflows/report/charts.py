@@ -123,7 +123,16 @@ def visits(
         )
     for walk in filter(None, walks):
         axes.plot(*np.transpose(walk), color=TRUE, linewidth=0.4, alpha=0.6)
-    axes.set_title(f"{title}: time spent, and the latest paths")
+    axes.text(
+        0.5,
+        0.99,
+        f"{title}: time spent, and the latest paths",
+        ha="center",
+        va="top",
+        transform=axes.transAxes,
+        size=8,
+        backgroundcolor="white",
+    )
     return _pixels(axes)
 
 
