@@ -14,6 +14,7 @@ from scanpose.analytics.store import Selection, Store, id_of
 from scanpose.analytics.summary import Summary
 from scanpose.formats.poses import PoseTable
 from scanpose.runtime.errors import ScanposeError
+from scanpose.simulation import Visitor
 from scanpose.sites import Site
 from scanpose.workflows.visits import fixes_of
 
@@ -117,7 +118,7 @@ def test_wrong_control_points_are_refused(site, tmp_path, table, cause):
 
 def test_what_is_located_from_simulated_frames_stays_simulated(built_site, tmp_path):
     site = shutil.copytree(built_site.path, tmp_path / "site")
-    dataset = scanpose.simulate(site, tmp_path / "walk", frames=30, stride=25)
+    dataset = scanpose.simulate(site, tmp_path / "walk", agent=Visitor(lifelike=True, fps=1), frames=40)
     scanpose.locate(site, dataset.path, out=tmp_path / "poses.csv", fov=60, sequence=True)
     figures = scanpose.visits(site, tmp_path / "poses.csv").figures
     assert figures["simulated"] and figures["visits"] == len(set(dataset.poses.columns["walk"])) > 1
