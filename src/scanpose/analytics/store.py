@@ -37,6 +37,8 @@ create table totals (
 ) without rowid
 """
 _SELECTED = "simulated = ? and vehicle = ? and day between ? and ?"
+_WALKS_SHOWN = 20
+_ADD_FIX = "insert or ignore into fixes values (?, ?, ?, ?, ?, ?, ?, ?)"
 _FIX = ", ".join(Fix._fields)
 
 
@@ -109,7 +111,7 @@ class Store:
             for name, started, fixes in visits:
                 if number := self._insert(name, started, vehicle, simulated):
                     rows = ((number, *fix) for fix in fixes)
-                    db.executemany("insert or ignore into fixes values (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+                    db.executemany(_ADD_FIX, rows)
                     count += 1
         return count
 
@@ -124,10 +126,7 @@ class Store:
                 found = self._insert(name, fix.time, True, found[3]), fix.time
             if not found or fix.time - found[1] > LONGEST_VISIT:
                 return False
-            db.execute(
-                "insert or ignore into fixes values (?, ?, ?, ?, ?, ?, ?, ?)",
-                (found[0], round(fix.time - found[1], 2), *fix[1:]),
-            )
+            db.execute(_ADD_FIX, (found[0], round(fix.time - found[1], 2), *fix[1:]))
         return True
 
     def fixes(self, name: str) -> list[Fix]:
@@ -164,6 +163,10 @@ class Store:
         """Ids and days, the latest first."""
         query = f"select id, day from visits where {_SELECTED} order by day desc, number desc limit ?"
         return self._db.execute(query, (*selection.values, most)).fetchall()
+
+    def latest_walks(self, selection: Selection) -> list[list[Fix]]:
+        """As many as a plan can show."""
+        return [self.fixes(name) for name, _ in self.listed(selection, _WALKS_SHOWN)]
 
     def paths(self, selection: Selection) -> tuple[list[str], Iterator[tuple[object, ...]]]:
         """Every fix, as a table."""

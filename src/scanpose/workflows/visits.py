@@ -29,7 +29,7 @@ from scanpose.sites import Place, Site, open_site
 from scanpose.sites.anchors import Anchors, tie_site
 from scanpose.sites.plan import draw_plan
 
-_FIXES_A_SECOND, _PATHS = 5, 20
+_FIXES_A_SECOND = 5
 
 
 def visits(
@@ -76,7 +76,7 @@ def visits(
             for name in TABLES:
                 write_table(draft / f"{name}.csv", *summary.table(name))
             write_table(draft / "paths.csv", *store.paths(selection))
-            _draw(site, summary, [store.fixes(name) for name, _ in store.listed(selection, _PATHS)], draft)
+            _draw(site, summary, store.latest_walks(selection), draft)
     return summary
 
 

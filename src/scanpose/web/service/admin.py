@@ -20,7 +20,7 @@ from scanpose.web.service.state import Served
 routes = APIRouter(
     tags=["Management"], dependencies=[Depends(HTTPBearer(auto_error=False))], responses=refusals(401)
 )
-_PATHS, _POINTS_A_PATH = 20, 400
+_POINTS_A_PATH = 400
 
 
 def _selection(
@@ -51,7 +51,7 @@ def summary(service: Served, selection: _Selected) -> dict[str, Any]:
     """The dashboard's figures, and the latest visits' paths as x, y and floor."""
     store = service.store
     figures = Summary.of(service.live.edition.site, store.totals(selection), selection).figures
-    walks = [store.fixes(name) for name, _ in store.listed(selection, _PATHS)]
+    walks = store.latest_walks(selection)
     paths = [[fix[1:4] for fix in fixes[:: 1 + len(fixes) // _POINTS_A_PATH]] for fixes in walks if fixes]
     return figures | {"paths": paths, "address": f"{service.address}/"}
 
