@@ -114,7 +114,9 @@ def _sheets(path: Path, data: bytes) -> Iterator[str]:
                         break
                     writer.writerow(cells if any(cells) else [])
                 yield text.getvalue()
-    except (zipfile.BadZipFile, KeyError, ValueError, TypeError, SyntaxError, OSError, EOFError) as error:
+    except ScanposeError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever its zip, XML and style code raise.
         raise ScanposeError(f"{path} is damaged or no xlsx workbook. Save it as xlsx or CSV.") from error
 
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from scanpose.formats.numerals import measurable
 from scanpose.geometry import Pose
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.extras import require_extra
@@ -22,9 +23,10 @@ def open_e57(path: Path) -> Iterator[Any]:
             yield file
         finally:
             file.close()
-    except (libe57.E57Exception, ValueError) as error:
+    # A node of another kind than the standard says lacks the methods that are called on it.
+    except (libe57.E57Exception, ValueError, TypeError, AttributeError, LookupError) as error:
         cause = str(error).strip().partition("\n")[0]
-        raise ScanposeError(f"{path} is cut off or damaged ({cause}). Export or copy it again.") from error
+        raise ScanposeError(f"{path} is cut off or damaged: {cause}. Export or copy it again.") from error
 
 
 def children(node: Any, name: str) -> list[Any]:
@@ -44,4 +46,6 @@ def pose_of(node: Any) -> Pose:
     """From a station's or a picture's frame to the file's."""
     wxyz = [number(node, f"pose/rotation/{part}", 0) for part in "wxyz"]
     position = [number(node, f"pose/translation/{axis}", 0) for axis in "xyz"]
+    if not measurable(wxyz + position):
+        raise ValueError("a pose is not numbers")
     return Pose.from_wxyz(position, wxyz if any(wxyz) else (1, 0, 0, 0))

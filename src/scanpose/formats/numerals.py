@@ -6,6 +6,7 @@ import contextlib
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,12 +14,19 @@ import numpy as np
 from scanpose.geometry import Array
 
 PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+LARGEST = 1e30
+"""No measurement is this large, and the products of smaller ones do not overflow."""
 
 _BLANKS = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 _TYPOGRAPHY = str.maketrans("\u2212'\u2019", "-  ")
 _FRACTION = re.compile(r"[-+\u2212]?[\d., ]*([.,])\d+([eE][-+]?\d+)?")
 _GROUPED = re.compile(r"[-+\u2212]?[1-9]\d{0,2}([ .,])\d{3}(?:\1\d{3})*(?P<fraction>(?!\1)[.,]\d+)?")
 _SAMPLE_ROWS = 1000
+
+
+def measurable(values: Iterable[float]) -> bool:
+    """Whether none is NaN, infinite or nearly so."""
+    return all(abs(value) <= LARGEST for value in values)
 
 
 class NumeralError(ValueError):
@@ -54,7 +62,7 @@ class Notation:
                 filled = plain != ""
                 values = np.full(len(column), np.nan)
                 values[filled] = (plain if filled.all() else plain[filled]).astype(float)
-                if not np.isinf(values).any():
+                if not (np.abs(values) > LARGEST).any():
                     return values
         return np.array([self._parse_cell(row, cell) for row, cell in enumerate(column.tolist())], float)
 
@@ -71,6 +79,8 @@ class Notation:
                     f"'{cell}', which may be a fraction or thousands. Use decimal points and no grouping.",
                 )
         text = text.replace(",", ".")
-        if not PLAIN.fullmatch(text) or math.isinf(float(text)):
+        if not PLAIN.fullmatch(text):
             raise NumeralError(row, f"'{cell[:40]}', which is not a number. Write it like -1234.5.")
+        if abs(float(text)) > LARGEST:
+            raise NumeralError(row, f"'{cell[:40]}', which is too large for a measurement. Correct it.")
         return float(text)

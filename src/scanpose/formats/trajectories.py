@@ -1,13 +1,14 @@
 """Other projects' pose files, told apart by their contents."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from scanpose.formats import numerals
-from scanpose.formats.cameras.colmap import find_model, read_colmap_poses
+from scanpose.formats.cameras.colmap import MODEL_FILES, find_model, read_colmap_poses
 from scanpose.formats.files import read_text
 from scanpose.formats.folders import PathLike
 from scanpose.formats.poses import POSITION, QUATERNION, PoseTable, parse_poses, pose_columns
@@ -19,18 +20,23 @@ CAMBRIDGE_HEADER = "Visual Landmark Dataset V1\nImageFile, Camera Position [X Y 
 _LISTED = ("image", *POSITION, *QUATERNION)
 _EUROC = ("time", *(f"p_RS_R_{axis}" for axis in "xyz"), *(f"q_RS_{axis}" for axis in "wxyz"))
 _KITTI = [f"m{number}" for number in range(12)]
-_COLMAP_FILES = {f"{stem}.{suffix}" for stem in ("cameras", "images") for suffix in ("txt", "bin")}
 
 
 def read_trajectory(path: PathLike) -> PoseTable:
     """A pose table, or a TUM, KITTI, EuRoC, COLMAP, Cambridge Landmarks or Warehouse file."""
-    path = Path(path)
+    poses = _read(Path(path))
+    if not len(poses):
+        raise ScanposeError(f"{path} holds no poses. Give a file with at least one.")
+    return poses
+
+
+def _read(path: Path) -> PoseTable:
     if path.is_dir() and (path / "frames.csv").is_file():
         path = path / "frames.csv"
-    if (path.is_dir() or path.name in _COLMAP_FILES) and (
+    if (path.is_dir() or path.name in MODEL_FILES) and (
         model := find_model(path if path.is_dir() else path.parent)
     ):
-        posed = dict(sorted(read_colmap_poses(model).items()))
+        posed = read_colmap_poses(model)
         return PoseTable.from_poses([pose for pose, _ in posed.values()], list(posed))
     text = read_text(path, MAX_BYTES)
     head = text[:4000]
@@ -79,13 +85,16 @@ def _warehouse(path: Path, text: str) -> PoseTable:
 
 
 def _euroc(table: Table) -> PoseTable:
-    values = table.numbers(*_EUROC)
-    return PoseTable(values[:, 1:4], values[:, 4:], times=values[:, 0] / 1e9)
+    ours = dict(zip(map(table.position, _EUROC), ("time", *POSITION, *QUATERNION), strict=True))
+    renamed = replace(table, titles=[ours.get(column, "") for column in range(len(table.titles))])
+    return PoseTable(*pose_columns(renamed), times=renamed.numbers("time")[:, 0] / 1e9)
 
 
 def _kitti(table: Table) -> PoseTable:
     """It has neither names nor times, so rows are named by their number."""
     matrices = table.numbers(*_KITTI).reshape(-1, 3, 4)
-    table.refuse(np.abs(np.linalg.det(matrices[..., :3]) - 1) > 0.05, "this is no pose. Give 3x4 matrices.")
+    stretch = np.abs(matrices[..., :3] @ matrices[..., :3].mT - np.eye(3)).max(axis=(1, 2))
+    skewed = (np.abs(np.linalg.det(matrices[..., :3]) - 1) > 0.05) | (stretch > 0.1)
+    table.refuse(skewed, "this is no pose. Give 3x4 matrices.")
     wxyz = Rotation.from_matrix(matrices[..., :3]).as_quat(canonical=True, scalar_first=True)
     return PoseTable(matrices[..., 3], wxyz, [f"row {row}" for row in range(1, len(table) + 1)])

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import difflib
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from scanpose.formats.names import NameIndex, video_of
+from scanpose.formats.numerals import LARGEST, measurable
 from scanpose.geometry import Camera
 from scanpose.geometry.camera import same_aspect
 from scanpose.runtime.errors import ScanposeError
@@ -38,11 +38,11 @@ class Calibration:
         distortion: Sequence[float],
     ) -> Calibration:
         """From a file's values, with `model` in any usual spelling. Raises ValueError with the cause."""
-        if not all(map(math.isfinite, (*intrinsics, *distortion))) or min(intrinsics[:2]) <= 0:
+        if not measurable((*intrinsics, *distortion)) or min(intrinsics[:2]) < 1 / LARGEST:
             raise ValueError(
                 "fx, fy, cx and cy must be numbers, and fx and fy positive. Give them in pixels."
             )
-        if size is not None and not all(side >= 1 and float(side).is_integer() for side in size):
+        if size is not None and not all(1 <= side <= LARGEST and float(side).is_integer() for side in size):
             raise ValueError("the width and height must both be whole and positive. Give them in pixels.")
         pixels = None if size is None else (int(size[0]), int(size[1]))
         if model and model not in ("pinhole", "none", *_RADIAL, *_FISHEYE):

@@ -9,8 +9,11 @@ from typing import NamedTuple
 
 from scanpose.formats.cameras.calibration import Calibration, Cameras
 from scanpose.formats.files import read_bytes, read_text
+from scanpose.formats.numerals import measurable
 from scanpose.geometry import Camera, Pose
 from scanpose.runtime.errors import ScanposeError
+
+MODEL_FILES = {f"{stem}.{kind}" for stem in ("cameras", "images", "points3D") for kind in ("txt", "bin")}
 
 _MAX_BYTES = 4_000_000_000
 # Each model's number in binary files, its lens, and its parameters.
@@ -33,6 +36,11 @@ class _Image(NamedTuple):
     camera: int
     values: Sequence[float]
     """qw, qx, qy, qz, tx, ty, tz of the transform from the model to the camera"""
+
+    def model_from_camera(self) -> Pose:
+        if not measurable(self.values):
+            raise ValueError("a pose is not numbers")
+        return Pose.from_wxyz(self.values[4:], self.values[:4]).inverse()
 
 
 def is_colmap(path: Path) -> bool:
@@ -57,13 +65,11 @@ def read_colmap(path: Path) -> Cameras:
 
 
 def read_colmap_poses(path: Path) -> dict[str, tuple[Pose, Calibration]]:
-    """Each photo's `model_from_camera` and calibration. `path` is the model's `cameras` file."""
+    """Each photo's `model_from_camera` and calibration, sorted by name. `path` is a `cameras` file."""
     with _reading(path):
         cameras = _cameras(path)
-        return {
-            name: (Pose.from_wxyz(values[4:], values[:4]).inverse(), cameras[camera])
-            for name, camera, values in _images(path.with_stem("images"))
-        }
+        images = sorted(_images(path.with_stem("images")), key=lambda image: image.name)
+        return {image.name: (image.model_from_camera(), cameras[image.camera]) for image in images}
 
 
 def describe_camera(camera: Camera) -> tuple[str, dict[str, float]]:
@@ -93,7 +99,7 @@ def _cameras_file(folder: Path) -> Path:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (ValueError, KeyError, IndexError, struct.error) as error:
+    except (ValueError, LookupError, OverflowError, struct.error) as error:
         raise ScanposeError(f"The COLMAP model of {path} is cut off or damaged. Export it again.") from error
 
 

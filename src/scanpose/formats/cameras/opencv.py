@@ -20,7 +20,7 @@ def read_yaml(path: Path) -> Cameras:
     text = re.sub(r"(?m)^%YAML.*", "", read_text(path, _MAX_BYTES))
     try:
         document = next(yaml.load_all(text, yaml.BaseLoader), None)
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
         raise ScanposeError(
             f"{path} is not valid YAML ({' '.join(str(error).split())}). Correct it."
         ) from error
@@ -40,13 +40,20 @@ def _calibration(fields: dict[str, Any]) -> Calibration:
     if len(size) not in (0, 2):
         raise ValueError("the size is incomplete. Give both image_width and image_height.")
     flagged = {"1": "fisheye", "true": "fisheye", "0": "radial", "false": "radial"}
-    model = str(fields.get("distortionmodel") or flagged.get(str(fields.get("fisheyemodel")).lower(), ""))
+    model = _word(fields, "distortionmodel") or flagged.get(_word(fields, "fisheyemodel"), "")
     if not model and len(distortion) == 4 and any(distortion):
         raise ValueError(
             "four distortion coefficients fit two lenses. "
             "Add the line 'distortion_model: fisheye' or 'distortion_model: radial'."
         )
-    return Calibration.checked([matrix[i] for i in (0, 4, 2, 5)], size or None, model.lower(), distortion)
+    return Calibration.checked([matrix[i] for i in (0, 4, 2, 5)], size or None, model, distortion)
+
+
+def _word(fields: dict[str, Any], name: str) -> str:
+    # A list is not spelled out, since aliases can make it any length.
+    if not isinstance(value := fields.get(name, ""), str):
+        raise ValueError(f"{name} is not one word. Correct it.")
+    return value.lower()
 
 
 def _numbers(fields: dict[str, Any], spellings: tuple[str, ...]) -> list[float]:

@@ -70,6 +70,8 @@ def _read(file: BinaryIO, source: object, name: str, longest_side: int | None, m
         cause = "is not a JPEG, PNG, HEIC or WebP picture, or is damaged" if size else "is empty"
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
         cause = f"cannot be read ({str(error).strip()})"
+    except MemoryError:
+        cause = "states a part that is larger than the memory"
     raise ScanposeError(f"{source} {cause}. Copy or export it again.")
 
 
@@ -80,6 +82,8 @@ def _prepare_pillow() -> None:
     pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
     # Pillow warns at sizes that phones now take. MAX_PIXELS is the guard.
     warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+    # It skips damaged EXIF tags, with warnings that name no file.
+    warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")
 
 
 def _require_whole_heif(file: BinaryIO, size: int) -> None:

@@ -20,6 +20,8 @@ SUFFIXES = {".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".mts", ".m2ts", ".
 
 # Playlists are left out, since they would open other files.
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,asf"
+_MOST_STRETCH = 4
+"""A pixel's width over its height. A larger one is a damaged header's."""
 
 
 def count_frames(path: Path) -> int:
@@ -78,7 +80,9 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
 
 
 def _photo(frame: VideoFrame, stream: VideoStream, name: str, number: int, longest_side: int | None) -> Photo:
-    size = round(frame.width * (stream.sample_aspect_ratio or 1)), frame.height
+    stretch = stream.sample_aspect_ratio or 1
+    stretch = stretch if 1 / _MOST_STRETCH <= stretch <= _MOST_STRETCH else 1
+    size = max(1, round(frame.width * stretch)), frame.height
     width, height = reduced(size, longest_side)
     pixels = frame.to_ndarray(width=width, height=height, format="rgb24", interpolation="AREA")
     turns = round(frame.rotation / 90)

@@ -1,7 +1,9 @@
 """Zip files, unpacked within limits and into one folder only."""
 
 import contextlib
+import lzma
 import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -9,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Self
 
 from scanpose.formats.names import inner_path
+from scanpose.formats.scans.damage import damaged
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import track
 
@@ -40,7 +43,19 @@ class Archive:
     def __exit__(self, *_: object) -> None:
         self._zip.close()
 
-    def unpack(self, names: Sequence[PurePosixPath], folder: Path) -> None:
+    @contextlib.contextmanager
+    def unpacked(self, names: Sequence[PurePosixPath]) -> Iterator[Path]:
+        """A temporary folder with these members. Errors within the block name the archive in its place."""
+        # Windows deletes no file that a library still has open.
+        with tempfile.TemporaryDirectory(prefix="scanpose-", ignore_cleanup_errors=True) as scratch:
+            folder = Path(scratch).resolve() / self._path.name
+            self._unpack(names, folder)
+            try:
+                yield folder
+            except ScanposeError as error:
+                raise ScanposeError(str(error).replace(str(folder), str(self._path))) from error
+
+    def _unpack(self, names: Sequence[PurePosixPath], folder: Path) -> None:
         """Links come out as plain files, and no member yields more bytes than it states."""
         size = sum(self._members[name].file_size for name in names)
         if size > min(MOST_BYTES, _HARMLESS_BYTES + MOST_GROWTH * self._path.stat().st_size):
@@ -77,11 +92,9 @@ class Archive:
     def _reading(self) -> Iterator[None]:
         try:
             yield
-        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-            raise ScanposeError(
-                f"{self._path} is cut off or damaged ({error}). Download it again."
-            ) from error
-        except (NotImplementedError, OSError) as error:
+        except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError, OverflowError) as error:
+            raise damaged(self._path, error) from error
+        except (NotImplementedError, OSError, MemoryError) as error:
             raise ScanposeError(
                 f"{self._path} cannot be unpacked ({error}). Unpack it yourself, and give its folder."
             ) from error

@@ -12,6 +12,8 @@ from PIL import Image, UnidentifiedImageError
 
 from scanpose.formats.files import read_bytes
 from scanpose.formats.names import folded
+from scanpose.formats.scans.cutouts import cut_out
+from scanpose.formats.scans.damage import damaged
 from scanpose.formats.scans.gltf_compression import decode_ktx2
 from scanpose.formats.scans.polygons import instanced
 from scanpose.geometry import Array, Mesh
@@ -43,7 +45,7 @@ class Assets:
         return read_bytes(self.scan, MAX_BYTES)
 
     def damaged(self, cause: str) -> ScanposeError:
-        return ScanposeError(f"{self.scan} is cut off or damaged: {cause}. Export or copy it again.")
+        return damaged(self.scan, cause)
 
     def unsupported(self, feature: str, remedy: str) -> ScanposeError:
         return ScanposeError(f"{self.scan} holds {feature}, which cannot be read. {remedy}")
@@ -140,6 +142,15 @@ class Assets:
         checks = map_ordered(self._check_texture, self._textures)
         for _ in track(checks, "Checking textures", len(self._textures)):
             pass
+
+    def cut_out(self, part: Mesh, opacity: float, cutoff: float, copies: int) -> Mesh:
+        """`cutouts.cut_out`, with a damaged texture named."""
+        try:
+            return cut_out(part, opacity, cutoff, copies)
+        except _IMAGE_ERRORS:
+            for texture in part.textures:
+                self._check_texture(texture)
+            raise
 
     def _check_texture(self, data: bytes) -> None:
         try:

@@ -14,9 +14,14 @@ _SLIVER = 30
 _FARTHEST = 1e15
 
 
+def usable(points: Array) -> Array:
+    """Which of (N, 3) points are not at NaN or infinity."""
+    return np.asarray((np.abs(points) < _FARTHEST).all(axis=1))
+
+
 def without_unusable(mesh: Mesh, path: Path) -> Mesh:
     """Drop triangles with a corner at NaN or infinity, spikes to far outliers, and unused vertices."""
-    finite = np.asarray(np.asarray((np.abs(mesh.vertices) < _FARTHEST).all(axis=1))[mesh.faces].all(axis=1))
+    finite = np.asarray(usable(mesh.vertices)[mesh.faces].all(axis=1))
     if not finite.any():
         raise ScanposeError(f"{path} has no triangles with finite coordinates. Export it again as a mesh.")
     spikes = _spikes(mesh, finite)

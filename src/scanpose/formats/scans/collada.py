@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from scanpose.formats.scans.assets import Assets
+from scanpose.formats.scans.damage import parsing
 from scanpose.formats.scans.polygons import byte_colours, strip_or_fan, triangulate, unshared
 from scanpose.formats.scans.scan import Scan
 from scanpose.geometry import Array, Mesh
@@ -22,10 +23,8 @@ def read_collada(assets: Assets) -> Scan:
     data = assets.contents()
     if b"<!ENTITY" in data:
         raise assets.unsupported("XML entities", "Export it again.")
-    try:
+    with parsing(assets.scan, "COLLADA"):
         return _Document(ElementTree.fromstring(data), assets).scan()
-    except (ElementTree.ParseError, LookupError, ValueError, TypeError) as error:
-        raise assets.damaged(f"it is not valid COLLADA ({error})") from error
 
 
 class _Document:
@@ -137,7 +136,7 @@ def _corners(primitive: Element, lengths: list[int], positions: Array, ids: Arra
     sizes = (
         _numbers(_child(primitive, "vcount"), np.int64) if primitive.tag == "polylist" else np.array(lengths)
     )
-    if sizes.sum() != len(ids) or sizes.min() < 3:
+    if sizes.sum() != len(ids) or sizes.min() < 3 or sizes.max() > len(ids):
         raise ValueError("a polygon is incomplete")
     return triangulate(positions, ids, sizes)[0]
 

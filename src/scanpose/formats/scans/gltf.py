@@ -1,7 +1,6 @@
 """glTF 2.0 and GLB: the default scene, flattened into one mesh."""
 
 import math
-import struct
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from scanpose.formats.scans.assets import Assets
-from scanpose.formats.scans.cutouts import cut_out
+from scanpose.formats.scans.damage import parsing
 from scanpose.formats.scans.gltf_compression import DRACO, KTX2, MESHOPT
 from scanpose.formats.scans.gltf_document import Document
 from scanpose.formats.scans.polygons import srgb, strip_or_fan
@@ -34,12 +33,10 @@ _READ_EXTENSIONS = (
 
 
 def read_gltf(assets: Assets) -> Scan:
-    try:
+    with parsing(assets.scan, "glTF"):
         document = Document(assets.contents(), assets)
         unlit = "KHR_materials_unlit" in document.json.get("extensionsUsed", ())
         return Scan(assets.scan, _flatten(document), "y", 1.0, unlit or None, expects_lights=True)
-    except (KeyError, IndexError, TypeError, ValueError, AttributeError, struct.error) as error:
-        raise assets.damaged(f"it is not valid glTF ({type(error).__name__}: {error})") from error
 
 
 def _flatten(document: Document) -> Mesh:
@@ -104,7 +101,7 @@ def _matrices(transform: dict[str, Any]) -> Array:
 def _primitive(document: Document, primitive: dict[str, Any], copies: int, cautions: set[str]) -> Mesh:
     ids, attributes = document.geometry(primitive)
     vertices = attributes["POSITION"]
-    if vertices.shape[1] != 3 or ids.min(initial=0) < 0 or (ids >= len(vertices)).any():
+    if vertices.shape[1] != 3 or not ((ids >= 0) & (ids < len(vertices))).all():
         raise ValueError("a triangle uses a vertex that is not in the file")
     material = document.json["materials"][primitive["material"]] if "material" in primitive else {}
     factor, reference = _base_colour(material)
@@ -130,7 +127,7 @@ def _primitive(document: Document, primitive: dict[str, Any], copies: int, cauti
     if (mode := material.get("alphaMode", "OPAQUE")) == "OPAQUE":
         return part
     cutoff = material.get("alphaCutoff", 0.5) if mode == "MASK" else 0.5
-    return cut_out(part, factor[3] if len(factor) > 3 else 1.0, cutoff, copies)
+    return document.assets.cut_out(part, factor[3] if len(factor) > 3 else 1.0, cutoff, copies)
 
 
 def _faces(ids: Array, mode: int) -> Array:

@@ -15,6 +15,8 @@ from scanpose.geometry import Array
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
 _NEEDED_ATTRIBUTES = ("POSITION", "COLOR_0", "TEXCOORD_")
+_MOST_GROWTH = 2000
+"""meshopt packs constant data about a thousandfold."""
 
 
 class Document:
@@ -39,7 +41,9 @@ class Document:
         accessor = self.json["accessors"][index]
         dtype, shape = _COMPONENTS[accessor["componentType"]], (accessor["count"], _WIDTHS[accessor["type"]])
         self.assets.limit_triangles(accessor["count"] // 3)
-        values = self._strided(accessor, dtype, shape) if "bufferView" in accessor else np.zeros(shape, dtype)
+        values = (
+            self._strided(accessor, dtype, shape) if "bufferView" in accessor else self._zeros(dtype, shape)
+        )
         if sparse := accessor.get("sparse"):
             row_type = _COMPONENTS[sparse["indices"]["componentType"]]
             rows = self._strided(sparse["indices"], row_type, (sparse["count"], 1))[:, 0]
@@ -84,8 +88,18 @@ class Document:
     def _strided(self, source: dict[str, Any], dtype: str, shape: tuple[int, int]) -> Array:
         size = np.dtype(dtype).itemsize
         stride = self.json["bufferViews"][source["bufferView"]].get("byteStride") or size * shape[1]
-        view = self._view(source["bufferView"])
-        return np.ndarray(shape, dtype, view, source.get("byteOffset", 0), (stride, size))
+        view, start = self._view(source["bufferView"]), source.get("byteOffset", 0)
+        # NumPy's own check passes an empty view, and strides whose product overflows.
+        end = start + stride * (shape[0] - 1) + size * shape[1]
+        if start < 0 or stride <= 0 or (shape[0] and end > len(view)):
+            raise ValueError("an accessor runs past its data")
+        return np.ndarray(shape, dtype, view, start, (stride, size))
+
+    def _zeros(self, dtype: str, shape: tuple[int, int]) -> Array:
+        """No data vouches for their count, but the other attributes of their rows take room."""
+        if shape[0] > sum(view.get("byteLength", 0) for view in self.json.get("bufferViews", ())):
+            raise ValueError("an accessor has no data")
+        return np.zeros(shape, dtype)
 
     def _view(self, index: int) -> memoryview:
         view = self.json["bufferViews"][index]
@@ -93,9 +107,10 @@ class Document:
         if layout is None:
             return self._slice(view)
         if index not in self._decoded_views:
-            if layout["count"] * layout["byteStride"] > MAX_BYTES:
-                raise ValueError(f"a view unpacks to over {MAX_BYTES:,} bytes")
-            self._decoded_views[index] = decode_meshopt(bytes(self._slice(layout)), layout)
+            packed = bytes(self._slice(layout))
+            if int(layout["count"]) * int(layout["byteStride"]) > min(MAX_BYTES, _MOST_GROWTH * len(packed)):
+                raise ValueError("a view unpacks to too many bytes")
+            self._decoded_views[index] = decode_meshopt(packed, layout)
         return self._decoded_views[index]
 
     def _slice(self, view: dict[str, Any]) -> memoryview:

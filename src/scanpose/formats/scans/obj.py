@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from scanpose.formats.scans.assets import Assets
+from scanpose.formats.scans.cleaning import usable
 from scanpose.formats.scans.mtl import Material, decode, read_materials
 from scanpose.formats.scans.polygons import byte_colours, triangulate
 from scanpose.formats.scans.scan import Groups, Scan
@@ -94,7 +95,8 @@ def read_obj(assets: Assets) -> Scan:
             parts.append(Mesh.from_arrays(points[ids, :3], faces.reshape(-1, 3), paint))
     some = np.s_[:: 1 + len(triangles) // _MOST_GROUP_POINTS]
     centres = points[point_ids[triangles[some]], :3].mean(axis=1)
-    groups = Groups(tuple(statements.groups), centres, polygon_groups[owners[some]])
+    placed = usable(centres)
+    groups = Groups(tuple(statements.groups), centres[placed], polygon_groups[owners[some]][placed])
     return Scan(assets.scan, Mesh.join(parts), groups=groups)
 
 

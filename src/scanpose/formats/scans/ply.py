@@ -1,21 +1,20 @@
 """Stanford PLY, with colours on vertices or faces, or with textures."""
 
 import re
-import struct
 from collections.abc import Sequence
 
 import numpy as np
 
 from scanpose.formats.scans.assets import Assets
 from scanpose.formats.scans.clouds import read_cloud
+from scanpose.formats.scans.clouds.text import COLOUR_NAMES
+from scanpose.formats.scans.damage import parsing
 from scanpose.formats.scans.mtl import decode
-from scanpose.formats.scans.ply_elements import read_elements
+from scanpose.formats.scans.ply_elements import HEADER_BYTES, read_elements
 from scanpose.formats.scans.polygons import byte_colours, triangulate, unshared
 from scanpose.formats.scans.scan import Scan
 from scanpose.geometry import Array, Mesh
 
-HEADER_BYTES = 1_000_000
-_COLOURS = (("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b"))
 _UVS = (("texture_u", "texture_v"), ("s", "t"), ("u", "v"))
 
 
@@ -36,25 +35,22 @@ def read_ply(assets: Assets) -> Scan:
     if not (faces := count_faces(head)):
         return read_cloud(assets)
     assets.limit_triangles(faces)
-    return Scan(assets.scan, _read_mesh(assets.contents(), header, header_end, assets))
+    with parsing(assets.scan, "PLY"):
+        return Scan(assets.scan, _read_mesh(assets.contents(), header, header_end, assets))
 
 
 def _read_mesh(data: bytes, header: str, header_end: int, assets: Assets) -> Mesh:
-    try:
-        elements = read_elements(header, data[data.index(b"\n", header_end) + 1 :])
-        vertex, face = elements["vertex"].values, elements["face"].values
-        vertices = np.column_stack([vertex[axis] for axis in "xyz"]).astype(float)
-        indices = "vertex_indices" if "vertex_indices" in face else "vertex_index"
-        corners, sizes = face[indices], elements["face"].lengths[indices]
-    except (ValueError, LookupError, TypeError, OverflowError, struct.error) as error:
-        raise assets.damaged("its data does not match its header") from error
-    corners = corners.astype(int)
+    elements = read_elements(header, data[data.index(b"\n", header_end) + 1 :])
+    vertex, face = elements["vertex"].values, elements["face"].values
+    vertices = np.column_stack([vertex[axis] for axis in "xyz"]).astype(float)
+    indices = "vertex_indices" if "vertex_indices" in face else "vertex_index"
+    corners, sizes = face[indices].astype(int), elements["face"].lengths[indices]
     if sizes.min() < 3 or corners.min() < 0 or corners.max() >= len(vertices):
         raise assets.damaged("a face is incomplete or uses a vertex that is not in the file")
 
     triangles, owners = triangulate(vertices, corners, sizes)
     faces = corners[triangles]
-    colours, face_colours = _properties(vertex, _COLOURS), _properties(face, _COLOURS)
+    colours, face_colours = _properties(vertex, COLOUR_NAMES), _properties(face, COLOUR_NAMES)
     names = re.findall(r"(?i)comment\s+TextureFile\s+(.*\S)", header)
     if names and (uvs := _corner_uvs(vertex, face, corners)) is not None:
         numbers = face["texnumber"][owners] if "texnumber" in face else np.zeros(len(faces))

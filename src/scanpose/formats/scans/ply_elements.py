@@ -7,7 +7,25 @@ import numpy as np
 
 from scanpose.geometry import Array
 
-_TYPES = {"char": "b", "uchar": "B", "short": "h", "ushort": "H", "int": "i", "uint": "I", "float": "f"}
+TYPE_CODES = {
+    spelling: code
+    for code, spellings in {
+        "b": "char int8 byte",
+        "B": "uchar uint8 ubyte bool",
+        "h": "short int16",
+        "H": "ushort uint16",
+        "i": "int int32",
+        "I": "uint uint32",
+        "q": "long int64",
+        "Q": "ulong uint64",
+        "e": "half float16",
+        "f": "float float32",
+        "d": "double float64",
+    }.items()
+    for spelling in spellings.split()
+}
+"""Codes that mean the same to `struct` and NumPy on every system."""
+HEADER_BYTES = 1_000_000
 BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 
 
@@ -41,9 +59,9 @@ def read_elements(header: str, body: bytes) -> dict[str, Element]:
             case ["element", name, count]:
                 properties = elements.setdefault(name, Element(int(count))).properties
             case ["property", "list", length_kind, kind, name]:
-                properties.append(_Property(name, type_code(kind), type_code(length_kind)))
+                properties.append(_Property(name, TYPE_CODES[kind], TYPE_CODES[length_kind]))
             case ["property", kind, name]:
-                properties.append(_Property(name, type_code(kind), None))
+                properties.append(_Property(name, TYPE_CODES[kind], None))
     is_text = encoding == "ascii"
     if is_text:
         # Text is read as a binary body of nothing but doubles.
@@ -56,13 +74,9 @@ def read_elements(header: str, body: bytes) -> dict[str, Element]:
             ]
             offset = _read_rows(element, stored, BYTE_ORDERS[encoding], body, offset)
             for declared in element.properties:
-                if declared.code not in "fd":
+                if declared.code not in "efd":
                     element.values[declared.name] = element.values[declared.name].astype(np.int64)
     return elements
-
-
-def type_code(kind: str) -> str:
-    return _TYPES.get(kind) or np.dtype(kind).char
 
 
 def _read_rows(element: Element, properties: list[_Property], order: str, body: bytes, offset: int) -> int:

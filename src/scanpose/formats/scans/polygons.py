@@ -51,9 +51,9 @@ def unshared(
 ) -> Mesh:
     """A mesh whose (F, 3, 3) triangles each have their own three vertices."""
     faces = np.arange(3 * len(triangles)).reshape(-1, 3)
-    flat_uvs = None if uvs is None else uvs.reshape(-1, 2)
+    flat_uvs = None if uvs is None else uvs.reshape(faces.size, 2)
     flat_colours = np.broadcast_to(colours, triangles.shape).reshape(-1, 3)
-    return Mesh.from_arrays(triangles.reshape(-1, 3), faces, flat_colours, flat_uvs, texture)
+    return Mesh.from_arrays(triangles.reshape(faces.size, 3), faces, flat_colours, flat_uvs, texture)
 
 
 def instanced(part: Mesh, matrices: Array) -> Mesh:

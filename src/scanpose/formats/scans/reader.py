@@ -1,7 +1,6 @@
 """A scan of any format, from a file, a folder or a zip, in its own coordinates."""
 
 import os
-import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -18,7 +17,8 @@ from scanpose.formats.scans.clouds import CLOUD_SUFFIXES, read_cloud
 from scanpose.formats.scans.collada import read_collada
 from scanpose.formats.scans.gltf import read_gltf
 from scanpose.formats.scans.obj import read_obj
-from scanpose.formats.scans.ply import HEADER_BYTES, count_faces, read_ply
+from scanpose.formats.scans.ply import count_faces, read_ply
+from scanpose.formats.scans.ply_elements import HEADER_BYTES
 from scanpose.formats.scans.scan import Scan
 from scanpose.formats.scans.usd import LAYER_SUFFIXES, read_usd, read_usdz
 from scanpose.runtime.errors import ScanposeError
@@ -52,10 +52,15 @@ def read_scan(path: PathLike) -> Scan:
     path = Path(path)
     if not path.exists():
         raise ScanposeError(f"{path} does not exist. Check the path.")
-    if path.is_dir():
-        chosen = _choose(path, _files_in(path), lambda name: _inside(path, name).open("rb"))
-        return _read_file(_inside(path, chosen), path)
-    return _read_zip(path) if path.suffix.lower() in _ZIPS else _read_file(path, path.parent)
+    try:
+        if path.is_dir():
+            chosen = _choose(path, _files_in(path), lambda name: _inside(path, name).open("rb"))
+            return _read_file(_inside(path, chosen), path)
+        return _read_zip(path) if path.suffix.lower() in _ZIPS else _read_file(path, path.parent)
+    except (PermissionError, FileNotFoundError) as error:
+        raise ScanposeError(
+            f"{error.filename or path} cannot be read: {error.strerror}. Check its permissions."
+        ) from error
 
 
 def _read_file(path: Path, root: Path) -> Scan:
@@ -73,14 +78,11 @@ def _read_file(path: Path, root: Path) -> Scan:
 
 
 def _read_zip(path: Path) -> Scan:
-    with Archive(path) as archive, tempfile.TemporaryDirectory(prefix="scanpose-") as scratch:
-        chosen, root = _choose(path, archive.names, archive.open), Path(scratch, path.name)
-        spare = (*CLOUD_SUFFIXES, *_ZIPS, ".pdf")
-        archive.unpack([n for n in archive.names if n == chosen or n.suffix.lower() not in spare], root)
-        try:
+    with Archive(path) as archive:
+        chosen, spare = _choose(path, archive.names, archive.open), (*CLOUD_SUFFIXES, *_ZIPS, ".pdf")
+        needed = [name for name in archive.names if name == chosen or name.suffix.lower() not in spare]
+        with archive.unpacked(needed) as root:
             return replace(_read_file(root / chosen, root), path=path)
-        except ScanposeError as error:
-            raise ScanposeError(str(error).replace(str(root), str(path))) from error
 
 
 def _inside(folder: Path, name: PurePosixPath) -> Path:

@@ -1,7 +1,8 @@
 """USD and USDZ, as phones' scanning apps export them."""
 
 import os
-import re
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,53 +11,58 @@ from typing import Any
 
 import numpy as np
 
+from scanpose.formats.scans import usd_trial
 from scanpose.formats.scans.archives import Archive
 from scanpose.formats.scans.assets import Assets
-from scanpose.formats.scans.cutouts import cut_out
+from scanpose.formats.scans.damage import parsing
 from scanpose.formats.scans.polygons import srgb, triangulate, unshared
 from scanpose.formats.scans.scan import Scan
 from scanpose.geometry import Array, Mesh
-from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.extras import require_extra
 
 LAYER_SUFFIXES = (".usdc", ".usda", ".usd")
+_BINARY = b"PXR-USDC"
+_TRIAL_SECONDS, _TRIAL_BYTES_A_SECOND = 30, 1_000_000
 _CUBE_CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T - 0.5
 _CUBE_FACES = np.array([0, 1, 3, 2, 4, 6, 7, 5, 0, 4, 5, 1, 2, 3, 7, 6, 0, 2, 6, 4, 1, 5, 7, 3])
 
 
 def read_usdz(assets: Assets) -> Scan:
     """A zip whose first file is the scene. Unpacked, it is held to the same limits as any other."""
-    with Archive(assets.scan) as archive, tempfile.TemporaryDirectory(prefix="scanpose-") as scratch:
+    with Archive(assets.scan) as archive:
         layers = [name for name in archive.names if name.suffix.lower() in LAYER_SUFFIXES]
         if not layers:
             raise assets.damaged("it holds no USD scene")
-        root = Path(scratch)
-        archive.unpack(archive.names, root)
-        inner = Assets(root / layers[0], root)
-        try:
+        with archive.unpacked(archive.names) as root:
+            inner = Assets(root / layers[0], root)
             scan = read_usd(inner)
             inner.check_textures()
-        except ScanposeError as error:
-            raise ScanposeError(str(error).replace(scratch, str(assets.scan))) from error
     return replace(scan, path=assets.scan)
 
 
 def read_usd(assets: Assets) -> Scan:
     require_extra("usd", "pxr", f"Reading {assets.scan}")
-    from pxr import Tf, Usd, UsdGeom
+    from pxr import Tf
 
-    try:
-        stage = Usd.Stage.Open(_contained_layer(assets))
-        mesh = assets.assemble(
-            (part, matrices)
-            for prim, matrices in _placements(stage.GetPseudoRoot(), np.eye(4)[None], assets)
-            for part in _parts(prim, assets, len(matrices))
-        )
-    except (Tf.ErrorException, ValueError, IndexError, TypeError, RecursionError) as error:
-        cause = re.split(r" : ", str(error).strip().splitlines()[0])[-1]
-        raise assets.damaged(f"it is not valid USD ({cause})") from error
+    with parsing(assets.scan, "USD"):
+        try:
+            return _read_stage(assets)
+        except Tf.ErrorException as error:
+            raise ValueError(str(error).strip().splitlines()[0].split(" : ")[-1]) from error
+
+
+def _read_stage(assets: Assets) -> Scan:
+    from pxr import Usd, UsdGeom
+
+    stage = Usd.Stage.Open(_contained_layer(assets))
+    mesh = assets.assemble(
+        (part, matrices)
+        for prim, matrices in _placements(stage.GetPseudoRoot(), np.eye(4)[None], assets)
+        for part in _parts(prim, assets, len(matrices))
+    )
     metres = UsdGeom.GetStageMetersPerUnit(stage) if UsdGeom.StageHasAuthoredMetersPerUnit(stage) else None
-    return Scan(assets.scan, mesh, str(UsdGeom.GetStageUpAxis(stage)).lower(), metres, expects_lights=True)
+    up = str(UsdGeom.GetStageUpAxis(stage)).lower()
+    return Scan(assets.scan, mesh, up if up in ("x", "y", "z") else None, metres, expects_lights=True)
 
 
 def _contained_layer(assets: Assets) -> Any:
@@ -67,8 +73,8 @@ def _contained_layer(assets: Assets) -> Any:
     while pending:
         if (path := pending.pop()) in layers:
             continue
-        if (layer := Sdf.Layer.FindOrOpen(str(path))) is None:
-            raise assets.damaged(f"{path.name} is no USD layer")
+        if not _is_safe_to_open(path) or (layer := Sdf.Layer.FindOrOpen(str(path))) is None:
+            raise assets.damaged(f"{path.name} is no whole USD layer")
         layers[path] = layer
         for name in filter(None, layer.GetCompositionAssetDependencies()):
             stated = Path(os.path.normpath(path.parent / name))
@@ -76,6 +82,23 @@ def _contained_layer(assets: Assets) -> Any:
                 raise assets.missing("layer", name)
             pending.append(stated)
     return next(iter(layers.values()))
+
+
+def _is_safe_to_open(layer: Path) -> bool:
+    """USD's library crashes or hangs on some damaged binary layers, so another process tries them first."""
+    with layer.open("rb") as file:
+        if file.read(len(_BINARY)) != _BINARY:
+            return True
+    patience = _TRIAL_SECONDS + layer.stat().st_size / _TRIAL_BYTES_A_SECOND
+    # A crash leaves a report in the temporary folder.
+    with tempfile.TemporaryDirectory(prefix="scanpose-") as scratch:
+        command = [sys.executable, "-P", usd_trial.__file__, str(layer)]
+        environment = os.environ | {"TMPDIR": scratch, "PYTHONPATH": os.pathsep.join(sys.path)}
+        try:
+            subprocess.run(command, env=environment, capture_output=True, timeout=patience, check=True)
+        except subprocess.SubprocessError:
+            return False
+    return True
 
 
 def _placements(prim: Any, scan_from_parent: Array, assets: Assets) -> Iterator[tuple[Any, Array]]:
@@ -147,7 +170,7 @@ def _parts(prim: Any, assets: Assets, copies: int) -> Iterator[Mesh]:
         else:
             colours = primvar(look.primvar or "displayColor", faces) if look.colour is None else look.colour
             part = unshared(triangles, srgb(np.ones(3) if colours is None else colours[..., :3]))
-        yield cut_out(part, look.opacity, 0.5, copies) if look.transparent else part
+        yield assets.cut_out(part, look.opacity, 0.5, copies) if look.transparent else part
 
 
 class _Look:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from scanpose.formats.cameras import Cameras, read_cameras
-from scanpose.formats.cameras.colmap import find_model, read_colmap_poses
+from scanpose.formats.cameras.colmap import MODEL_FILES, find_model, read_colmap_poses
 from scanpose.formats.cameras.posed.e57 import unpack_e57_photos
 from scanpose.formats.cameras.posed.photo import PosedPhoto
 from scanpose.formats.folders import PathLike
@@ -20,8 +20,6 @@ from scanpose.runtime.progress import log
 
 MAX_PHOTOS = 100_000
 POSES, TRUTH, CAMERAS, PHOTOS = "poses.csv", "truth.csv", "cameras.csv", "photos"
-
-_MODEL_FILES = {f"{stem}.{kind}" for stem in ("cameras", "images", "points3D") for kind in ("txt", "bin")}
 
 
 class Source(NamedTuple):
@@ -39,13 +37,18 @@ def open_source(
     if not path.exists():
         raise ScanposeError(f"{path} does not exist. Check the path.")
     path = _in_folder(path) if path.is_dir() else path
-    is_e57, is_model = path.suffix.lower() == ".e57", path.name in _MODEL_FILES
+    is_e57, is_model = path.suffix.lower() == ".e57", path.name in MODEL_FILES
     if (camera and (is_e57 or is_model)) or (folder and is_e57):
         option = "--camera" if camera else "--photos"
         raise ScanposeError(f"{path} brings its own {'cameras' if camera else 'photos'}. Leave out {option}.")
     if is_e57:
         with tempfile.TemporaryDirectory(prefix="scanpose-") as scratch:
-            yield Source(path, "e57", unpack_e57_photos(path, Path(scratch)))
+            try:
+                yield Source(path, "e57", unpack_e57_photos(path, Path(scratch)))
+            except ScanposeError as error:
+                if scratch not in str(error):
+                    raise
+                raise ScanposeError(str(error).replace(scratch, str(path))) from error
     elif is_model:
         yield Source(path.parent, "colmap", _read_model(path.with_stem("cameras"), home))
     else:
@@ -95,7 +98,7 @@ def _cameras_near(table: Path) -> Cameras:
 
 
 def _read_model(path: Path, folder: Path | None) -> list[PosedPhoto]:
-    posed = dict(sorted(read_colmap_poses(path).items()))
+    posed = read_colmap_poses(path)
     cameras = Cameras(path, {name: calibration for name, (_, calibration) in posed.items()})
     usual = [parent / "images" for parent in path.resolve().parents[:3]]
     files = _find_files(path.with_stem("images"), list(posed), [folder] if folder else usual)

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scanpose.geometry import Array
-from scanpose.runtime.errors import ScanposeError
 
 MAX_POINTS = 1_000_000_000
 CHUNK = 500_000
@@ -29,7 +28,3 @@ class Cloud:
     chunks: Iterator[Chunk]
     claimed_up: str | None = None
     claimed_unit: float | None = None
-
-
-def damaged(path: Path, cause: object) -> ScanposeError:
-    return ScanposeError(f"{path} is cut off or damaged ({cause}). Export or copy it again.")

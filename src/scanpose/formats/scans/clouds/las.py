@@ -1,7 +1,6 @@
 """LAS and LAZ."""
 
 import re
-import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from scanpose.formats.scans.clouds.cloud import CHUNK, Chunk, Cloud, damaged
+from scanpose.formats.scans.clouds.cloud import CHUNK, Chunk, Cloud
+from scanpose.formats.scans.clouds.las_layout import check_points, check_records
+from scanpose.formats.scans.damage import damaged, parsing
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.extras import require_extra
 
@@ -31,13 +32,18 @@ def _opened(path: Path) -> Iterator[Any]:
     for module in ("laspy", "lazrs"):
         require_extra("clouds", module, f"Reading {path}")
     import laspy
-    import lazrs
 
-    try:
-        with laspy.open(path) as reader:
-            yield reader
-    except (laspy.LaspyException, lazrs.LazrsError, ValueError, EOFError, struct.error) as error:
-        raise damaged(path, error) from error
+    with parsing(path, "LAS", laspy.LaspyException), path.open("rb") as file:
+        check_records(file)
+        try:
+            with laspy.open(path) as reader:
+                check_points(file, reader.header)
+                yield reader
+        except BaseException as error:
+            # A failed assertion in the LAZ decoder is no Exception, and has no class to import.
+            if type(error).__name__ != "PanicException":
+                raise
+            raise ValueError(error) from error
 
 
 def _chunks(path: Path) -> Iterator[Chunk]:

@@ -6,17 +6,16 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from scanpose.formats.scans.clouds.cloud import CHUNK, Chunk, Cloud, damaged
+from scanpose.formats.scans.clouds.cloud import CHUNK, Chunk, Cloud
 from scanpose.formats.scans.clouds.text import Columns, read_rows
-from scanpose.formats.scans.ply_elements import BYTE_ORDERS, type_code
+from scanpose.formats.scans.damage import damaged
+from scanpose.formats.scans.ply_elements import BYTE_ORDERS, HEADER_BYTES, TYPE_CODES
 from scanpose.geometry import Array
-
-_HEAD_BYTES = 1 << 20
 
 
 def read_ply(path: Path) -> Cloud:
     with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES)
+        head = file.read(HEADER_BYTES)
     try:
         start = head.index(b"\n", head.index(b"end_header")) + 1
         lines = [line.split() for line in head[:start].decode("latin-1").splitlines() if line.strip()]
@@ -37,12 +36,12 @@ def read_ply(path: Path) -> Cloud:
 def _vertex_rows(lines: list[list[str]], order: str) -> tuple[int, np.dtype[np.void]]:
     elements = [place for place, words in enumerate(lines) if words[0] == "element"] + [len(lines)]
     first = next(place for place in elements[:-1] if int(lines[place][2]) or lines[place][1] == "vertex")
-    if lines[first][1] != "vertex":
-        raise ValueError("another element comes first")
+    if lines[first][1] != "vertex" or not lines[first][2].isdecimal():
+        raise ValueError("another element comes first, or the count is negative")
     properties = [
         words for words in lines[first : elements[elements.index(first) + 1]] if words[0] == "property"
     ]
-    fields = [(name, order + type_code(kind)) for _, kind, name in properties]
+    fields = [(name, order + TYPE_CODES[kind]) for _, kind, name in properties]
     return int(lines[first][2]), np.dtype(fields)
 
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scanpose.formats.scans.clouds.cloud import CHUNK, Chunk, Cloud, damaged
+from scanpose.formats.scans.clouds.cloud import CHUNK, Chunk, Cloud
+from scanpose.formats.scans.damage import damaged
 from scanpose.geometry import Array
 from scanpose.runtime.errors import ScanposeError
 
@@ -20,7 +21,7 @@ _ROW = re.compile(
     rb"\s*(?:(?:[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|[-+]?nan)(?:\s+|$)){3,}", re.IGNORECASE
 )
 _COUNT_LINE = re.compile(rb"^[ \t]*(\d{1,18})[ \t]*$", re.MULTILINE)
-_COLOUR_NAMES = (
+COLOUR_NAMES = (
     ("red", "green", "blue"),
     ("r", "g", "b"),
     ("rf", "gf", "bf"),
@@ -39,7 +40,7 @@ class Columns(NamedTuple):
         places = {name.lower(): place for place, name in enumerate(names)}
         if not {"x", "y", "z"} <= places.keys():
             return None
-        colours = next((trio for trio in _COLOUR_NAMES if set(trio) <= places.keys()), None)
+        colours = next((trio for trio in COLOUR_NAMES if set(trio) <= places.keys()), None)
         intensity = next((places[name] for name in _INTENSITY_NAMES if name in places), None)
         return cls([places[axis] for axis in "xyz"], colours and [places[c] for c in colours], intensity)
 
