@@ -95,6 +95,7 @@ class Archive:
         except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError, OverflowError) as error:
             raise damaged(self._path, error) from error
         except (NotImplementedError, OSError, MemoryError) as error:
+            cause = str(error) or "it asks for too much memory"
             raise ScanposeError(
-                f"{self._path} cannot be unpacked ({error}). Unpack it yourself, and give its folder."
+                f"{self._path} cannot be unpacked ({cause}). Unpack it yourself, and give its folder."
             ) from error
