@@ -132,7 +132,7 @@ def crowd(site, arguments):
 def dashboard(site, _):
     """Visits repeat 50 simulated ones, at a position every 3 seconds."""
     add_simulated_visits(site, 50)
-    store, now = Store(Store.beside(site.path)), time.time()
+    store, now = Store.of(site.path), time.time()
     walks = [store.fixes(name)[::6] for name, _ in store.listed(Selection(simulated=True))]
     visits = ((str(n), now - 315 * n, walks[n % 50]) for n in range(100_000))
     store.add(visits, vehicle=False, simulated=False)

@@ -37,8 +37,8 @@ if TYPE_CHECKING:
     from scanpose.workflows.detect import detect as detect
     from scanpose.workflows.evaluate import evaluate as evaluate
     from scanpose.workflows.export import export as export
-    from scanpose.workflows.init import health as health
-    from scanpose.workflows.init import info as info
+    from scanpose.workflows.info import health as health
+    from scanpose.workflows.info import info as info
     from scanpose.workflows.init import init as init
     from scanpose.workflows.locate import locate as locate
     from scanpose.workflows.match import match as match
@@ -73,7 +73,8 @@ _EXPORTS = {
     "workflows.detect": ("detect",),
     "workflows.evaluate": ("evaluate",),
     "workflows.export": ("export",),
-    "workflows.init": ("health", "info", "init"),
+    "workflows.info": ("health", "info"),
+    "workflows.init": ("init",),
     "workflows.locate": ("locate",),
     "workflows.match": ("match",),
     "workflows.posed": ("add", "extract"),

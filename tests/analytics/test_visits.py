@@ -68,7 +68,7 @@ def test_erased_and_expired_visits_leave_nothing_on_disk(tmp_path):
 
 
 def test_a_newer_or_foreign_file_is_refused_and_kept(site, command):
-    file = Store(Store.beside(site.path)).path
+    file = Store.of(site.path).path
     sqlite3.connect(file).execute("pragma user_version = 2")
     assert "Upgrade scanpose" in command("visits", site.path, fails=True).stderr
     (other := file.with_name("other")).write_text("notes" * 1000)
@@ -151,3 +151,22 @@ def test_a_vehicle_just_under_the_upper_floor_is_on_it(home):
     x, y, z = home.walkable.points[np.argmax(home.walkable.clearance * (home.walkable.floor == 1))]
     table = PoseTable.from_poses([scanpose.Pose.from_yaw((x, y, z - 0.02), 0)], times=[0])
     assert next(fixes_of(home, table, ""))[0].floor == 1
+
+
+def test_a_fix_that_arrives_while_its_visit_is_measured_is_counted(tmp_path, monkeypatch):
+    store = Store(tmp_path / "db")
+    name, now = id_of(store.begin()), time.time()
+    store.record(name, Fix(now, 0, 0, 0))
+    with monkeypatch.context() as patch:
+        late = Fix(now + 3, 0, 0, 0)
+        patch.setattr(
+            "scanpose.analytics.store.measure", lambda one: store.record(name, late) and measure(one)
+        )
+        store.settle()
+    assert store.totals(Selection())["seconds", "", ""] == pytest.approx(3, abs=0.02)
+
+
+def test_another_programs_database_is_left_alone(tmp_path):
+    sqlite3.connect(tmp_path / "db").execute("create table stock (count)")
+    with pytest.raises(ScanposeError, match="another program's"):
+        Store(tmp_path / "db")

@@ -15,7 +15,7 @@ from scanpose.formats.photos import read_photos
 from scanpose.simulation import Visitor
 from scanpose.simulation.venue import facing_of, viewing_spots
 from scanpose.sites import Exhibit, Labels, Site
-from scanpose.sites.labels import write_labels
+from scanpose.sites.label_files import write_labels
 from scanpose.workflows.detect import without_doubtful
 
 CAMERA = Camera.from_fov()

@@ -16,6 +16,7 @@ from scanpose.detection.trained import networks
 from scanpose.detection.trained.model import TrainedDetector
 from scanpose.simulation import Visitor
 from scanpose.training.checkpoints import Run
+from scanpose.workflows.methods import DETECTORS
 
 # The processes meet through a file, since torchrun's own rendezvous listens on every interface.
 MEMBER = """
@@ -58,7 +59,7 @@ def test_a_detector_learns_its_exhibits(site, walk, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("method", networks.ARCHITECTURES)
+@pytest.mark.parametrize("method", DETECTORS)
 def test_onnx_runtime_gives_the_same_boxes(site, walk, tmp_path, method):
     scanpose.build(site, method=method, preset="smoke", dataset=walk)
     detector = TrainedDetector.open(site, method, torch.device("cpu"))

@@ -77,9 +77,8 @@ def test_kitti_and_euroc_as_evo_reads_them(real_data):
         for read in (read_trajectory, file_interface.read_euroc_csv_trajectory)
     )
     np.testing.assert_allclose(ours.times, theirs.timestamps, rtol=0, atol=1e-6)
-    np.testing.assert_allclose(
-        np.c_[ours.positions, ours.wxyz], np.c_[theirs.positions_xyz, theirs.orientations_quat_wxyz]
-    )
+    unit = theirs.orientations_quat_wxyz / np.linalg.norm(theirs.orientations_quat_wxyz, axis=1)[:, None]
+    np.testing.assert_allclose(np.c_[ours.positions, ours.wxyz], np.c_[theirs.positions_xyz, unit])
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 import csv
 import json
+import random
 import shutil
 
 import av
@@ -10,6 +11,7 @@ import pytest
 import yaml
 from buildings import HOUSE_LABELS, house, moved
 from evo.tools import file_interface
+from mutations import mutated
 from pycocotools.coco import COCO
 
 import scanpose
@@ -224,3 +226,39 @@ def test_nothing_is_overwritten(dataset, tmp_path):
     for out in (tmp_path, tmp_path / "mine.txt"):
         with pytest.raises(ScanposeError, match="already holds"):
             scanpose.export(dataset, out, format="tum")
+
+
+@pytest.mark.parametrize("name", ["dataset.json", "frames.csv"])
+def test_a_damaged_dataset_exports_or_is_refused_by_name(dataset, tmp_path, name):
+    copy, refused = shutil.copytree(dataset.path, tmp_path / "set"), 0
+    for seed in range(60):
+        (copy / name).write_bytes(mutated(name, (dataset.path / name).read_bytes(), random.Random(seed)))
+        try:
+            scanpose.export(copy, tmp_path / f"{seed}", format="nerfstudio")
+        except (ScanposeError, FileNotFoundError) as error:
+            assert str(copy) in str(error), seed
+            refused += 1
+    assert refused
+
+
+def test_rows_may_be_taken_out_of_a_dataset(dataset, tmp_path):
+    table = shutil.copytree(dataset.path, tmp_path / "set") / "frames.csv"
+    table.write_text("\n".join(table.read_text().splitlines()[:6]))
+    assert (
+        len(COCO(scanpose.export(table.parent, tmp_path / "out", format="coco") / "annotations.json").imgs)
+        == 5
+    )
+
+
+def test_results_may_name_exhibits_alone_and_damaged_masks_are_refused(dataset, tmp_path):
+    truth = scanpose.export(dataset, tmp_path / "out", format="coco") / "annotations.json"
+    results = [
+        {key: one[key] for key in ("image_id", "bbox", "segmentation")} | {"exhibit": "red", "score": 1}
+        for one in json.loads(truth.read_text())["annotations"]
+    ]
+    assert scanpose.evaluate_detections(truth, results).mask_map == pytest.approx(1)
+    for damage in {"counts": "]6n0:S6"}, {"counts": [5, 5]}, {"counts": "~"}, {"size": [40]}:
+        with pytest.raises(ScanposeError, match="not COCO"):
+            scanpose.evaluate_detections(
+                truth, [results[0] | {"segmentation": results[0]["segmentation"] | damage}]
+            )

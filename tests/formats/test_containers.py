@@ -5,6 +5,7 @@ import pytest
 import twins
 from exports import save_obj, write
 
+from scanpose.formats.names import inner_path
 from scanpose.formats.scans import archives, read_scan
 from scanpose.runtime.errors import ScanposeError
 
@@ -96,3 +97,8 @@ def test_archives_past_the_limits_or_cut_off_are_refused(tmp_path, files, monkey
     monkeypatch.setattr(archives, "MOST_FILES", 2)
     with pytest.raises(ScanposeError, match="over 2 files"):
         read_scan(archive)
+
+
+@pytest.mark.parametrize("name", ["C:/x", "./C:/x", "a/C:x", "..\\x", "/x"])
+def test_no_name_leads_out_of_its_folder_on_any_system(name):
+    assert inner_path(name) is None

@@ -1,31 +1,42 @@
 """A damaged file reads to a sane result, or gives one message that names it."""
 
-import base64
-import copy
-import datetime
-import io
-import json
 import random
-import re
 import struct
-import uuid
 import zipfile
 from functools import partial
-from unittest import mock
-from xml.etree import ElementTree
 
-import av
-import DracoPy
-import laspy
-import meshopt
 import numpy as np
-import pye57
 import pytest
-import xlsxwriter
 from exports import write
-from PIL import ExifTags, Image
-from pxr import Sdf
-from pye57 import libe57
+from mutations import mutated, zipped
+from small_files import (
+    COLMAP_BINARY,
+    COLMAP_TEXT,
+    COLOURS,
+    CORNERS,
+    DAE,
+    JPEG,
+    LENS,
+    OBJ,
+    PLY_FACES,
+    PLY_UVS,
+    PNG,
+    POINTS,
+    POSE,
+    SPACED,
+    USDA,
+    YAML,
+    e57,
+    glb,
+    inline_gltf,
+    las,
+    lines,
+    picture,
+    ply,
+    usdc,
+    video,
+    workbook,
+)
 
 from scanpose.formats.cameras import read_cameras
 from scanpose.formats.cameras.posed import open_source
@@ -36,392 +47,6 @@ from scanpose.formats.rigs import read_rig
 from scanpose.formats.scans import read_scan
 from scanpose.formats.trajectories import CAMBRIDGE_HEADER, read_trajectory
 from scanpose.runtime.errors import ScanposeError
-
-WORDS = ["0", "-1", "1", "2", "3", "0.5", "255", "65536", "2147483648", "4000000000", "9" * 30, "1e30"]
-WORDS += [
-    "1e308",
-    "-1e308",
-    "1e999",
-    "1e-320",
-    "nan",
-    "inf",
-    "-inf",
-    "",
-    "x",
-    "é",
-    "\0",
-    '"',
-    "#",
-    "[]",
-    "{}",
-]
-VALUES = [None, True, 0, -1, 1, 2, 3, 0.5, 10**8, 2**31, 10**30, 10**400, 1e308, np.nan, np.inf, "", "x"]
-VALUES += [[], {}, [0], [[]], [0, 0, 0], [0, 0, 0, 0], {"a": 1}]
-FIELDS = [struct.pack("<i", n) for n in (0, -1, 1, 2**31 - 1, -(2**31), 10**8)] + [b"\xff" * 8, b"\x7f\xff"]
-FIELDS += [struct.pack(code, x) for code in ("<f", "<d") for x in (np.nan, np.inf, 3e38)]
-
-
-def in_bytes(data, rng):
-    at = rng.randrange(min(len(data), rng.choice([400, len(data)])) or 1)
-    field, end = rng.choice(FIELDS), at + rng.randint(1, 20)
-    flipped = bytes(byte ^ 1 << rng.randrange(8) for byte in data[at : at + 1])
-    changes = [(flipped, at + 1), (rng.randbytes(1), at + 1), (field, at + len(field))] * 3
-    new, rest = rng.choice([*changes, (b"", len(data)), (b"", end), (data[at:end], at)])
-    return data[:at] + new + data[rest:]
-
-
-def in_text(data, rng):
-    pattern = rng.choice([rb".*\n", rb"[\w.+-]+", rb"-?\d[\d.]*", rb"-?\d[\d.]*"])
-    found = list(re.finditer(pattern, data[: rng.choice([400, len(data)])]))
-    if not found:
-        return data
-    one, word = rng.choice(found), rng.choice(WORDS).encode()
-    new = rng.choice([b"", one[0] + b" " + one[0], rng.choice(found)[0], word, word, word])
-    return data[: one.start()] + new + data[one.end() :]
-
-
-def places(tree):
-    keys = list(tree) if isinstance(tree, dict) else range(len(tree)) if isinstance(tree, list) else []
-    return [place for key in keys for place in [(tree, key), *places(tree[key])]]
-
-
-def in_json(data, rng):
-    tree = json.loads(data)
-    parent, key = rng.choice(places(tree))
-    other, name = rng.choice(places(tree))
-    parent[key] = copy.deepcopy(other[name] if rng.random() < 0.2 else rng.choice(VALUES))
-    if rng.random() < 0.2:
-        del parent[key]
-    return json.dumps(tree).encode()
-
-
-def in_xml(data, rng):
-    root = ElementTree.fromstring(data)
-    parent, child = rng.choice([(one, child) for one in root.iter() for child in one])
-    if child.attrib and rng.random() < 0.4:
-        del child.attrib[rng.choice(list(child.attrib))]
-    else:
-        rng.choice([parent.remove, parent.append])(child)
-    return ElementTree.tostring(root)
-
-
-def in_glb(data, rng):
-    end = 20 + struct.unpack_from("<I", data, 12)[0]
-    if rng.random() < 0.5:
-        return as_glb(in_json(data[20:end], rng), data[end + 8 :])
-    return as_glb(data[20:end], in_bytes(data[end + 8 :], rng))
-
-
-def in_zip(data, rng):
-    """One member changes, and its checksum with it."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        files = {name: archive.read(name) for name in archive.namelist()}
-    name = rng.choice(list(files))
-    return zipped(files | {name: mutated(name, files[name], rng)})
-
-
-def in_e57(data, rng):
-    """Its pages get new checksums, so that the damage reaches the reader."""
-    plain = b"".join(data[at : at + 1020] for at in range(0, len(data), 1024))
-    offset, length = struct.unpack_from("<QQ", plain, 24)
-    start = offset - offset // 1024 * 4
-    text = plain[start : start + length]
-    kind = rng.choice([b"Float", b"Integer", b"String", b"Structure", b"Vector", b"Blob"])
-    word = rng.choice(list(re.finditer(rb'(?<=type=")\w+', text)))
-    line = rng.choice(text.splitlines())
-    retyped = text[: word.start()] + kind + text[word.end() :]
-    text = rng.choice([in_text(text, rng), retyped, text.replace(line, b"", 1)])
-    plain = bytearray(plain[:start] + text + bytes(-(start + len(text)) % 1020))
-    struct.pack_into("<QQQ", plain, 16, len(plain) // 1020 * 1024, offset, len(text))
-    pages = [plain[at : at + 1020] for at in range(0, len(plain), 1020)]
-    return b"".join(page + crc32c(page) for page in pages)
-
-
-def crc_step(value):
-    for _ in range(8):
-        value = value >> 1 ^ 0x82F63B78 * (value & 1)
-    return value
-
-
-CRC_STEPS = list(map(crc_step, range(256)))
-
-
-def crc32c(page):
-    value = 0xFFFFFFFF
-    for byte in page:
-        value = CRC_STEPS[(value ^ byte) & 255] ^ value >> 8
-    return struct.pack(">I", value ^ 0xFFFFFFFF)
-
-
-STRUCTURES = {"gltf": in_json, "json": in_json, "glb": in_glb, "dae": in_xml, "xml": in_xml, "e57": in_e57}
-STRUCTURES |= dict.fromkeys(("zip", "usdz", "xlsx"), in_zip)
-
-
-def mutated(name, data, rng):
-    structure = STRUCTURES.get(name.rpartition(".")[2])
-    if structure and rng.random() < 0.6:
-        return structure(data, rng)
-    for _ in range(rng.choice([1, 1, 2, 4])):
-        data = (in_text if data[:40].isascii() and rng.random() < 0.7 else in_bytes)(data, rng)
-    return data
-
-
-def zipped(files, method=zipfile.ZIP_DEFLATED):
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
-        for name, contents in files.items():
-            archive.writestr(zipfile.ZipInfo(name), contents, method)
-    return file.getvalue()
-
-
-def picture(kind, mode="RGB"):
-    pixels = np.random.default_rng(0).integers(0, 255, (3, 4, 4), np.uint8).repeat(4, 0).repeat(4, 1)
-    exif = Image.Exif()
-    exif[ExifTags.Base.Orientation] = 3
-    exif.get_ifd(ExifTags.IFD.Exif).update({0x920A: 4.0, 0xA20E: 100.0, 0xA210: 2, 0xA002: 16})
-    Image.fromarray(pixels).convert(mode).save(file := io.BytesIO(), kind, exif=exif.tobytes())
-    return file.getvalue()
-
-
-JPEG, PNG = picture("JPEG"), picture("PNG", "RGBA")
-CORNERS = np.array([[2, 1, 0], [1, 1, 0], [1, 2, 0], [0, 2, 0], [0, 0, 0], [2, 0, 0]], "<f4")
-FACES = np.array([[0, 1, 5], [1, 2, 3], [1, 3, 4], [1, 4, 5]], "<u4")
-POINTS = np.column_stack([np.indices((20, 20)).reshape(2, -1).T, np.ones(400)])
-POINTS += np.random.default_rng(0).normal(0, (0.1, 0.1, 0.001), POINTS.shape)
-COLOURS = np.random.default_rng(0).integers(0, 255, POINTS.shape, np.uint8)
-
-
-def lines(row, *columns):
-    return "".join(row % tuple(values) + "\n" for values in np.hstack(columns).tolist())
-
-
-OBJ = {
-    "a.obj": "mtllib a.mtl\n"
-    + lines("v %g %g %g 1 0.5 0", CORNERS)
-    + "vt 0 0\nvt 1 0\nvt 1 1\nvn 0 0 1\ng room\nusemtl wall\nf 1/1/1 2/2/1 -1/3/1\n"
-    + "usemtl red\nf 1 2 3 4 5 6\nf 1//1 2//1 3//1\n",
-    "a.mtl": "newmtl wall\nmap_Kd -s 1 2 1 -o 0.5 a.jpg\nnewmtl red\nKd 1 0 0\n",
-    "a.jpg": JPEG,
-}
-DAE = f"""<COLLADA>
-<asset><unit meter="0.01"/><up_axis>Z_UP</up_axis></asset>
-<image id="i"><init_from>a.png</init_from></image>
-<effect id="e"><newparam sid="s"><source>i</source></newparam>
-<diffuse><texture texture="s"/></diffuse></effect>
-<effect id="f"><diffuse><color>1 0 0 1</color></diffuse></effect>
-<material id="m"><instance_effect url="#e"/></material><material id="n"><instance_effect url="#f"/></material>
-<geometry id="g"><mesh>
-<source id="p"><float_array>{lines("%g %g %g", CORNERS)}</float_array><accessor stride="3"/></source>
-<source id="t"><float_array>0 0 1 0 1 1</float_array><accessor stride="2"/></source>
-<vertices id="v"><input semantic="POSITION" source="#p"/></vertices>
-<triangles material="a"><input semantic="VERTEX" source="#v" offset="0"/>
-<input semantic="TEXCOORD" source="#t" offset="1"/><p>0 0 1 1 5 2</p></triangles>
-<polylist material="b"><input semantic="VERTEX" source="#v" offset="0"/>
-<vcount>6 3</vcount><p>0 1 2 3 4 5 0 1 2</p></polylist>
-<tristrips><input semantic="VERTEX" source="#v" offset="0"/><p>0 1 2 3</p></tristrips>
-</mesh></geometry>
-<node id="part"><scale>1 2 1</scale><instance_geometry url="#g">
-<instance_material symbol="a" target="#m"/><instance_material symbol="b" target="#n"/>
-</instance_geometry></node>
-<visual_scene id="scene"><node><translate>1 2 3</translate><rotate>0 0 1 90</rotate>
-<matrix>1 0 0 0 0 1 0 0 0 0 1 0 0 0 0 1</matrix><instance_node url="#part"/></node></visual_scene>
-<scene><instance_visual_scene url="#scene"/></scene>
-</COLLADA>"""
-USDA = """#usda 1.0
-(
-    metersPerUnit = 0.01
-    upAxis = "Z"
-)
-def Mesh "wall" (prepend apiSchemas = ["MaterialBindingAPI"]) {
-    point3f[] points = [(2, 1, 0), (1, 1, 0), (1, 2, 0), (0, 2, 0), (0, 0, 0), (2, 0, 0)]
-    int[] faceVertexCounts = [6, 3]
-    int[] faceVertexIndices = [0, 1, 2, 3, 4, 5, 0, 1, 2]
-    texCoord2f[] primvars:st = [(0, 0), (1, 0), (1, 1), (0, 1), (0, 0), (1, 0)] (interpolation = "vertex")
-    double3 xformOp:translate = (1, 2, 3)
-    uniform token[] xformOpOrder = ["xformOp:translate"]
-    def GeomSubset "part" (prepend apiSchemas = ["MaterialBindingAPI"]) {
-        uniform token elementType = "face"
-        uniform token familyName = "materialBind"
-        int[] indices = [1]
-        rel material:binding = </look>
-    }
-}
-def Material "look" {
-    token outputs:surface.connect = </look/a.outputs:surface>
-    def Shader "a" {
-        color3f inputs:diffuseColor.connect = </look/b.outputs:rgb>
-        float inputs:opacity = 0.9
-        token outputs:surface
-    }
-    def Shader "b" {
-        asset inputs:file = @a.png@
-        float3 outputs:rgb
-    }
-}
-def PointInstancer "many" {
-    point3f[] positions = [(0, 0, 0), (5, 0, 0)]
-    int[] protoIndices = [0, 0]
-    rel prototypes = </many/cube>
-    def Cube "cube" {
-        color3f[] primvars:displayColor = [(1, 0.2, 0)]
-    }
-}
-"""
-
-
-def usdc(folder):
-    layer = Sdf.Layer.CreateAnonymous(".usda")
-    layer.ImportFromString(USDA)
-    layer.Export(str(folder / "a.usdc"))
-    return (folder / "a.usdc").read_bytes()
-
-
-def gltf(packing=None):
-    """The document and its buffer."""
-    blobs = [CORNERS.tobytes(), (CORNERS[:, :2] / 2).tobytes(), FACES.tobytes(), PNG]
-    primitive = {"attributes": {"POSITION": 0, "COLOR_0": 3, "TEXCOORD_0": 1}, "indices": 2, "material": 0}
-    if packing == "draco":
-        blobs[0] = DracoPy.encode(CORNERS, FACES)
-        draco = {"KHR_draco_mesh_compression": {"bufferView": 0, "attributes": {"POSITION": 0}}}
-        primitive = {"attributes": {"POSITION": 0}, "extensions": draco}
-    if packing == "meshopt":
-        blobs[0] = bytes(meshopt.encode_gltf_buffer(CORNERS, "ATTRIBUTES"))
-        blobs[2] = bytes(meshopt.encode_gltf_buffer(FACES.ravel(), "TRIANGLES"))
-    starts = np.cumsum([0, *map(len, blobs)]).tolist()
-    views = [{"buffer": 0, "byteOffset": starts[n], "byteLength": len(blob)} for n, blob in enumerate(blobs)]
-    views[1]["byteStride"] = 8
-    for n, count, size, mode in [(0, 6, 12, "ATTRIBUTES"), (2, 12, 4, "TRIANGLES")] * (packing == "meshopt"):
-        layout = views[n] | {"count": count, "byteStride": size, "mode": mode}
-        views[n] = {"byteLength": count * size, "extensions": {"EXT_meshopt_compression": layout}}
-    sparse = {"count": 1, "indices": {"bufferView": 2, "componentType": 5125}, "values": {"bufferView": 0}}
-    moved = {"KHR_texture_transform": {"offset": [0, 1], "rotation": 1, "scale": [1, 1]}}
-    look = {"baseColorFactor": [1, 1, 1, 1], "baseColorTexture": {"index": 0, "extensions": moved}}
-    copies = {"EXT_mesh_gpu_instancing": {"attributes": {"TRANSLATION": 0}}} if not packing else {}
-    document = {
-        "asset": {"version": "2.0"},
-        "buffers": [{"byteLength": starts[-1]}],
-        "bufferViews": views,
-        "accessors": [
-            {"bufferView": 0, "componentType": 5126, "count": 6, "type": "VEC3", "byteOffset": 0},
-            {"bufferView": 1, "componentType": 5126, "count": 6, "type": "VEC2"},
-            {"bufferView": 2, "componentType": 5125, "count": 12, "type": "SCALAR"},
-            {"componentType": 5121, "count": 6, "type": "VEC4", "normalized": True, "sparse": sparse},
-        ],
-        "images": [{"bufferView": 3}],
-        "textures": [{"source": 0}],
-        "materials": [{"pbrMetallicRoughness": look, "alphaMode": "MASK", "alphaCutoff": 0.5}],
-        "meshes": [{"primitives": [primitive]}],
-        "nodes": [
-            {"children": [1], "rotation": [0, 0, 0, 1], "scale": [1, 2, 1], "translation": [1, 0, 0]},
-            {"mesh": 0, "matrix": np.eye(4).ravel().tolist(), "extensions": copies},
-        ],
-        "scenes": [{"nodes": [0]}],
-    }
-    return document, b"".join(blobs)
-
-
-def as_glb(text, binary):
-    body = struct.pack("<I4s", len(text), b"JSON") + text + struct.pack("<I4s", len(binary), b"BIN") + binary
-    return struct.pack("<4sII", b"glTF", 2, 12 + len(body)) + body
-
-
-def glb(packing):
-    document, binary = gltf(packing)
-    return as_glb(json.dumps(document).encode(), binary)
-
-
-def inline_gltf():
-    document, binary = gltf()
-    document["buffers"][0]["uri"] = "data:;base64," + base64.b64encode(binary).decode()
-    return json.dumps(document)
-
-
-def ply(encoding, points, faces="", rows=b""):
-    fields = [f"float {axis}" for axis in "xyz"] + [f"uchar {name}" for name in ("red", "green", "blue")]
-    header = f"ply\nformat {encoding} 1.0\ncomment TextureFile a.jpg\nelement vertex {len(points)}\n"
-    header += "".join(f"property {field}\n" for field in fields) + faces + "end_header\n"
-    colours = COLOURS[: len(points)]
-    if encoding == "ascii":
-        return (header + lines("%g %g %g %d %d %d", points, colours)).encode() + rows
-    return (
-        header.encode() + np.rec.fromarrays([*points.T, *colours.T], "<f4,<f4,<f4,u1,u1,u1").tobytes() + rows
-    )
-
-
-PLY_FACES = "element face 2\nproperty list uchar int vertex_indices\n"
-PLY_UVS = "property list uchar float texcoord\nproperty int texnumber\n"
-
-
-def las(compressed):
-    data = laspy.LasData(laspy.LasHeader(point_format=7 if compressed else 2))
-    data.header.vlrs.append(laspy.vlrs.known.WktCoordinateSystemVlr('PROJCS["a",UNIT["metre",1]]'))
-    data.header.creation_date = datetime.date(2020, 1, 1)
-    data.xyz, (data.red, data.green, data.blue) = POINTS, COLOURS.T
-    data.write(file := io.BytesIO(), do_compress=compressed)
-    return file.getvalue()
-
-
-def e57(folder):
-    same_ids = mock.patch("uuid.uuid4", return_value=uuid.UUID(int=1))
-    with same_ids, pye57.E57(str(folder / "a.e57"), "w") as whole:
-        file = whole.image_file
-
-        def structure(**fields):
-            node = libe57.StructureNode(file)
-            for name, value in fields.items():
-                node.set(name, libe57.FloatNode(file, float(value)) if np.isscalar(value) else value)
-            return node
-
-        names = [f"cartesian{axis}" for axis in "XYZ"] + [f"color{name}" for name in ("Red", "Green", "Blue")]
-        whole.write_scan_raw(dict(zip(names, [*POINTS.T.copy(), *COLOURS.T.copy()], strict=True)))
-        blob = libe57.BlobNode(file, len(JPEG))
-        lens = {"focalLength": 20, "pixelWidth": 1, "pixelHeight": 1, "principalPointX": 8}
-        pinhole = structure(jpegImage=blob, imageWidth=16, imageHeight=12, principalPointY=6, **lens)
-        pose = structure(rotation=structure(w=1, x=0, y=0, z=0), translation=structure(x=1, y=2, z=3))
-        name = libe57.StringNode(file, "hall")
-        whole.root["images2D"].append(structure(pinholeRepresentation=pinhole, pose=pose, name=name))
-        blob.write(np.frombuffer(JPEG, np.uint8).copy(), 0, len(JPEG))
-    return (folder / "a.e57").read_bytes()
-
-
-def video(kind):
-    with av.open(file := io.BytesIO(), "w", kind, options={"fflags": "bitexact"}) as container:
-        stream = container.add_stream("mpeg4", rate=10, width=16, height=16)
-        for shade in range(3):
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.full((16, 16, 3), shade, np.uint8))))
-        container.mux(stream.encode())
-    return file.getvalue()
-
-
-def workbook():
-    with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
-        sheet = book.add_worksheet()
-        sheet.write_row(0, 0, ["Title", "Image", "Acquired"])
-        sheet.write_row(1, 0, ["Giove", "a.jpg"])
-        sheet.write_number(1, 2, 490, book.add_format({"num_format": "dd/mm/yy"}))
-    with zipfile.ZipFile(file) as archive:
-        return zipped({name: archive.read(name) for name in archive.namelist() if "Props" not in name})
-
-
-POSE = "1,2,3,0.5,-0.5,0.5,-0.5"
-SPACED = POSE.replace(",", " ")
-LENS = "fx,fy,cx,cy,width,height,lens,k1,k2\n", "20,20,7.5,5.5,16,12,radial,0.1,0.01\n"
-YAML = """%YAML:1.0
-image_width: 16
-image_height: 12
-camera_matrix: !!opencv-matrix {rows: 3, cols: 3, data: [20, 0, 7.5, 0, 20, 5.5, 0, 0, 1]}
-distortion_model: equidistant
-D:
-  - [0.1, 0.2, 0.3, 0.4]
-"""
-COLMAP_TEXT = {
-    "cameras.txt": "# list\n1 PINHOLE 16 12 20 20 8 6\n2 SIMPLE_RADIAL 16 12 20 8 6 0.1\n",
-    "images.txt": "1 1 0 0 0 1 2 3 1 a.jpg\n1 2 -1\n2 0.6 0 0.8 0 1 2 3 2 b.jpg\n\n",
-}
-COLMAP_BINARY = {
-    "cameras.bin": struct.pack("<QIiQQ4dIiQQ4d", 2, 1, 1, 16, 12, 20, 20, 8, 6, 2, 2, 16, 12, 20, 8, 6, 0.1),
-    "images.bin": struct.pack("<QI7dI6sQ2dq", 2, 1, 1, 0, 0, 0, 1, 2, 3, 1, b"a.jpg", 1, 1, 2, -1)
-    + struct.pack("<I7dI6sQ", 2, 0.6, 0, 0.8, 0, 1, 2, 3, 2, b"b.jpg", 0),
-}
 
 
 def assert_finite(*arrays):

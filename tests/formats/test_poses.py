@@ -2,6 +2,8 @@ import csv
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from scanpose.formats.poses import PoseTable, read_poses, write_poses
 from scanpose.geometry import Pose
@@ -11,6 +13,9 @@ HEADER = "image,x,y,z,qw,qx,qy,qz,floor\n"
 ROWS = "d/a,1234.5,-2.125,1.5,0.6,0,0.8,0,1\nb,,,,,,,,\n"
 CLEAN = HEADER + ROWS
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+angles, metres = st.floats(-180, 180), st.floats(-1e7, 1e7)
+poses = st.builds(Pose.from_angles, st.tuples(metres, metres, metres), angles, angles, angles)
+texts = st.text("aé1.,;|\"'=+-@# \n`", max_size=6)
 
 
 def read(tmp_path, text):
@@ -95,3 +100,17 @@ def test_round_trip_keeps_digits_and_disarms_formulas(tmp_path):
 def test_a_folder_is_not_replaced_by_a_table(tmp_path):
     with pytest.raises(ScanposeError, match="cannot be written"):
         write_poses(tmp_path, PoseTable.from_poses([Pose.identity()]))
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.tuples(st.none() | poses, st.floats(0, 2e9), texts), min_size=1, max_size=6))
+def test_any_table_comes_back(tmp_path_factory, rows):
+    written, times, rooms = zip(*rows, strict=True)
+    path = tmp_path_factory.getbasetemp() / "any.csv"
+    write_poses(path, PoseTable.from_poses(written, None, times, {"room": rooms}))
+    table = read_poses(path)
+    assert table.columns["room"] == [room.strip() or None for room in rooms]
+    np.testing.assert_allclose(table.times, times, atol=1e-9, rtol=0)
+    for row, pose in enumerate(written):
+        assert table.has_pose[row] == (pose is not None)
+        assert pose is None or np.allclose(table.pose(row).matrix, pose.matrix, atol=1e-6, rtol=0)

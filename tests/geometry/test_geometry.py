@@ -1,11 +1,13 @@
 import cv2
 import numpy as np
 import pytest
+import trimesh
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from scanpose.geometry import Camera, Cuboid, Mesh, Pose
+from scanpose.geometry.cutting import cut_out
 from scanpose.geometry.mesh import texture_header
 from scanpose.runtime.errors import ScanposeError
 
@@ -76,3 +78,24 @@ def test_joined_meshes_share_equal_textures():
     mesh = Mesh.join(parts)
     assert (mesh.textures, mesh.face_textures.tolist()) == ((b"a", b"b"), [0, -1, 1, 0])
     assert mesh.faces[-1].tolist() == [9, 10, 11]
+
+
+@seeded
+@given(poses, poses, poses)
+def test_composing_is_associative_and_keeps_distances_and_angles(first, second, third):
+    np.testing.assert_allclose(
+        ((first @ second) @ third).matrix, (first @ (second @ third)).matrix, atol=1e-9
+    )
+    assert (first @ second).distance_to(first @ third) == pytest.approx(second.distance_to(third), abs=1e-9)
+    assert (first @ second).angle_to(first @ third) == pytest.approx(second.angle_to(third), abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_cuboids_cut_exactly_their_footprints_out_of_a_floor(seed):
+    random = np.random.default_rng(seed)
+    floor = Mesh.from_arrays(np.array([[-20, -20, 0], [40, -20, 0], [-20, 40, 0]]), [[0, 1, 2]])
+    places = [(x + random.random(), y + random.random(), 0) for x in range(0, 9, 3) for y in range(0, 9, 3)]
+    cuboids = [Cuboid(at, tuple(random.uniform(0.3, 1.3, 3)), random.uniform(0, 90)) for at in places]
+    rest, parts = cut_out(floor, cuboids)
+    areas = [trimesh.triangles.area(mesh.triangles).sum() for mesh in (rest, *parts)]
+    assert areas == pytest.approx([1800, *(one.size[0] * one.size[1] for one in cuboids)])

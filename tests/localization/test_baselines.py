@@ -89,3 +89,9 @@ def test_options_that_a_method_does_not_take(gallery, sets):
         scanpose.build(gallery, dataset=sets[0])
     with pytest.raises(ScanposeError, match="--smooth"):
         scanpose.locate(gallery, sets[0].path, smooth="mean")
+
+
+def test_no_float64_goes_to_a_device(small):
+    for model in retrieval.Retrieval(retrieval.PRESETS["small"]), posenet.PoseNet(posenet.PRESETS["small"]):
+        tensors = model.on(torch.device("meta")).state_dict().values()
+        assert all(one.is_meta != (one.dtype == torch.float64) for one in tensors)

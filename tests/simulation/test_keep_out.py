@@ -40,3 +40,8 @@ def test_a_rope_closes_a_doorway(home):
 def test_a_site_that_is_closed_everywhere_is_refused(home):
     with pytest.raises(ScanposeError, match="keep-out"):
         paths(zoned(home, (-1, 11, -1, 8, 0), (-1, 11, -1, 8, 1)))
+
+
+def test_a_zone_on_a_floor_that_is_not_there_is_refused(home):
+    with pytest.raises(ScanposeError, match="zone '0' is on floor 7"):
+        paths(zoned(home, (4, 5, 1, 4, 7)))

@@ -253,3 +253,27 @@ def test_a_route_keeps_off_walls_and_a_suggestion_is_new(visitor, museum, approa
     )
     assert visitor.post("/api/suggestion", json={"place": start, "seen": ids[1:]}).json()["exhibit"] == ids[0]
     assert visitor.post("/api/suggestion", json={"seen": ids}).json()["exhibit"] is None
+
+
+def test_a_read_only_site_is_served_with_its_visits_elsewhere(museum, serve, approach, tmp_path):
+    (museum.path / "labels.json").chmod(0o444)
+    (tmp_path / "data").mkdir()
+    address = serve(create_service(Service(museum, "", store=tmp_path / "data/visits.db")))
+    with httpx.Client(base_url=address, trust_env=False) as client:
+        headers = {"X-Visit": client.post("/api/visit", json={"consent": True}).json()["key"]}
+        assert client.post("/api/locate", content=approach[1][0], headers=headers).json()["recorded"]
+    assert scanpose.visits(museum, store=tmp_path / "data/visits.db").figures["visits"] == 1
+    assert not list(tmp_path.glob("*.sqlite"))
+
+
+def test_a_stream_keeps_its_track_while_labels_are_edited(visitor, service, museum, approach):
+    def answer(photo, seconds):
+        socket.send(json.dumps({"images": {"": encoded(photo)}, "time": seconds}))
+        return json.loads(socket.recv())["status"]
+
+    with stream(visitor) as socket:
+        assert answer(approach[1][0], 0) == "ok"
+        earlier = service.live.edition
+        (museum.path / "labels.json").write_text("{}")
+        until(lambda: service.live.edition is not earlier)
+        assert answer(BLANK, 0.1) == "predicted"

@@ -36,5 +36,5 @@ def test_a_finished_demo_is_kept(tmp_path, caplog):
 
 def test_a_folder_that_cannot_be_made_is_named(tmp_path):
     (tmp_path / "file").write_text("mine")
-    with pytest.raises(ScanposeError, match="Try another folder"):
+    with pytest.raises(ScanposeError, match=r"demo cannot be written.*give another place"):
         demo(tmp_path / "file/demo")

@@ -12,7 +12,8 @@ from scanpose.geometry import Mesh
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Site
 from scanpose.sites.frame import AS_IT_IS
-from scanpose.workflows.init import health, info, init
+from scanpose.workflows.info import health, info
+from scanpose.workflows.init import init
 
 
 def save(mesh, path):

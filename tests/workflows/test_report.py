@@ -88,7 +88,11 @@ def test_only_a_report_is_replaced(tmp_path):
     write_report(report, along_a_line([None]), title="First")
     assert "Second" in Page(write_report(report, along_a_line([None]), title="Second")).text
     own.write_text("mine")
-    for path, message in ((own, "not a report"), (tmp_path, "not a report"), (own / "a.html", "be written")):
+    for path, message in (
+        (own, "something else than a report"),
+        (tmp_path, "is a folder"),
+        (own / "a.html", "be written"),
+    ):
         with pytest.raises(ScanposeError, match=message):
             write_report(path, along_a_line([None]))
     assert own.read_text() == "mine"

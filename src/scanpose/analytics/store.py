@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from scanpose.analytics.measures import Fix, Measures, measure
+from scanpose.formats.folders import PathLike, WriteError
 from scanpose.runtime.errors import ScanposeError
 
 VERSION = 1
@@ -37,7 +38,11 @@ create table totals (
 ) without rowid
 """
 _SELECTED = "simulated = ? and vehicle = ? and day between ? and ?"
-_WALKS_SHOWN = 20
+_STILL_STALE = "select number from visits where id = ? and stale"
+_SETTLED = """
+update visits set stale = (select count(*) from fixes where visit = :number) != :count where number = :number
+"""
+_WALKS_SHOWN, _AT_ONCE = 20, 200
 _ADD_FIX = "insert or ignore into fixes values (?, ?, ?, ?, ?, ?, ?, ?)"
 _FIX = ", ".join(Fix._fields)
 
@@ -70,11 +75,18 @@ class Store:
 
     def __init__(self, path: Path) -> None:
         self.path, self._local = path, threading.local()
-        path.touch(0o600)
+        try:
+            path.touch(0o600)
+        except OSError as error:
+            raise WriteError(
+                f"Visits cannot be kept in {path}: {error.strerror}. Give --store with another file."
+            ) from error
         with self._changing() as db:
             (version,) = db.execute("pragma user_version").fetchone()
             if version > VERSION:
                 raise ScanposeError(f"{path} has the newer schema version {version}. Upgrade scanpose.")
+            if not version and db.execute("select 1 from sqlite_master").fetchone():
+                raise ScanposeError(f"{path} is another program's database. Give --store with a new file.")
             if not version:
                 for statement in _SCHEMA.split(";"):
                     db.execute(statement)
@@ -82,9 +94,14 @@ class Store:
                 db.executemany("insert into settings values (?, ?)", first.items())
                 db.execute(f"pragma user_version = {VERSION}")
 
-    @staticmethod
-    def beside(site: Path) -> Path:
-        return site.resolve().with_name(f"{site.resolve().name}.visits.sqlite")
+    @classmethod
+    def of(cls, site: Path, file: PathLike | None = None) -> "Store":
+        return cls(Path(file) if file else site.resolve().with_name(f"{site.resolve().name}.visits.sqlite"))
+
+    def close(self) -> None:
+        """This thread's connection. Those of others end with their threads."""
+        self._db.close()
+        del self._local.db
 
     def setting(self, name: str) -> str:
         return str(self._db.execute("select value from settings where name = ?", [name]).fetchone()[0])
@@ -143,12 +160,16 @@ class Store:
 
     def settle(self) -> None:
         """Bring the totals up to date with the visits that have grown, a few at a time."""
-        while self._db.execute("select 1 from visits where stale").fetchone():
+        stale = self._db.execute("select id from visits where stale").fetchall()
+        for start in range(0, len(stale), _AT_ONCE):
+            # A long drive takes a second to measure, and recording must not wait for that.
+            walks = ((name, self.fixes(name)) for (name,) in stale[start : start + _AT_ONCE])
+            measured = [(name, len(fixes), measure(fixes)) for name, fixes in walks]
             with self._changing() as db:
-                for number, name in db.execute(
-                    "select number, id from visits where stale limit 200"
-                ).fetchall():
-                    self._recount(number, measure(self.fixes(name)))
+                for name, count, measures in measured:
+                    for (number,) in db.execute(_STILL_STALE, [name]).fetchall():
+                        self._recount(number, measures)
+                        db.execute(_SETTLED, {"number": number, "count": count})
 
     def totals(self, selection: Selection, names: Sequence[str] = ()) -> Measures:
         self.settle()
@@ -196,7 +217,7 @@ class Store:
             "on conflict do update set amount = amount + excluded.amount",
             changes,
         )
-        db.execute("update visits set counted = ?, stale = 0 where number = ?", (json.dumps(rows), number))
+        db.execute("update visits set counted = ? where number = ?", (json.dumps(rows), number))
         if counted:
             where = "simulated = ? and vehicle = ? and name = ? and first = ? and second = ? and day = ?"
             db.executemany(
@@ -204,20 +225,16 @@ class Store:
             )
 
     def _remove(self, condition: str, value: object) -> int:
-        count = 0
-        while numbers := self._db.execute(
-            f"select number from visits where {condition} limit 200", [value]
-        ).fetchall():
+        names = self._db.execute(f"select id from visits where {condition}", [value]).fetchall()
+        for start in range(0, len(names), _AT_ONCE):
             with self._changing() as db:
-                for (number,) in db.execute(
-                    f"select number from visits where {condition} limit 200", [value]
-                ).fetchall():
-                    self._recount(number, {})
-                    db.execute("delete from visits where number = ?", [number])
-            count += len(numbers)
-        if count:  # The log would still hold what was erased.
+                for name in names[start : start + _AT_ONCE]:
+                    for (number,) in db.execute("select number from visits where id = ?", name).fetchall():
+                        self._recount(number, {})
+                        db.execute("delete from visits where number = ?", [number])
+        if names:  # The log would still hold what was erased.
             self._db.execute("pragma wal_checkpoint(truncate)")
-        return count
+        return len(names)
 
     @property
     def _db(self) -> sqlite3.Connection:
@@ -235,4 +252,6 @@ class Store:
                 db.execute("begin immediate")
                 yield db
         except sqlite3.DatabaseError as error:
-            raise OSError(f"{self.path} cannot be used: {error}") from error
+            raise WriteError(
+                f"{self.path} cannot be used: {error}. Check the free disk space, and that it holds visits."
+            ) from error

@@ -5,6 +5,7 @@ from typing import Any
 
 from scanpose.analytics.measures import ELSEWHERE, HEAT_CELL, Measures
 from scanpose.analytics.store import Selection
+from scanpose.runtime.progress import counted
 from scanpose.sites import Site
 
 TABLES = {
@@ -103,9 +104,9 @@ class Summary:
     def __str__(self) -> str:
         figures = self.figures
         kind = ("simulated " if figures["simulated"] else "real ") + (
-            "drives" if figures["vehicles"] else "visits"
+            "drive" if figures["vehicles"] else "visit"
         )
-        lines = [f"{figures['visits']:,} {kind}"]
+        lines = [counted(figures["visits"], kind)]
         if not figures["visits"]:
             return lines[0]
         lines[0] += f", of {figures['mean_seconds'] / 60:.1f} minutes on average"

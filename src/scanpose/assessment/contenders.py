@@ -126,7 +126,7 @@ def method_maker(given: object) -> tuple[str, Callable[[], Method]]:
             given = (
                 runpy.run_path(source) if source.endswith(".py") else vars(importlib.import_module(source))
             )[name]
-        except (ImportError, KeyError, ValueError) as error:
+        except (ImportError, KeyError, TypeError, ValueError) as error:
             raise ScanposeError(
                 f"The method {source}:{name} cannot be loaded: {error!r}. Give file.py:Class."
             ) from error

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from scanpose.assessment.properties import Design
-from scanpose.assessment.trials import EYE_HEIGHT, Trial, clips, stills
+from scanpose.assessment.trials import Trial, clips, stills
 from scanpose.assessment.views import standing_places
 from scanpose.geometry import Camera, Pose
 from scanpose.runtime.errors import ScanposeError
@@ -15,7 +15,8 @@ from scanpose.simulation.mounts import Lens
 from scanpose.simulation.recipes import MOST_FRAMES, Recipe
 from scanpose.simulation.scenario import Scenario
 from scanpose.simulation.shots import from_agent
-from scanpose.simulation.venue import cells_of
+from scanpose.sites.cells import cells_of
+from scanpose.sites.surface import EYE_HEIGHT
 
 _TRIALS_WORTH, _MOST_TRIALS, _CLIP = 8, 30, 50
 
@@ -44,9 +45,10 @@ def survey(design: Design, use: Recipe | None) -> Trial:
         moments["walk"] = np.append(0, breaks.cumsum())
         return Trial("survey", "tracked", "", Scenario(site, recipe, moments), tracked=True)
     standing = standing_places(site)
-    rooms_cells = [
-        cells for room in site.rooms if len(cells := np.intersect1d(cells_of(site, room), standing))
-    ]
+    stands = np.zeros(len(site.walkable.floor), bool)
+    stands[standing] = True
+    each = (np.sort(cells_of(site, room)) for room in site.rooms)
+    rooms_cells = [cells[stands[cells]] for cells in each if stands[cells].any()]
     fewest = min(design.frames, _MOST_TRIALS * design.frames // max(len(rooms_cells), 1))
     eyes = [
         design.eyes(max(fewest, round(total * len(cells) / len(standing))), random, cells)

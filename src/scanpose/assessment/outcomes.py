@@ -1,20 +1,17 @@
-"""What came of the trials: verdicts, comparisons with controls, and why the worst frames failed."""
+"""What came of the trials: verdicts, and comparisons with controls."""
 
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import cv2
 import numpy as np
 
 from scanpose.assessment.trials import Trial
-from scanpose.assessment.views import detail_of
 from scanpose.evaluation import Evaluation
-from scanpose.geometry import Array, Camera
 from scanpose.simulation.scenario import Scenario
-from scanpose.simulation.venue import cells_of
 from scanpose.sites import Site
+from scanpose.sites.cells import cells_of
 
 RECALL = "share_within_25cm_5deg"
 FEWEST_FRAMES = 10
@@ -102,21 +99,14 @@ class Outcome:
 
     def _predicted_recall(self) -> float | None:
         """Small rooms get more than their share of the frames, so each counts by its floor."""
-        walkable, pairs = self.site.walkable, []
+        recalls, areas = [], []
         for _, evaluation in self.of("survey"):
+            visited = evaluation.rooms()
             for room in self.site.rooms:
-                if (rows := evaluation.rooms().get(room.id)) is not None:
-                    pairs.append(
-                        (
-                            evaluation.headline(rows)[RECALL],
-                            len(cells_of(self.site, room)) * walkable.cell**2 + 1e-9,
-                        )
-                    )
-        return (
-            float(np.average([recall for recall, _ in pairs], weights=[area for _, area in pairs]))
-            if pairs
-            else None
-        )
+                if room.id in visited:
+                    recalls.append(evaluation.headline(visited[room.id])[RECALL])
+                    areas.append(len(cells_of(self.site, room)) + 1e-9)
+        return float(np.average(recalls, weights=areas)) if recalls else None
 
     def _row(self, trial: Trial) -> dict[str, Any]:
         row = {
@@ -153,70 +143,3 @@ def _change(figures: dict[str, Any], control: dict[str, Any]) -> str:
         ):
             return "better" if sign * (figures[key] - control[key]) > 0 else "worse"
     return "no clear change"
-
-
-@dataclass(frozen=True, eq=False)
-class Failure:
-    picture: Array
-    trial: Trial
-    status: str
-    error: float | None
-    room: str | None
-    cause: str
-
-
-def worst_frames(outcome: Outcome, count: int) -> list[Failure]:
-    """Wrong answers before refusals, and from each trial in turn."""
-    ranked = []
-    for trial, evaluation in outcome.evaluations.items():
-        badness = np.nan_to_num(evaluation.position_errors, nan=1.0)
-        rows = [
-            row
-            for row in np.argsort(-badness, kind="stable")[:count].tolist()
-            if not evaluation.within()[row]
-        ]
-        step = 1 if trial.section in ("survey", "real") else 4
-        ranked += [(step * (turn + 1), -badness[row], row, trial) for turn, row in enumerate(rows)]
-    failures = []
-    for _, _, row, trial in sorted(ranked, key=lambda one: one[:3])[:count]:
-        evaluation, picture = outcome.evaluations[trial], trial.shots(row)[0].pixels
-        error, status = float(evaluation.position_errors[row]), str(evaluation.statuses[row])
-        room = trial.truth.columns.get("room", [None] * (row + 1))[row]
-        cause = _cause(outcome.site, trial, row, picture, status, error)
-        small = cv2.resize(
-            picture, (320, round(320 * len(picture) / picture.shape[1])), interpolation=cv2.INTER_AREA
-        )
-        failures.append(Failure(small, trial, status, None if math.isnan(error) else error, room, cause))
-    return failures
-
-
-def _cause(site: Site, trial: Trial, row: int, picture: Array, status: str, error: float) -> str:
-    shot, pose, frames = trial.shots(row)[0], trial.truth.pose(row), trial.frames
-    assert pose is not None and shot.camera is not None
-    pose, width = pose @ shot.vehicle_from_camera if shot.vehicle_from_camera else pose, shot.camera.width
-    probe = Camera.from_focal(64, 48, shot.camera.fx * 64 / width)
-    scanned = site.renderer.render(pose, probe, mask=False)
-    changed = streak = 0.0
-    if isinstance(frames, Scenario):
-        take = frames.take(row * len(frames.cameras))
-        changed = float(
-            np.mean(
-                np.abs(
-                    frames.studio.photograph(take._replace(camera=probe, velocity=np.zeros(6))).depth
-                    - scanned.depth
-                )
-                > 0.1
-            )
-        )
-        streak = math.hypot(*take.velocity[:3]) * frames.recipe.conditions.exposure_seconds * shot.camera.fx
-    causes = {
-        "Little of the view was scanned": np.mean(scanned.depth > 0) < 0.4,
-        "Much of the view has changed or is hidden": changed > 0.3,
-        "Too little detail": detail_of(scanned.colour) < 0.06,
-        "Motion blur": streak > width / 50,
-        "Very close to a surface": np.median(scanned.depth) < 1,
-        "Looks like another place": status == "ambiguous" or error > 2,
-        "Surfaces are far away": np.median(scanned.depth) > 12,
-        "The method is not precise enough": error > 0,
-    }
-    return next((cause for cause, applies in causes.items() if applies), "No clear cause")

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from scanpose.assessment.trials import EYE_HEIGHT, Trial, clips, filmer, stills
+from scanpose.assessment.trials import Trial, clips, filmer, stills
 from scanpose.assessment.views import CLOSE, OPEN, Views, standing_places
 from scanpose.geometry import Array, Pose
 from scanpose.runtime.errors import ScanposeError
@@ -17,6 +17,7 @@ from scanpose.simulation.routes import Router
 from scanpose.simulation.scenario import Scenario
 from scanpose.simulation.shots import from_agent
 from scanpose.sites import Site
+from scanpose.sites.surface import EYE_HEIGHT
 
 _CLIP, _CAMERAS, _EDGE = 20, 8, 2.0
 
@@ -116,9 +117,8 @@ class Design:
     def transition(self) -> Iterator[Trial]:
         """Walks from close to open areas and back, against the same frames with a map of each area alone."""
         walkable, random, router = self.site.walkable, self.random(3), Router(self.site.walkable)
-        cells = random.choice(
-            np.intersect1d(standing_places(self.site), np.flatnonzero(walkable.reachable)), 200
-        )
+        standing = standing_places(self.site)
+        cells = random.choice(standing[walkable.reachable[standing]], 200)
         areas = self.views.areas(walkable.points[cells] + (0, 0, EYE_HEIGHT))
         poses, distances = [], []
         for number, ends in enumerate(

@@ -15,7 +15,7 @@ from scanpose.localization import Shot
 from scanpose.localization.query import WORKING_SIDE
 from scanpose.simulation import Conditions
 from scanpose.simulation.recipes import Recipe
-from scanpose.simulation.scenario import Scenario
+from scanpose.simulation.scenario import SECONDS_A_STILL, Scenario
 from scanpose.simulation.shots import MOMENT
 from scanpose.sites import Site
 
@@ -23,9 +23,12 @@ CAMERA_FAULTS = Conditions(
     motion_blur=1, defocus=0.7, exposure=1, white_balance=1, local_light=1, noise=1, compression=1, backdrop=1
 )
 """What every test frame suffers, so that it is no copy of what a map was built from."""
-EYE_HEIGHT = 1.6
-_SECONDS_APART = 37.0
 _HAND_SHAKE = (0.08, 0.08, 0.15, 0.2, 0.2, 0.05)
+
+
+def key_of(title: str) -> str:
+    """As a file's name."""
+    return re.sub(r"[\W_]+", "-", title.lower()).strip("-")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +45,7 @@ class Trial:
 
     @property
     def key(self) -> str:
-        return re.sub(r"[^a-z0-9]+", "-", f"{self.section} {self.scenario} {self.strength}".lower()).strip(
-            "-"
-        )
+        return key_of(f"{self.section} {self.scenario} {self.strength}")
 
     @cached_property
     def truth(self) -> PoseTable:
@@ -87,7 +88,7 @@ class Trial:
 def stills(poses: Sequence[Pose], random: np.random.Generator) -> Array:
     """Moments that have nothing to do with each other, from a camera that is not quite steady."""
     rows = [
-        (number * _SECONDS_APART, number, pose.rotation, pose.position, random.normal(0, _HAND_SHAKE))
+        (number * SECONDS_A_STILL, number, pose.rotation, pose.position, random.normal(0, _HAND_SHAKE))
         for number, pose in enumerate(poses)
     ]
     return np.array(rows, MOMENT)

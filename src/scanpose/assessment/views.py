@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from scanpose.assessment.trials import EYE_HEIGHT
 from scanpose.geometry import Array, Camera, Pose
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import track
 from scanpose.runtime.threads import map_ordered
 from scanpose.sites import Site
+from scanpose.sites.surface import EYE_HEIGHT
 
 CLOSE, OPEN = "close", "open"
 _PROBE, _THUMBNAIL = (64, 48), (16, 12)

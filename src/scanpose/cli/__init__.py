@@ -1,6 +1,8 @@
 """The `scanpose` command."""
 
+import gc
 import logging
+import signal
 import sys
 
 from scanpose.cli.app import app
@@ -12,9 +14,15 @@ def main() -> None:
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
+    # A stopped job clears its drafts away, as after Ctrl+C.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="scanpose")
     except ScanposeError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
         sys.exit(f"Error: {error}. Check the path, its permissions and the free disk space.")
+    except MemoryError:
+        sys.exit("Error: The memory ran out. Close other programs, or give a smaller input.")
+    finally:
+        gc.freeze()  # A last collection of PyTorch's objects would take half a second.

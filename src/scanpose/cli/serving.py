@@ -12,6 +12,7 @@ from scanpose.cli.arguments import AsJson, Device, Fov, Port, SitePath
 
 commands = Typer()
 
+_Store = Annotated[Path | None, Option(metavar="FILE", help="Of visits. [default: beside the site]")]
 _DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %B %Y", "%d %b %Y"]
 
 
@@ -23,6 +24,7 @@ def serve(
     url: Annotated[str | None, Option("--url", metavar="URL", help="Where phones reach it.")] = None,
     certificate: Annotated[Path | None, Option(metavar="PEM", help="For HTTPS.")] = None,
     key: Annotated[Path | None, Option(metavar="PEM", help="The certificate's private key.")] = None,
+    store: _Store = None,
     retention: Annotated[float | None, Option(metavar="DAYS", help="Remembered. [default: 365]")] = None,
     rate: Annotated[float, Option(metavar="N", help="Requests a second from one address.")] = 60,
     new_token: Annotated[bool, Option("--new-token", help="Replace the admin token.")] = False,
@@ -36,6 +38,7 @@ def serve(
         url=url,
         certificate=certificate,
         key=key,
+        store=store,
         retention=retention,
         rate=rate,
         new_token=new_token,
@@ -63,6 +66,7 @@ def visits(
     fov: Fov = None,
     erase: Annotated[list[str] | None, Option(metavar="ID", help="Erase this visit.")] = None,
     csv: Annotated[Path | None, Option(metavar="FOLDER", help="Write tables and plans.")] = None,
+    store: _Store = None,
     as_json: AsJson = False,
 ) -> None:
     """Sum up a site's visits, and add recorded ones."""
@@ -78,6 +82,7 @@ def visits(
         fov=fov,
         erase=erase or [],
         csv=csv,
+        store=store,
     )
     print(json.dumps(summary.figures) if as_json else summary)
 

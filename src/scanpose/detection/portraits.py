@@ -22,8 +22,9 @@ from scanpose.runtime.progress import track
 from scanpose.runtime.threads import map_ordered
 from scanpose.simulation.venue import viewing_spots
 from scanpose.sites import Site
+from scanpose.sites.surface import EYE_HEIGHT
 
-_SIDE, _FEATURES, _VIEWS_AROUND, _EYES = 400, 300, 8, 1.6
+_SIDE, _FEATURES, _VIEWS_AROUND = 400, 300, 8
 EDGE, CORE = 1, 2
 _FOLDER = "maps/exhibits"
 
@@ -49,7 +50,7 @@ def forget_old_portraits(site: Site) -> None:
     for path in set((site.path / _FOLDER).glob("*.npz")) - {
         _path(site, n) for n in range(len(site.exhibits))
     }:
-        path.unlink()
+        path.unlink(missing_ok=True)
 
 
 def _picture(site: Site, index: int) -> Path | None:
@@ -83,7 +84,7 @@ def _eyes(site: Site, index: int) -> list[Array]:
     """The most head-on view of a picture, and one from each side of anything else."""
     cuboid = site.exhibits[index].cuboid
     eyes = np.reshape([stop.position for stop in viewing_spots(site, index)], (-1, 3)) + np.array(
-        [0, 0, _EYES]
+        [0, 0, EYE_HEIGHT]
     )
     if not len(eyes):
         return []

@@ -9,6 +9,7 @@ from scanpose.formats.folders import PathLike
 from scanpose.formats.poses import PoseTable
 from scanpose.formats.trajectories import read_trajectory
 from scanpose.geometry import Array
+from scanpose.geometry.arrays import wrapped
 from scanpose.geometry.axes import upright
 from scanpose.runtime.errors import ScanposeError
 
@@ -44,8 +45,9 @@ def evaluate(
         true_rotations, rotations = (
             Rotation.from_quat(table.wxyz[located], scalar_first=True) for table in (true, answers)
         )
-        heading_errors[located] = _heading_errors(true_rotations, rotations)
-        rotation_errors[located] = np.degrees((rotations * true_rotations.inv()).magnitude())
+        turns = rotations * true_rotations.inv()
+        heading_errors[located] = _heading_errors(true_rotations, rotations, turns)
+        rotation_errors[located] = np.degrees(turns.magnitude())
     offsets = answers.positions - true.positions
     return Evaluation(
         truth=true,
@@ -96,11 +98,11 @@ def _status(stated: str | None, has_pose: bool) -> str:
     return "lost" if stated in (None, "ok", "predicted") else str(stated)
 
 
-def _heading_errors(true: Rotation, estimated: Rotation) -> Array:
+def _heading_errors(true: Rotation, estimated: Rotation, turns: Rotation) -> Array:
     """Degrees between the viewing directions, seen from above."""
     a, b = true.as_matrix()[:, :, 2], estimated.as_matrix()[:, :, 2]
     turn = np.arctan2(b[:, 1], b[:, 0]) - np.arctan2(a[:, 1], a[:, 0])
     # A camera that faces the ceiling or the floor has no such direction: take its turn about the vertical.
-    _, _, z, w = (estimated * true.inv()).as_quat().T
+    _, _, z, w = turns.as_quat().T
     turn = np.where(np.abs(a[:, 2]) > _STEEP, 2 * np.arctan2(z, w), turn)
-    return np.asarray(np.abs((np.degrees(turn) + 180) % 360 - 180))
+    return np.asarray(np.abs(wrapped(np.degrees(turn))))

@@ -9,7 +9,7 @@ import numpy as np
 from faster_coco_eval import COCO, COCOeval_faster
 
 from scanpose.evaluation.annotations import annotations_of
-from scanpose.formats.coco import LEAST_SHARE, LEAST_SIDE
+from scanpose.formats.coco import LEAST_SHARE, LEAST_SIDE, require_whole_runs
 from scanpose.formats.datasets import Dataset, open_dataset
 from scanpose.formats.files import read_text
 from scanpose.formats.folders import PathLike
@@ -64,7 +64,7 @@ def evaluate_detections(truth: Dataset | PathLike, results: PathLike | list[_Ent
     true = _read(Path(str(truth))) if is_file else annotations_of(open_dataset(truth))
     try:
         return score_detections(true, _in_terms_of(true, found))
-    except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RuntimeError) as error:
         raise ScanposeError(
             f"{truth} is not COCO annotations, or the second file is not COCO results ({error!r}). "
             "Give a dataset or annotations first, then what 'scanpose detect' wrote."
@@ -97,7 +97,7 @@ def _in_terms_of(truth: _Entry, results: list[_Entry]) -> list[_Entry]:
                 result
                 | {
                     "image_id": image,
-                    "category_id": categories.get(result.get("exhibit"), result["category_id"]),
+                    "category_id": categories.get(result.get("exhibit")) or result["category_id"],
                 }
             )
     if results and not matched:
@@ -126,6 +126,8 @@ def score_detections(truth: _Entry, results: list[_Entry]) -> DetectionScores:
     names = {one["id"]: one["name"] for one in truth["categories"]}
     boxes = _precisions(truth | {"annotations": annotations}, results, "bbox")
     masked = results and all("segmentation" in one for one in (*results, *annotations))
+    for one in (*results, *annotations) if masked else ():
+        require_whole_runs(one["segmentation"])
     masks = _precisions(truth | {"annotations": annotations}, results, "segm") if masked else {}
     centres = _centres(truth["images"], results, names)
     ignored = sum(one["iscrowd"] for one in annotations)

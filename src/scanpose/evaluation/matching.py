@@ -52,9 +52,13 @@ def match_rows(truth: Side, estimate: Side, tolerance: float) -> tuple[Array, Li
 
 def _by_name(true_names: list[str], names: list[str], true_label: str, label: str) -> Array:
     for column, owner in ((true_names, true_label), (names, label)):
+        if len(set(column)) == len(column):
+            continue
         for name, count in Counter(filter(None, column)).most_common(1):
             if count > 1:
                 raise ScanposeError(f"{owner} has duplicate rows for the image '{name}'. Keep one.")
+    if names == true_names and all(names):
+        return np.arange(len(names))
     index = NameIndex(true_names, true_label)
     rows = [MISSING] * len(true_names)
     inexact = []

@@ -5,6 +5,7 @@ from scipy.spatial import KDTree
 
 from scanpose.formats.poses import PoseTable
 from scanpose.geometry import Array
+from scanpose.geometry.arrays import wrapped
 
 THRESHOLDS = (5, 10, 15, 20)
 _MOST_PAIRS = 2_000_000
@@ -45,4 +46,4 @@ def lower_bounds(train: PoseTable, test: PoseTable) -> list[dict[str, float | No
 
 
 def _apart(first: Array, second: Array | float) -> Array:
-    return np.asarray(np.abs((first - second + 180) % 360 - 180))
+    return np.asarray(np.abs(wrapped(first - second)))

@@ -18,7 +18,7 @@ from scanpose.runtime.errors import ScanposeError
 
 def write_coco(dataset: Dataset, out: Path) -> None:
     _require_exhibits(dataset)
-    (out / "annotations.json").write_text(json.dumps(annotations_of(dataset)), encoding="utf-8")
+    (out / "annotations.json").write_text(json.dumps(annotations_of(dataset)), encoding="utf-8", newline="\n")
     copy_images(dataset, out / "images")
 
 
@@ -53,14 +53,18 @@ def _write_yolo(dataset: Dataset, out: Path, points_of: Callable[[Region], Array
             f"{index} {' '.join(f'{value:.6f}' for value in (points_of(region) / mask.shape[::-1]).flat)}\n"
             for index, region in regions(mask)
         ]
-        new_file(out / "labels" / f"{dataset.name(row)}.txt").write_text("".join(lines), encoding="utf-8")
+        new_file(out / "labels" / f"{dataset.name(row)}.txt").write_text(
+            "".join(lines), encoding="utf-8", newline="\n"
+        )
 
     list(each_frame(dataset, label))
     lines = np.array([f"./images/{name}\n" for name in copy_images(dataset, out / "images")])
     for part, rows in (("train", ~held_out(dataset)), ("val", held_out(dataset))):
-        (out / f"{part}.txt").write_text("".join(lines[rows]), encoding="utf-8")
+        (out / f"{part}.txt").write_text("".join(lines[rows]), encoding="utf-8", newline="\n")
     description = {"train": "train.txt", "val": "val.txt", "names": dict(enumerate(dataset.exhibits))}
-    (out / "data.yaml").write_text(yaml.safe_dump(description, sort_keys=False), encoding="utf-8")
+    (out / "data.yaml").write_text(
+        yaml.safe_dump(description, sort_keys=False), encoding="utf-8", newline="\n"
+    )
 
 
 def _require_exhibits(dataset: Dataset) -> None:

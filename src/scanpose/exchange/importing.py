@@ -13,7 +13,7 @@ from scanpose.formats.cameras import read_cameras
 from scanpose.formats.datasets import Dataset, Manifest, Record
 from scanpose.formats.folders import PathLike, require_empty, staged
 from scanpose.formats.png import encode_png
-from scanpose.geometry import Camera
+from scanpose.geometry import Camera, Pose
 from scanpose.geometry.axes import upright
 from scanpose.runtime.errors import ScanposeError, choose
 from scanpose.runtime.progress import log, track
@@ -76,7 +76,7 @@ def convert(
         datasets.write_index(
             draft, manifest, ["walk"] + ["split"] * any(one.split for one in frames), records, cameras
         )
-    _check_upright(records, folder)
+    _check_upright(frames, site_from_world, folder)
     return Dataset.open(target)
 
 
@@ -106,15 +106,17 @@ def _contents(image: Path, depth: Path | None) -> tuple[list[bytes], tuple[int, 
             with Image.open(depth) as picture:
                 millimetres = np.asarray(picture).astype(np.uint16)
             files.append(encode_png(millimetres * (millimetres != NO_DEPTH)))
-    except OSError as error:
+    except (OSError, ValueError, SyntaxError, MemoryError, Image.DecompressionBombError) as error:
         raise ScanposeError(f"{image}, or its depth, is missing or damaged. Download it again.") from error
     return files, size
 
 
-def _check_upright(records: list[Record], folder: Path) -> None:
-    up = -np.mean([record.site_from_camera.rotation[:, 1] for record in records], axis=0)
-    if (axis := int(np.abs(up).argmax())) != 2 or up[2] < 0:
+def _check_upright(frames: list[layouts.Frame], site_from_world: Pose, folder: Path) -> None:
+    up = -np.mean([frame.site_from_camera.rotation[:, 1] for frame in frames], axis=0)
+    axis = int(np.abs(up).argmax())
+    if site_from_world.rotation[2, axis] * up[axis] < abs(up[axis]) / 2:
+        name = f"{'-' * bool(up[axis] < 0)}{'xyz'[axis]}"
         log.warning(
-            f"The cameras of {folder} mostly have {'-' * bool(up[axis] < 0)}{'xyz'[axis]} up. Errors in the "
-            "floor plane need z up: convert it again with --up."
+            f"The cameras of {folder} mostly have {name} up. Errors in the floor plane need that axis: "
+            f"convert it again with --up {name}."
         )

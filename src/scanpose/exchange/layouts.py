@@ -9,6 +9,7 @@ import numpy as np
 
 from scanpose.formats.files import read_text
 from scanpose.formats.names import inner_path
+from scanpose.formats.numerals import measurable
 from scanpose.formats.photos.inputs import in_natural_order
 from scanpose.formats.trajectories import read_trajectory
 from scanpose.geometry import Pose
@@ -57,7 +58,7 @@ def _matrix(file: Path) -> Pose:
         matrix = np.array(read_text(file, 10_000).split(), float).reshape(4, 4)
     except ValueError:
         matrix = np.zeros((4, 4))
-    if not (np.isfinite(matrix).all() and abs(np.linalg.det(matrix[:3, :3]) - 1) < 0.05):
+    if not (measurable(matrix.flat) and abs(np.linalg.det(matrix[:3, :3]) - 1) < 0.05):
         raise ScanposeError(f"{file} is not a 4x4 pose. Copy it again, or remove that frame's files.")
     return Pose(matrix[:3, :3], matrix[:3, 3])
 
@@ -70,7 +71,7 @@ def cambridge(folder: Path) -> Layout:
         with model.open(encoding="utf-8", errors="replace") as lines:
             focals = [
                 float(line[1])
-                for line in map(re.compile(r"\S+\.(?:jpg|png)\s+([\d.]+)\s").match, lines)
+                for line in map(re.compile(r"\S+\.(?:jpg|png)\s+([1-9]\d{0,5}(?:\.\d*)?)\s").match, lines)
                 if line
             ]
     return Layout(frames, float(np.median(focals)) if focals else None)
@@ -99,5 +100,5 @@ def _listed(folder: Path, file: Path) -> Iterator[Frame]:
             (base / path for base in (folder, file.parent) if (base / path).is_file()), folder / path
         )
         time = None if table.times is None else float(table.times[row])
-        pose = Pose(table.rotations[row], table.positions[row])
+        pose = table.known_pose(row)
         yield Frame(image.relative_to(folder).as_posix(), pose, path.parent.name, time)

@@ -42,7 +42,9 @@ def write_cambridge(dataset: Dataset, out: Path) -> None:
         [f"{name} {' '.join(f'{v:.9f}' for v in row)}\n" for name, row in zip(names, values, strict=True)]
     )
     for part, rows in (("train", ~held_out(dataset)), ("test", held_out(dataset))):
-        (out / f"dataset_{part}.txt").write_text(CAMBRIDGE_HEADER + "".join(lines[rows]), encoding="utf-8")
+        (out / f"dataset_{part}.txt").write_text(
+            CAMBRIDGE_HEADER + "".join(lines[rows]), encoding="utf-8", newline="\n"
+        )
     write_calibration(dataset, out, dict(enumerate(names)))
 
 

@@ -50,5 +50,7 @@ def write_occupancy(site: Site, out: Path) -> None:
             "free_thresh": 0.196,
         }
         (out / f"{name}.yaml").write_text(
-            yaml.safe_dump(description, default_flow_style=None, sort_keys=False)
+            yaml.safe_dump(description, default_flow_style=None, sort_keys=False),
+            encoding="utf-8",
+            newline="\n",
         )

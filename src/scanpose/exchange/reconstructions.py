@@ -13,8 +13,8 @@ from scanpose.exchange.lists import write_calibration
 from scanpose.formats.cameras.colmap import describe_camera
 from scanpose.formats.datasets import Dataset
 from scanpose.formats.png import encode_png
-from scanpose.geometry import Array, Pose
-from scanpose.geometry.lenses import image_rays
+from scanpose.geometry import Array, Camera
+from scanpose.geometry.lenses import pixel_rays
 from scanpose.runtime.errors import ScanposeError
 
 NO_DEPTH = 65_535
@@ -27,17 +27,17 @@ def write_colmap(dataset: Dataset, out: Path) -> None:
     require_calibration(dataset)
     names, model = copy_images(dataset, out / "images", spaces=False), out / "sparse" / "0"
     numbers = {camera: n for n, camera in enumerate(dict.fromkeys(dataset.manifest.cameras), 1)}
-    with new_file(model / "cameras.txt").open("w", encoding="utf-8") as file:
+    with new_file(model / "cameras.txt").open("w", encoding="utf-8", newline="\n") as file:
         for camera, number in numbers.items():
             kind, values = describe_camera(camera)
             print(number, kind, camera.width, camera.height, *values.values(), file=file)
     with (
-        (model / "images.txt").open("w", encoding="utf-8") as images,
-        (model / "points3D.txt").open("w", encoding="utf-8") as points,
+        (model / "images.txt").open("w", encoding="utf-8", newline="\n") as images,
+        (model / "points3D.txt").open("w", encoding="utf-8", newline="\n") as points,
     ):
         count = 0
         for row, samples in enumerate(each_frame(dataset, lambda row: _sample_points(dataset, row))):
-            wxyz, inverse = dataset.poses.wxyz[row] * (1, -1, -1, -1), _pose(dataset, row).inverse()
+            wxyz, inverse = dataset.poses.wxyz[row] * (1, -1, -1, -1), dataset.poses.known_pose(row).inverse()
             print(row + 1, *wxyz, *inverse.position, numbers[dataset.camera_of(row)], names[row], file=images)
             seen = list(enumerate(samples.tolist(), count + 1))
             print(*(f"{u + 0.5} {v + 0.5} {n}" for n, (u, v, *_) in seen), file=images)
@@ -46,10 +46,6 @@ def write_colmap(dataset: Dataset, out: Path) -> None:
                     n, f"{x:.5f} {y:.5f} {z:.5f}", *map(int, colour), 0, row + 1, n - count - 1, file=points
                 )
             count += len(seen)
-
-
-def _pose(dataset: Dataset, row: int) -> Pose:
-    return Pose(dataset.poses.rotations[row], dataset.poses.positions[row])
 
 
 def _sample_points(dataset: Dataset, row: int) -> Array:
@@ -62,14 +58,16 @@ def _sample_points(dataset: Dataset, row: int) -> Array:
     )
     rows, columns = np.random.default_rng(row).integers(depth.shape, size=(count, 2)).T
     rows, columns = rows[depth[rows, columns] > 0], columns[depth[rows, columns] > 0]
-    rays = image_rays(dataset.camera_of(row))[rows, columns]
-    points = _pose(dataset, row).apply(rays * (depth[rows, columns] / rays[:, 2])[:, None])
+    if not len(rows):
+        return np.empty((0, 8))
+    rays = pixel_rays(dataset.camera_of(row), np.column_stack([columns, rows]))
+    points = dataset.poses.known_pose(row).apply(rays * (depth[rows, columns] / rays[:, 2])[:, None])
     return np.column_stack([columns, rows, points, dataset.colour(row)[rows, columns]])
 
 
 def write_nerfstudio(dataset: Dataset, out: Path) -> None:
     require_calibration(dataset)
-    lenses: list[dict[str, Any]] = []
+    lenses: dict[Camera, dict[str, Any]] = {}
     for camera in dataset.manifest.cameras:
         values = describe_camera(camera)[1]
         if camera.lens == "radial" and any(values.pop(name, 0) for name in ("k4", "k5", "k6")):
@@ -78,24 +76,24 @@ def write_nerfstudio(dataset: Dataset, out: Path) -> None:
             )
         model = "OPENCV_FISHEYE" if camera.lens == "fisheye" else "OPENCV"
         focals = {"fl_x": values.pop("fx"), "fl_y": values.pop("fy")}
-        lenses.append({"camera_model": model, "w": camera.width, "h": camera.height, **focals, **values})
-    if len({lens["camera_model"] for lens in lenses}) > 1:
+        lenses[camera] = {"camera_model": model, "w": camera.width, "h": camera.height, **focals, **values}
+    if len({lens["camera_model"] for lens in lenses.values()}) > 1:
         raise ScanposeError(
             "nerfstudio cannot mix fisheye and other lenses. Simulate a dataset for each kind."
         )
-    shared, frames = all(lens == lenses[0] for lens in lenses), []
+    shared, frames, first = len(lenses) == 1, [], next(iter(lenses.values()))
     for row, name in enumerate(copy_images(dataset, out / "images")):
-        matrix = _pose(dataset, row).matrix @ _OPENGL_AXES
+        matrix = dataset.poses.known_pose(row).matrix @ _OPENGL_AXES
         frame = {"file_path": f"images/{name}", "transform_matrix": matrix.round(9).tolist()}
         if "depth" in dataset.manifest.layers:
             frame["depth_file_path"] = f"depth/{dataset.name(row)}.png"
-        frames.append(
-            frame if shared else frame | lenses[dataset.manifest.cameras.index(dataset.camera_of(row))]
-        )
+        frames.append(frame if shared else frame | lenses[dataset.camera_of(row)])
     if "depth" in dataset.manifest.layers:
         shutil.copytree(dataset.path / "depth", out / "depth", copy_function=shutil.copyfile)
-    top = lenses[0] if shared else {"camera_model": lenses[0]["camera_model"]}
-    (out / "transforms.json").write_text(json.dumps(top | {"frames": frames}, indent=1), encoding="utf-8")
+    top = first if shared else {"camera_model": first["camera_model"]}
+    (out / "transforms.json").write_text(
+        json.dumps(top | {"frames": frames}, indent=1), encoding="utf-8", newline="\n"
+    )
 
 
 def write_seven_scenes(dataset: Dataset, out: Path) -> None:
@@ -110,7 +108,9 @@ def write_seven_scenes(dataset: Dataset, out: Path) -> None:
         names |= {row: f"seq-{number:02d}/frame-{frame:06d}" for frame, row in enumerate(rows)}
 
     def write(row: int) -> None:
-        np.savetxt(new_file(out / f"{names[row]}.pose.txt"), _pose(dataset, row).matrix, "%.9e", "\t")
+        np.savetxt(
+            new_file(out / f"{names[row]}.pose.txt"), dataset.poses.known_pose(row).matrix, "%.9e", "\t"
+        )
         (out / f"{names[row]}.color.png").write_bytes(encode_png(dataset.colour(row)))
         if "depth" in dataset.manifest.layers:
             depth = cv2.multiply(dataset.depth(row), np.array(1000.0), dtype=cv2.CV_16U)
@@ -121,5 +121,5 @@ def write_seven_scenes(dataset: Dataset, out: Path) -> None:
     list(each_frame(dataset, write))
     for file, is_test in (("TrainSplit.txt", False), ("TestSplit.txt", True)):
         lines = [f"sequence{number}\n" for number, key in enumerate(sequences, 1) if key[0] == is_test]
-        (out / file).write_text("".join(lines), encoding="utf-8")
+        (out / file).write_text("".join(lines), encoding="utf-8", newline="\n")
     write_calibration(dataset, out, {row: f"{name}.color.png" for row, name in names.items()})

@@ -53,7 +53,8 @@ def read_catalogue(path: PathLike, pictures: PathLike | None = None) -> list[Ent
     titles, ids, files = (table.texts(name) if name in table else [""] * len(table) for name in own)
     columns = _field_names(table.titles, taken={table.position(name) for name in own})
     entries = []
-    for title, number, file, cells, line in zip(titles, ids, files, table.cells, table.lines, strict=True):
+    rows = zip(*map(table.cells, range(len(table.titles))), strict=True)
+    for title, number, file, cells, line in zip(titles, ids, files, rows, table.lines, strict=True):
         title = " ".join(title.split())
         names = [name for name in ([file] if "picture" in table else [number, title]) if name]
         found = next(filter(None, map(folder.find, names)), [])

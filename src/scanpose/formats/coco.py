@@ -1,5 +1,6 @@
 """Exhibits in an image, and COCO's way of writing them."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -62,6 +63,22 @@ def regions(mask: Array) -> Iterator[tuple[int, Region]]:
     for value in np.unique(np.append(part[:, :1], part[:, 1:][part[:, 1:] != part[:, :-1]])).tolist():
         if whole and value and (region := Region.of((part == value).view(np.uint8), whole.left, whole.top)):
             yield value - 1, region
+
+
+def require_whole_runs(segmentation: Any) -> None:
+    """COCO's libraries hang on runs that do not add up to their image. Polygons have none."""
+    if not isinstance(segmentation, dict):
+        return
+    (height, width), runs = segmentation["size"], segmentation["counts"]
+    if isinstance(runs, str):
+        # Five bits a character, the lowest first. From the fourth on, a run is a step from the last but one.
+        words, runs = re.findall(r"[P-o]*[0-O]|.", runs), []
+        for word in words:
+            run = sum((ord(one) - 48 & 31) << 5 * place for place, one in enumerate(word))
+            run -= (ord(word[-1]) - 48 & 16) << 5 * len(word) - 4
+            runs.append(run + (runs[-2] if len(runs) > 2 else 0))
+    if min(runs) < 0 or sum(runs) != height * width:
+        raise ValueError("a mask's runs do not fit its size")
 
 
 def categories(exhibits: list[dict[str, Any]]) -> list[dict[str, Any]]:

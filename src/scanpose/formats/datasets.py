@@ -13,7 +13,7 @@ from typing import Any
 import cv2
 import numpy as np
 import simplejpeg
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from scanpose.formats.cameras.table import write_camera_table
 from scanpose.formats.files import read_bytes
@@ -54,6 +54,20 @@ class Manifest(BaseModel):
     """the same for runs that give the same bytes"""
 
 
+class _Exhibit(BaseModel):
+    id: str
+    center: tuple[float, float, float]
+    size: tuple[float, float, float]
+    yaw: float
+
+
+class _Essentials(BaseModel):
+    """What a finished manifest cannot do without."""
+
+    cameras: list[Any] = Field(min_length=1)
+    exhibits: list[_Exhibit]
+
+
 @dataclass(frozen=True)
 class Record:
     """A frame's row of `frames.csv`."""
@@ -80,16 +94,18 @@ class Dataset:
             raise ScanposeError(
                 f"{path} is not a finished dataset: it has no {MANIFEST}. Make one with 'scanpose simulate'."
             )
+        text = read_bytes(file, _LARGEST_MANIFEST)
         try:
-            stored = json.loads(read_bytes(file, _LARGEST_MANIFEST))
-            if stored["version"] > VERSION:
-                raise ScanposeError(f"{file} has the newer format {stored['version']}. Upgrade scanpose.")
-            return cls(Path(path), Manifest.model_validate(stored))
-        except (ValueError, KeyError, TypeError) as error:
+            stored = json.loads(text)
+            if stored["version"] <= VERSION:
+                _Essentials.model_validate(stored)
+                return cls(Path(path), Manifest.model_validate(stored))
+        except (ValueError, KeyError, TypeError, RecursionError, ScanposeError) as error:
             raise ScanposeError(f"{file} is damaged. Restore it, or simulate the dataset again.") from error
+        raise ScanposeError(f"{file} has the newer format {stored['version']}. Upgrade scanpose.")
 
     def __len__(self) -> int:
-        return self.manifest.frames
+        return len(self.poses)
 
     @property
     def camera(self) -> Camera:
@@ -118,7 +134,12 @@ class Dataset:
 
     @cached_property
     def poses(self) -> PoseTable:
-        return read_poses(self.path / FRAMES)
+        poses, cameras = read_poses(file := self.path / FRAMES), self._named_cameras
+        if poses.images is None or not poses.has_pose.all():
+            raise ScanposeError(f"{file} has a row with no image or no pose. Restore it.")
+        if cameras and not set(poses.columns.get("camera", [None])) <= cameras.keys():
+            raise ScanposeError(f"{file} has a row whose camera is not in {MANIFEST}. Restore it.")
+        return poses
 
     def name(self, row: int) -> str:
         assert self.poses.images is not None

@@ -1,5 +1,6 @@
 """Reading a user's file, with a clear message where that fails."""
 
+import hashlib
 from pathlib import Path
 
 from scanpose.runtime.errors import ScanposeError
@@ -31,3 +32,8 @@ def read_text(path: Path, limit: int) -> str:
         raise ScanposeError(
             f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as 'CSV UTF-8')."
         ) from error
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

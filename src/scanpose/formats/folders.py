@@ -1,10 +1,12 @@
 """Outputs that appear whole or not at all, and never replace a user's own files."""
 
+import errno
 import os
 import shutil
 import uuid
+import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -13,12 +15,28 @@ from scanpose.runtime.errors import ScanposeError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 _UNFINISHED = ".unfinished-"
+_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
+_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_PATIENCE = 5.0
+"""Seconds to wait for another writer. That is enough for any one file."""
+
+
+class WriteError(ScanposeError, OSError):
+    """The system refused an output."""
+
+    @classmethod
+    def of(cls, target: Path, cause: OSError) -> "WriteError":
+        remedy = "Free some space" if cause.errno in _FULL else "Check the path and its permissions"
+        return cls(f"{target} cannot be written: {cause.strerror}. {remedy}, or give another place.")
+
+
+def contents(folder: Path) -> list[str]:
+    """The names in a folder, without a file manager's, or what a running or killed command writes."""
+    return [entry.name for entry in folder.iterdir() if not entry.name.startswith((_UNFINISHED, *_LITTER))]
 
 
 def require_empty(folder: Path) -> None:
-    """Refuse an output folder that holds anything but what a killed run left."""
-    entries = folder.iterdir() if folder.is_dir() else [folder] if folder.exists() else []
-    if any(not entry.name.startswith(_UNFINISHED) for entry in entries):
+    if contents(folder) if folder.is_dir() else folder.exists():
         raise ScanposeError(f"{folder} already holds something else. Give a new or empty folder.")
 
 
@@ -27,7 +45,7 @@ def require_writable(target: Path) -> None:
     folder = next(parent for parent in target.resolve().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise ScanposeError(
-            f"{target} cannot be written: {folder} is not a writable folder. Give another place."
+            f"{target} cannot be written: {folder} is not a writable folder. Make it one, or work elsewhere."
         )
 
 
@@ -48,20 +66,53 @@ def staged(target: Path) -> Iterator[Path]:
 
     A file replaces a file. An empty folder is filled, not replaced, since a shell or a mount may be on it.
     """
-    target = target.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    home = target if target.is_dir() else target.parent
-    draft = home / f"{_UNFINISHED}{uuid.uuid4().hex[:8]}-{target.name}"
-    try:
+    real = target.resolve()
+    with workspace(target) as scratch:
+        draft = scratch / f"{uuid.uuid4().hex[:8]}{real.suffix}"
         yield draft
-        if draft.is_dir() and target.exists():
+        if draft.is_file():
+            # Without this, a power cut could leave an empty file in the old one's place.
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
+            if real.is_file():
+                shutil.copymode(real, draft)
+        if draft.is_dir() and real.exists():
             require_empty(target)
             # A manifest marks its folder as finished, so it moves last.
             for entry in sorted(draft.iterdir(), key=lambda entry: entry.suffix == ".json"):
-                entry.rename(target / entry.name)
+                entry.rename(real / entry.name)
         else:
-            draft.replace(target)
-    finally:
-        if draft.is_dir():
-            shutil.rmtree(draft)
-        draft.unlink(missing_ok=True)
+            draft.replace(real)
+
+
+@contextmanager
+def workspace(target: Path) -> Iterator[Path]:
+    """An empty folder on `target`'s disk, for its one writer. What a killed writer left is removed."""
+    from filelock import FileLock, Timeout
+
+    real = target.resolve()
+    name = f"{_UNFINISHED}{zlib.crc32(os.fsencode(real.name)):08x}"
+    scratch = real / name if real.is_dir() else real.with_name(name)
+    lock = scratch.with_name(f"{name}.lock")
+    try:
+        scratch.parent.mkdir(parents=True, exist_ok=True)
+        held = FileLock(lock).acquire(_PATIENCE)
+    except Timeout:
+        raise WriteError(f"Another run is writing {target}. Wait for it to end.") from None
+    except OSError as error:
+        raise WriteError.of(target, error) from error
+    with held:
+        try:
+            shutil.rmtree(scratch, ignore_errors=True)
+            scratch.mkdir()
+            yield scratch
+        except OSError as error:
+            # An inner output has a draft's name, and a fault in reading an input is none of ours.
+            cause = error.__cause__ if isinstance(error, WriteError) else error
+            if isinstance(cause, OSError) and (cause.errno in _FULL or name in str(cause.filename)):
+                raise WriteError.of(target, cause) from cause
+            raise
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+            with suppress(OSError):  # Windows removes it on release.
+                lock.unlink()

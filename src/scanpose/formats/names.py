@@ -1,5 +1,6 @@
 """File names as other systems and people spell them, and finding a photo's row by its name."""
 
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -56,10 +57,15 @@ def folded(name: str) -> str:
     return _composed(name).casefold()
 
 
+def is_reserved(name: str) -> bool:
+    """Whether Windows keeps this file name for a device."""
+    return bool(re.fullmatch(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", name, re.IGNORECASE))
+
+
 def inner_path(name: str) -> PurePosixPath | None:
     """A name from an archive or an upload as a relative path. None if it would lead out of its folder."""
     path = PurePosixPath(name.replace("\\", "/"))
-    return None if path.is_absolute() or ".." in path.parts or ":" in name[:2] else path
+    return None if path.is_absolute() or ".." in path.parts or re.search(r"(^|/)\w:", str(path)) else path
 
 
 def _composed(name: str) -> str:

@@ -21,7 +21,6 @@ _BLANKS = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 _TYPOGRAPHY = str.maketrans("\u2212'\u2019", "-  ")
 _FRACTION = re.compile(r"[-+\u2212]?[\d., ]*([.,])\d+([eE][-+]?\d+)?")
 _GROUPED = re.compile(r"[-+\u2212]?[1-9]\d{0,2}([ .,])\d{3}(?:\1\d{3})*(?P<fraction>(?!\1)[.,]\d+)?")
-_SAMPLE_ROWS = 1000
 
 
 def measurable(values: Iterable[float]) -> bool:
@@ -44,27 +43,25 @@ class Notation:
     """The other mark, if the table shows that it is never a decimal one."""
 
     @classmethod
-    def of(cls, cells: Array) -> Notation:
-        """Judged by those of the (rows, columns) strings that can be read in only one way."""
+    def of(cls, cells: Iterable[str]) -> Notation:
+        """Judged by the cells that can be read in only one way."""
         marks = set()
-        for cell in cells[:: 1 + len(cells) // _SAMPLE_ROWS].ravel().tolist():
+        for cell in cells:
             grouped = _GROUPED.fullmatch(cell)
             if (fraction := _FRACTION.fullmatch(cell)) and (not grouped or grouped["fraction"]):
                 marks.add(fraction[1])
         decimal, other = (",", ".") if "," in marks else (".", ",")
         return cls(decimal, other if marks == {decimal} else None)
 
-    def parse(self, column: Array) -> Array:
-        """(N,) strings as finite float64, or NaN where blank."""
-        if self.decimal == "." or not (np.strings.find(column, ".") >= 0).any():
+    def parse(self, column: list[str]) -> Array:
+        """Finite float64, or NaN where blank."""
+        if self.decimal == "." or "." not in "".join(column):
+            plain = column if self.decimal == "." else [cell.replace(",", ".") for cell in column]
             with contextlib.suppress(ValueError):
-                plain = column if self.decimal == "." else np.strings.replace(column, ",", ".")
-                filled = plain != ""
-                values = np.full(len(column), np.nan)
-                values[filled] = (plain if filled.all() else plain[filled]).astype(float)
+                values = np.array([cell or "nan" for cell in plain] if "" in plain else plain, float)
                 if not (np.abs(values) > LARGEST).any():
                     return values
-        return np.array([self._parse_cell(row, cell) for row, cell in enumerate(column.tolist())], float)
+        return np.array([self._parse_cell(row, cell) for row, cell in enumerate(column)], float)
 
     def _parse_cell(self, row: int, cell: str) -> float:
         text = unicodedata.normalize("NFKC", cell).translate(_TYPOGRAPHY).strip()

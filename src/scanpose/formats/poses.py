@@ -107,6 +107,10 @@ class PoseTable:
             {name: [cells[row] for row in chosen] for name, cells in self.columns.items()},
         )
 
+    def known_pose(self, row: int) -> Pose:
+        """Of a row that has a pose."""
+        return Pose(self.rotations[row], self.positions[row])
+
     def pose(self, row: int) -> Pose | None:
         if math.isnan(self.positions[row, 0]):
             return None

@@ -53,7 +53,7 @@ _SYNONYMS = {
 }
 _SEPARATORS = ",;\t| "
 _REMARKS = ("#", "```")
-_HEADER_LINES = 100
+_HEADER_LINES, _LONGEST_TITLE = 100, 200
 _CHUNK_ROWS = 500
 _TITLE = re.compile(r"#?\s*(.*?)\s*(?:[(\[](.*)[)\]])?", re.DOTALL)
 # Text that already starts with our apostrophe gets another, so that reading can always remove one.
@@ -71,13 +71,18 @@ class Table:
     path: Path
     titles: list[str]
     """The header as it was written."""
-    cells: Array
-    """(rows, columns) strings"""
+    columns: list[str]
+    """Each one's cells, joined by NUL. As strings of their own, they would take many times the memory."""
     lines: Array
     """(rows,) line numbers in the file"""
+    sample: list[str]
+    """Cells from all over the table."""
 
     def __len__(self) -> int:
-        return len(self.cells)
+        return len(self.lines)
+
+    def cells(self, position: int) -> list[str]:
+        return self.columns[position].split("\0") if len(self) else []
 
     def __contains__(self, name: str) -> bool:
         return self.position(name) is not None
@@ -90,11 +95,9 @@ class Table:
         return positions[0] if positions else None
 
     def texts(self, name: str) -> list[str]:
-        column = self._column(name)
-        texts: list[str] = column.tolist()
-        for row in np.flatnonzero(np.strings.startswith(column, "'")):
-            if _FORMULA.match(texts[row]):
-                texts[row] = texts[row][1:]
+        texts = self.cells(position := self._require(name))
+        if "'" in self.columns[position]:
+            return [text.removeprefix("'") if _FORMULA.match(text) else text for text in texts]
         return texts
 
     def paths(self, name: str) -> list[str]:
@@ -109,7 +112,7 @@ class Table:
         values = np.empty((len(self), len(names)))
         for name, column in zip(names, values.T, strict=True):
             try:
-                column[:] = self._notation.parse(self._column(name))
+                column[:] = self._notation.parse(self.cells(self._require(name)))
             except numerals.NumeralError as error:
                 raise self.mistake(error.row, f"{name} is {error}") from None
             column *= self._scale(name, units)
@@ -138,9 +141,6 @@ class Table:
             raise ScanposeError(f"{self.path} has no column '{name}'. Add it.")
         return position
 
-    def _column(self, name: str) -> Array:
-        return self.cells[:, self._require(name)]
-
     def _scale(self, name: str, units: Mapping[str, float] | None) -> float:
         title = self.titles[self._require(name)]
         unit = _split_title(title)[1]
@@ -154,7 +154,7 @@ class Table:
 
     @cached_property
     def _notation(self) -> numerals.Notation:
-        return numerals.Notation.of(self.cells)
+        return numerals.Notation.of(self.sample)
 
 
 def read_table(path: Path, required: Sequence[str], headerless: Sequence[str] = ()) -> Table:
@@ -167,34 +167,31 @@ def read_table(path: Path, required: Sequence[str], headerless: Sequence[str] = 
 
 def parse_table(path: Path, text: str, required: Sequence[str], headerless: Sequence[str] = ()) -> Table:
     """Like `read_table`, for a file's text."""
-    lines = io.StringIO(text, newline=None).readlines()
+    if "\0" in text:
+        raise ScanposeError(f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as 'CSV UTF-8').")
+    has_quotes, lines = '"' in text, io.StringIO(text, newline=None).readlines()
     del text
     first, separator, titles = _find_header(path, lines[:_HEADER_LINES], required, headerless)
-    rows = _rows(path, lines, first, separator, len(titles))
-    chunks = [_strings([], len(titles))]
-    line_numbers: list[int] = []
-    # Short-lived lists spare both memory and the garbage collector.
-    while chunk := list(itertools.islice(rows, _CHUNK_ROWS)):
-        line_numbers += [number for number, _ in chunk]
-        chunks.append(_strings([row for _, row in chunk], len(titles)))
-    del lines
-    cells = np.concatenate(chunks)
-    del chunks
-    # Tables that were joined end to end repeat their header.
-    kept = (cells != "").any(axis=1) & (cells != _strings([titles], len(titles))).any(axis=1)
-    if kept.any() and (units := _units_row(cells[kept.argmax()].tolist())):
-        titles = [f"{title} ({unit})" if unit else title for title, unit in zip(titles, units, strict=True)]
-        kept[kept.argmax()] = False
-    return Table(path, titles, cells if kept.all() else cells[kept], np.array(line_numbers, int)[kept])
+    width, line_numbers, sample = len(titles), list[int](), list[str]()
+    pieces: list[list[str]] = [[] for _ in titles]
+    chunks = _chunks(path, lines, first, separator, titles, has_quotes)
+    for count, (numbers, cells) in enumerate(chunks):
+        if not count and (units := _units_row(cells[:width])):
+            titles = [
+                f"{title} ({unit})" if unit else title for title, unit in zip(titles, units, strict=True)
+            ]
+            numbers, cells = numbers[1:], cells[width:]
+        sample += cells if count < 2 else cells[:width]
+        line_numbers += numbers
+        for position, column in enumerate(pieces if cells else []):
+            column.append("\0".join(cells[position::width]))
+    return Table(path, titles, list(map("\0".join, pieces)), np.array(line_numbers, int), sample)
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write a CSV file whole. None is an empty cell, and no text can run as a spreadsheet's formula."""
-    try:
-        with staged(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-            file.writelines(table_text(header, rows))
-    except OSError as error:
-        raise ScanposeError(f"{path} cannot be written: {error.strerror}. Give another file.") from error
+    with staged(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(table_text(header, rows))
 
 
 def table_text(
@@ -209,11 +206,42 @@ def table_text(
         yield piece.getvalue()
 
 
+def _chunks(
+    path: Path, lines: list[str], first: int, separator: str, titles: list[str], has_quotes: bool
+) -> Iterator[tuple[Sequence[int], list[str]]]:
+    """Line numbers and all their cells. A few rows at a time spare memory and the garbage collector."""
+    step = len(lines) if has_quotes else _CHUNK_ROWS
+    for start in range(first, len(lines), step):
+        some = lines[start : start + step]
+        if not has_quotes and (cells := _plain_cells(some, separator, titles)):
+            yield range(start + 1, start + 1 + len(some)), cells
+            continue
+        rows = ((n, list(map(str.strip, row))) for n, row in _rows(path, some, start, separator, len(titles)))
+        # Tables that were joined end to end repeat their header.
+        filled = ((number, row) for number, row in rows if any(row) and row != titles)
+        while chunk := list(itertools.islice(filled, _CHUNK_ROWS)):
+            yield [number for number, _ in chunk], [cell for _, row in chunk for cell in row]
+
+
+def _plain_cells(lines: list[str], separator: str, titles: list[str]) -> list[str] | None:
+    """All cells, if each line is simply a full row. That is several times quicker than the csv module."""
+    if set(map(str.count, lines, itertools.repeat(separator))) != {len(titles) - 1}:
+        return None
+    text = "".join(lines).removesuffix("\n").replace("\n", separator)
+    cells = text.split(separator)
+    if not text.isascii() or any(space in text for space in " \t".replace(separator, "")):
+        cells = list(map(str.strip, cells))
+    starts = cells[:: len(titles)]
+    if "" in starts or titles[0] in starts or any(map(str.startswith, starts, itertools.repeat(_REMARKS))):
+        return None
+    return None if separator == " " and ("" in cells or "\t" in text) else cells
+
+
 def _rows(
     path: Path, lines: list[str], first: int, separator: str, width: int
 ) -> Iterator[tuple[int, list[str]]]:
-    """Each row's line number and its `width` cells."""
-    body: Iterable[str] = itertools.islice(lines, first, None)
+    """Each row's line number and its `width` cells. `first` lines precede these."""
+    body: Iterable[str] = lines
     if separator == " ":
         body = (line.replace("\t", " ").strip() for line in body)
     reader = csv.reader(body, delimiter=separator, skipinitialspace=True)
@@ -227,7 +255,7 @@ def _rows(
                     f"{path}, line {number}: {len(row)} cells under {width} column names. "
                     f"Put quotes around cells that hold '{separator}', or name every column."
                 )
-            if len(row) < width and not lines[number - 1].endswith("\n") and "".join(row).strip():
+            if len(row) < width and not lines[reader.line_num - 1].endswith("\n") and "".join(row).strip():
                 raise ScanposeError(
                     f"{path} is cut off in line {number}. Copy it again, or complete that row."
                 )
@@ -238,10 +266,6 @@ def _rows(
         raise ScanposeError(f"{path}, line {first + reader.line_num}: {error}. Check its quotes.") from error
 
 
-def _strings(rows: list[list[str]], width: int) -> Array:
-    return np.strings.strip(np.array(rows, np.dtypes.StringDType()).reshape(-1, width))
-
-
 def _units_row(cells: list[str]) -> list[str] | None:
     """The cells without brackets, if they hold nothing but units."""
     units = [cell.strip("()[]-").casefold() for cell in cells]
@@ -250,7 +274,7 @@ def _units_row(cells: list[str]) -> list[str] | None:
 
 def _split_title(title: str) -> tuple[str, str]:
     """A column's name in one spelling, and its unit."""
-    match = _TITLE.fullmatch(title.strip().casefold())
+    match = _TITLE.fullmatch(title.strip()[:_LONGEST_TITLE].casefold())
     assert match is not None
     return re.sub(r"[\s_\-.\ufeff]", "", match[1]), (match[2] or "").strip()
 

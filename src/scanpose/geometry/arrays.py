@@ -1,7 +1,31 @@
-"""The array type of all signatures. Docstrings give shapes and element types."""
+"""The array type of all signatures, and small sums on arrays. Docstrings give shapes and element types."""
 
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+Angles = TypeVar("Angles", float, Array)
+
+
+def first_of_each(cells: Array) -> Array:
+    """The positions of the first of each distinct row of whole numbers."""
+    primes = np.array([1, 1_000_003, 1_000_000_000_039, 500_000_000_000_000_021])[: cells.shape[1]]
+    return np.unique(cells.astype(np.int64) @ primes, return_index=True)[1]
+
+
+def wrapped(degrees: Angles) -> Angles:
+    """The same turn, between -180 and 180."""
+    turn: Angles = (degrees + 180) % 360 - 180
+    return turn
+
+
+def nearest_first(points: Array, first: int) -> list[int]:
+    """The order of a walk through (N, D) points that always goes on to the nearest one left."""
+    order, left = [first], np.delete(np.arange(len(points)), first)
+    while len(left):
+        nearest = np.linalg.norm(points[left] - points[order[-1]], axis=1).argmin()
+        order.append(int(left[nearest]))
+        left = np.delete(left, nearest)
+    return order

@@ -24,24 +24,31 @@ def cut_out(mesh: Mesh, cuboids: Sequence[Cuboid]) -> tuple[Mesh, list[Mesh]]:
     tree = KDTree(mesh.vertices[mesh.faces[smalls, 0]], balanced_tree=False)
     large_corners = mesh.vertices[mesh.faces[larges].T]
     lows, highs = large_corners.min(axis=0), large_corners.max(axis=0)
-    offcuts, parts = np.empty((0, 3, 9)), []
-    for cuboid in cuboids:
+    offcuts: list[Array] = []
+    bounds, parts = np.empty((len(cuboids), 2, 3)), []
+    for number, cuboid in enumerate(cuboids):
         reach = np.linalg.norm(cuboid.size) / 2
         close = smalls[tree.query_ball_point(cuboid.center, reach + _SMALL_EDGE)]
         crossing = larges[((lows - reach < cuboid.center) & (highs + reach > cuboid.center)).all(axis=1)]
         faces = np.sort(np.append(close, crossing))
         faces = faces[whole[faces] & _may_touch(mesh.vertices[mesh.faces[faces]], cuboid)]
         whole[faces] = False
-        again = _may_touch(offcuts[..., :3], cuboid)
-        inside = np.concatenate([_corners(mesh, faces), offcuts[again]])
-        outside = [offcuts[~again]]
+        pieces, outside = [_corners(mesh, faces)], []
+        near = (bounds[:number, 0] - reach < cuboid.center) & (bounds[:number, 1] + reach > cuboid.center)
+        for earlier in np.flatnonzero(near.all(axis=1)):
+            again = _may_touch(offcuts[earlier][..., :3], cuboid)
+            pieces.append(offcuts[earlier][again])
+            offcuts[earlier] = offcuts[earlier][~again]
+        inside = np.concatenate(pieces)
         for axis, side in itertools.product(range(3), (-1, 1)):
             local = cuboid.site_from_cuboid.inverse().apply(inside[..., :3])
             beyond, inside = _split(inside, side * local[..., axis] - cuboid.size[axis] / 2)
             outside.append(beyond)
         parts.append(_as_mesh(inside, mesh.textures))
-        offcuts = np.concatenate([*outside, _patch(parts[-1], cuboid)])
-    return Mesh.join([mesh.select(whole), _as_mesh(offcuts, mesh.textures)]), parts
+        offcuts.append(np.concatenate([*outside, _patch(parts[-1], cuboid)]))
+        corners = offcuts[-1][..., :3].reshape(-1, 3)
+        bounds[number] = corners.min(axis=0, initial=np.inf), corners.max(axis=0, initial=-np.inf)
+    return Mesh.join([mesh.select(whole), _as_mesh(np.concatenate(offcuts), mesh.textures)]), parts
 
 
 def _may_touch(triangles: Array, cuboid: Cuboid) -> Array:

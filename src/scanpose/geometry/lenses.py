@@ -1,6 +1,7 @@
 """Between directions and pixels, through a lens with distortion."""
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
 
 import cv2
@@ -10,6 +11,8 @@ from scanpose.geometry.arrays import Array
 from scanpose.geometry.camera import Camera
 
 _UNDISTORTION = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 200, 1e-5)
+# In OpenCV 4, only the former takes criteria.
+_undistort: Callable[..., Array] = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
 
 
 def pixel_rays(camera: Camera, pixels: Array) -> Array:
@@ -22,9 +25,9 @@ def pixel_rays(camera: Camera, pixels: Array) -> Array:
         angle = np.interp(radius, radii, angles, right=np.nan)
         return np.column_stack([rays[:, :2] * (np.sin(angle) / radius)[:, None], np.cos(angle)])
     if camera.lens == "radial":
-        rays[:, :2] = cv2.undistortPoints(
-            pixels[None].astype(float), camera.matrix, np.array(camera.distortion), criteria=_UNDISTORTION
-        ).reshape(-1, 2)
+        lens = camera.matrix, np.array(camera.distortion)
+        flat = _undistort(pixels[None].astype(float), *lens, R=None, P=None, criteria=_UNDISTORTION)
+        rays[:, :2] = flat.reshape(-1, 2)
         rays[np.abs(_distort(camera, rays) - pixels).max(axis=1) > 0.05] = np.nan
     return np.asarray(rays / np.linalg.norm(rays, axis=1, keepdims=True))
 

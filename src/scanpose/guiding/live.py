@@ -9,6 +9,7 @@ import numpy as np
 
 from scanpose.detection import Detector, Sightings
 from scanpose.geometry import Camera, Pose
+from scanpose.guiding.plans import BarePlan, draw_bare_plan
 from scanpose.guiding.wayfinding import Wayfinder
 from scanpose.localization import Localizer, Location, Shot
 from scanpose.runtime.errors import ScanposeError
@@ -26,6 +27,7 @@ class Edition:
     detector: Detector | None
     anchors: Anchors
     wayfinder: Wayfinder
+    plans: dict[int, BarePlan]
     stamp: str
 
     @property
@@ -53,11 +55,11 @@ class LiveSite:
             try:
                 site = Site.open(self._path)
                 if self._loaded[:2] == self._stamps[:2] and site.scan_digest == self.edition.site.scan_digest:
-                    localizer = copy.copy(self.edition.localizer)
+                    localizer, plans = copy.copy(self.edition.localizer), self.edition.plans
                     localizer.site = self.edition.site.with_labels(site.labels)
                 else:
-                    localizer = Localizer(site, device=self._device)
-                self.edition, self._loaded = self._prepare(localizer), self._stamps
+                    localizer, plans = Localizer(site, device=self._device), None
+                self.edition, self._loaded = self._prepare(localizer, plans), self._stamps
                 log.info("Loaded the changes to %s", self._path)
             except (ScanposeError, OSError) as error:
                 log.warning("Still serving the earlier state. %s", error)
@@ -69,12 +71,13 @@ class LiveSite:
         )
         return [_modified(file) for file in files]
 
-    def _prepare(self, localizer: Localizer) -> Edition:
+    def _prepare(self, localizer: Localizer, plans: dict[int, BarePlan] | None = None) -> Edition:
         """A trial photo loads every kernel, so that the first visitor does not wait."""
         site = localizer.site
         detector = Detector(localizer) if site.exhibits else None
+        plans = plans or {floor.id: draw_bare_plan(site, floor.id) for floor in site.floors}
         edition = Edition(
-            localizer, detector, Anchors.read(self._path), Wayfinder(site), f"{sum(self._stamps):x}"
+            localizer, detector, Anchors.read(self._path), Wayfinder(site), plans, f"{sum(self._stamps):x}"
         )
         eye = site.walkable.points[site.walkable.clearance.argmax()] + np.array([0, 0, 1.5])
         pose = Pose.looking_at(eye, site.exhibits[0].center) if site.exhibits else Pose.from_angles(eye, 0)

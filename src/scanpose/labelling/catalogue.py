@@ -17,7 +17,6 @@ from scanpose.formats.photos import read_still
 from scanpose.geometry import Cuboid
 from scanpose.labelling.contact_sheet import draw_contact_sheet
 from scanpose.labelling.pictures import Progress, Sighting, find_pictures
-from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.threads import map_ordered
 from scanpose.sites import Exhibit, Labels, Site
 
@@ -251,14 +250,9 @@ def _write_pictures(
                 Image.fromarray(pixels).save(draft, "JPEG", quality=88)
 
     sheet = site.path / FOLDER / SHEET
-    try:
-        list(map_ordered(copy, [(one[1], site.path / name) for one, name in zip(shown, copies, strict=True)]))
-        if not shown:
-            return None
-        with staged(sheet) as draft:
-            draw_contact_sheet(site.renderer, shown).save(draft, "JPEG", quality=88)
-    except OSError as error:
-        raise ScanposeError(
-            f"{sheet.parent} cannot be written: {error.strerror}. Check its permissions and the disk space."
-        ) from error
+    list(map_ordered(copy, [(one[1], site.path / name) for one, name in zip(shown, copies, strict=True)]))
+    if not shown:
+        return None
+    with staged(sheet) as draft:
+        draw_contact_sheet(site.renderer, shown).save(draft, "JPEG", quality=88)
     return sheet

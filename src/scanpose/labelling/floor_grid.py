@@ -39,12 +39,12 @@ class FloorGrid:
         columns, rows, _ = ((high - low) / cell).astype(int).tolist()
         return cls(Pose(turn, turn @ low), cell, (columns, rows))
 
-    def paint(self, points: Array, values: Array | float, blank: float = 0) -> Array:
+    def paint(self, points: Array, values: Array | float) -> Array:
         """A picture with values at (N, 3) points of the site."""
         at = np.round(self.site_from_grid.inverse().apply(points)[:, :2] / self.cell).astype(int)
         inside = ((at >= 0) & (at < self.shape)).all(axis=1)
         values = np.broadcast_to(values, len(at))
-        picture = np.full(self.shape, blank, values.dtype)
+        picture = np.zeros(self.shape, values.dtype)
         picture[tuple(at[inside].T)] = values[inside]
         return picture
 

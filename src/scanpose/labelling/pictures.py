@@ -17,6 +17,7 @@ from scipy.spatial import KDTree
 from scanpose.formats.catalogues import Entry
 from scanpose.formats.photos import read_still
 from scanpose.geometry import Array, Cuboid
+from scanpose.geometry.arrays import wrapped
 from scanpose.geometry.features import Features, FeatureTrees
 from scanpose.labelling.frames import frame_around
 from scanpose.labelling.likeness import LEAST_LIKENESS, Hanging, compare
@@ -116,7 +117,7 @@ class _Index:
         nearest, _ = self._trees.nearest(seen.descriptors, _NEIGHBOURS)
         on_wall, known = np.repeat(seen.keypoints, _NEIGHBOURS, axis=0), self._keypoints[nearest.ravel()]
         owners = self._owners[nearest.ravel()]
-        upright = np.abs((on_wall[:, 3] - known[:, 3] + 180) % 360 - 180) < 20
+        upright = np.abs(wrapped(on_wall[:, 3] - known[:, 3])) < 20
         on_wall, known, owners = on_wall[upright], known[upright], owners[upright]
 
         guesses = []

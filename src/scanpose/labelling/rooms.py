@@ -14,6 +14,7 @@ from scipy import ndimage
 
 from scanpose.formats.scans import Groups
 from scanpose.geometry import Array, Mesh
+from scanpose.geometry.arrays import nearest_first
 from scanpose.labelling.floor_grid import (
     MARGIN,
     FloorGrid,
@@ -168,11 +169,4 @@ def _flood(widths: Array, order: Array, marked: Array, hinted: Array) -> Array:
 def _in_walking_order(shapes: list[shapely.Polygon]) -> list[shapely.Polygon]:
     """From the south-west corner, always on to the nearest room that is left."""
     centres = shapely.get_coordinates(shapely.centroid(shapes))
-    left = np.ones(len(shapes), bool)
-    distances, ordered = centres.sum(axis=1), []
-    while left.any():
-        here = int(np.where(left, distances, np.inf).argmin())
-        left[here] = False
-        ordered.append(shapes[here])
-        distances = np.linalg.norm(centres - centres[here], axis=1)
-    return ordered
+    return [shapes[n] for n in nearest_first(centres, int(centres.sum(axis=1).argmin()))] if shapes else []

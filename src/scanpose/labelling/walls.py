@@ -10,12 +10,15 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from scanpose.geometry import Array, Camera, Cuboid, Pose
+from scanpose.geometry.arrays import first_of_each
 from scanpose.rendering import Renderer
 from scanpose.runtime.threads import map_ordered
 from scanpose.sites import Site
+from scanpose.sites.cells import standpoints
+from scanpose.sites.surface import EYE_HEIGHT
 
 TILE_WIDTH, TILE_HEIGHT, TILE_OVERLAP = 3.0, 3.0, 0.15
-_STANDPOINT_SPACING, _EYE_HEIGHT = 2.0, 1.6
+_STANDPOINT_SPACING = 2.0
 _LOOKOUT = Camera.from_fov(96, 144, 90)
 _FARTHEST_WALL, _LOWEST, _HIGHEST = 9.0, 0.3, 6.0
 _RELIEF = 0.3
@@ -162,20 +165,17 @@ def cover_walls(site: Site) -> list[tuple[Wall, float, float]]:
 def _visible_walls(site: Site) -> tuple[Array, Array]:
     """Points about 10 cm apart on flat upright surfaces, and their level normals."""
     walkable, renderer = site.walkable, site.renderer
-    roomiest = np.argsort(-walkable.clearance, kind="stable")
-    blocks = walkable.points[roomiest] // _STANDPOINT_SPACING
-    standpoints = walkable.points[roomiest[_first_of_each(blocks)]]
 
     def look_around(ground: Array) -> Array:
         found = []
         for yaw in range(0, 360, 90):
-            pose = Pose.from_angles(ground + np.array([0, 0, _EYE_HEIGHT]), yaw)
+            pose = Pose.from_angles(ground + np.array([0, 0, EYE_HEIGHT]), yaw)
             depth = renderer.render(pose, _LOOKOUT, colour=False, mask=False, workers=1).depth
             points, normals = surface_points(depth, _LOOKOUT)
             distances = np.linalg.norm(points, axis=1)
             # The jump at an object's outline looks like a surface seen edge on.
             facing = -(points * normals).sum(axis=1) / distances
-            heights = _EYE_HEIGHT - points[:, 1]
+            heights = EYE_HEIGHT - points[:, 1]
             kept = (np.abs(normals[:, 1]) < 0.3) & (facing > 0.35) & (distances < _FARTHEST_WALL)
             kept &= (heights > _LOWEST) & (heights < _HIGHEST)
             level = normals[kept] * (1, 0, 1)
@@ -185,13 +185,8 @@ def _visible_walls(site: Site) -> tuple[Array, Array]:
 
     def thinned(samples: Array) -> Array:
         sector = np.round(np.arctan2(samples[:, 4], samples[:, 3]) / (np.pi / 4)) % 8
-        return np.asarray(samples[_first_of_each(np.column_stack([samples[:, :3] // 0.1, sector]))])
+        return np.asarray(samples[first_of_each(np.column_stack([samples[:, :3] // 0.1, sector]))])
 
-    samples = thinned(np.vstack(list(map_ordered(look_around, standpoints))))
+    places = walkable.points[standpoints(walkable, _STANDPOINT_SPACING)]
+    samples = thinned(np.vstack(list(map_ordered(look_around, places))))
     return samples[:, :3], samples[:, 3:]
-
-
-def _first_of_each(cells: Array) -> Array:
-    """The positions of the first of each distinct row of whole numbers."""
-    primes = np.array([1, 1_000_003, 1_000_000_000_039, 500_000_000_000_000_021])[: cells.shape[1]]
-    return np.unique(cells.astype(np.int64) @ primes, return_index=True)[1]

@@ -17,7 +17,7 @@ from scanpose.rendering import Renderer
 from scanpose.runtime.threads import map_ordered
 from scanpose.training.augmentation import disguise, spread_into_holes
 from scanpose.training.backbone import CHANNELS, Backbone
-from scanpose.training.devices import one_core_a_thread
+from scanpose.training.devices import in_turn, one_core_a_thread
 
 CELLS_A_VIEW = 144
 _BLANK_WORTH = 0.05
@@ -71,6 +71,7 @@ class Examples:
             rows = (views * CELLS_A_VIEW + cells).flatten()
             yield self.features.view(-1, CHANNELS).index_select(0, rows), self._labels.view(-1)[rows]
 
+    @in_turn()
     def _load_views(self, numbers: range) -> range:
         pictures, cells, points = zip(*map(self._photograph, numbers), strict=True)
         features = self._backbone(torch.from_numpy(np.stack(pictures))).flatten(1, 2)

@@ -9,7 +9,7 @@ from scanpose.localization.landmarks import Landmarks
 from scanpose.localization.network import Head, Network
 from scanpose.sites import Site
 from scanpose.training.backbone import Backbone
-from scanpose.training.devices import for_inference
+from scanpose.training.devices import for_inference, in_turn
 from scanpose.training.storage import built_model, model_path, write_model
 
 
@@ -30,9 +30,10 @@ def write_map(site: Site, site_map: Map) -> None:
     write_model(map_path(site), site_map.network.state_dict() | landmarks, scan_digest=site.scan_digest)
 
 
+@in_turn()
 def read_map(site: Site, device: torch.device) -> Map:
     with built_model(site.path, "default", site.scan_digest) as (tensors, _):
-        landmarks = Landmarks(*(tensors[name].numpy().copy() for name in Landmarks._fields))
+        landmarks = Landmarks(*(tensors[name].numpy() for name in Landmarks._fields))
         if not landmarks.is_consistent():
             raise ValueError("its landmarks do not fit their index")
         network = Network(Backbone(), Head())

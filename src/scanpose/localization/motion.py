@@ -48,9 +48,7 @@ class Motion:
     def drive(self, step: Pose, forward: Array, seconds: float) -> Motion:
         """Move by a planar step, given in a level frame whose x axis is the body's `forward` axis."""
         ahead = self.pose.rotation @ forward
-        heading = Pose(
-            Rotation.from_euler("z", math.atan2(ahead[1], ahead[0])).as_matrix(), self.pose.position
-        )
+        heading = Pose.from_yaw(self.pose.position, math.degrees(math.atan2(ahead[1], ahead[0])))
         pose = heading @ step @ heading.inverse() @ self.pose
         change = _difference(pose, self.pose)
         turn, distance = abs(change[2]), float(np.linalg.norm(change[3:]))

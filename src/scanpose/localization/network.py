@@ -7,6 +7,7 @@ from torch.nn import functional
 
 from scanpose.geometry import Array
 from scanpose.training.backbone import CHANNELS, STRIDE, Backbone
+from scanpose.training.devices import in_turn
 
 PICTURE_SIDE = 320
 """The longer side of the pictures that it is trained on."""
@@ -46,6 +47,7 @@ class Network(nn.Module):
         super().__init__()
         self.backbone, self.head = backbone, head
 
+    @in_turn()
     @torch.inference_mode()
     def describe(self, picture: Array) -> Array:
         """(H, W, 3) uint8 to (cells, 128) float32, in the order of `cell_centres`."""

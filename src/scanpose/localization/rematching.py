@@ -18,6 +18,7 @@ from scanpose.localization.query import Query
 from scanpose.rendering import Renderer
 from scanpose.training.augmentation import spread_into_holes
 from scanpose.training.backbone import FINE_STRIDE, Backbone
+from scanpose.training.devices import in_turn
 
 _SHARPNESS = 20.0
 _MARGIN = 48
@@ -32,6 +33,7 @@ class Rematcher:
         centres = cell_centres(self._camera.width, self._camera.height, FINE_STRIDE)
         self._pixels = query.camera.project(self._camera.unproject(centres))
 
+    @in_turn()
     def guess(self, estimate: Estimate) -> Guesses | None:
         """For each cell of the photo, the two most alike cells of the render at a camera's pose."""
         camera = estimate.zoomed(self._camera)
@@ -52,6 +54,7 @@ class Rematcher:
         points = estimate.site_from_body.apply(camera.unproject(centres[drawn], depths[drawn]))
         return Guesses(self._pixels, points[best.cpu().numpy()], chances.sqrt().float().cpu().numpy())
 
+    @in_turn()
     def _describe(self, picture: Array) -> Tensor:
         """(cells, channels) unit features, less what the whole picture has in common."""
         fine, coarse = self._backbone.stages(torch.from_numpy(picture)[None])

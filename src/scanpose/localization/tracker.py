@@ -35,7 +35,7 @@ class Tracker:
     """
 
     def __init__(self, localizer: Localizer, *, prior: Prior | None = None) -> None:
-        self._localizer, self._prior = localizer, prior
+        self.localizer, self._prior = localizer, prior
         self._motions: list[Motion] = []
         self._agreement = 0.0
         self._time: float | None = None
@@ -60,16 +60,16 @@ class Tracker:
         given = as_shots(photo, camera)
         shots = [self._with_learnt_focal(given[0]), *given[1:]]
         self._advance(time, odometry, shots[0])
-        alignments = self._find(self._localizer.search(shots, self._present_prior()), time)
+        alignments = self._find(self.localizer.search(shots, self._present_prior()), time)
         if not alignments:
             return self._bridge(shots[0])
         self._motions = [self._follow(alignment) for alignment in alignments]
         self._agreement += (0.3 if self._agreement else 1) * (alignments[0].agreement - self._agreement)
         self._prior = None
         if len(alignments) > 1:
-            return self._localizer.answer(shots, alignments)
+            return self.localizer.answer(shots, alignments)
         filtered = Estimate(self._motions[0].pose, alignments[0].estimate.zoom)
-        location = self._localizer.answer(shots, [replace(alignments[0], estimate=filtered)])
+        location = self.localizer.answer(shots, [replace(alignments[0], estimate=filtered)])
         if given[0].camera is None:
             self._focals.append(location.candidates[0].camera)
         return location
@@ -144,4 +144,4 @@ class Tracker:
         if len(self._motions) != 1 or self._motions[0].error_m > MOST_PREDICTED_ERROR_M:
             return Location("lost")
         motion = self._motions[0]
-        return Location("predicted", motion.pose, motion.error_m, self._localizer.place(motion.pose, shot))
+        return Location("predicted", motion.pose, motion.error_m, self.localizer.place(motion.pose, shot))

@@ -17,3 +17,7 @@ def track(items: Iterable[T], description: str, total: int | None = None) -> Ite
     # A log file gets a line now and then instead of an animation.
     interval = 0.2 if sys.stderr.isatty() else 10.0
     yield from tqdm(items, description, total, delay=1.0, mininterval=interval, maxinterval=interval)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,6 +1,7 @@
 """Work spread over the cores. Kernels and codecs release the GIL, so threads are enough."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,7 +17,7 @@ def map_ordered(work: Callable[[T], R], items: Iterable[T], workers: int | None 
     """Like `map` on several threads, running only a little ahead so that memory stays flat."""
     workers = workers or CORES
     pending: deque[Future[R]] = deque()
-    pool = ThreadPoolExecutor(workers)
+    pool, owner = ThreadPoolExecutor(workers), threading.current_thread()
     try:
         for item in items:
             pending.append(pool.submit(work, item))
@@ -25,4 +26,5 @@ def map_ordered(work: Callable[[T], R], items: Iterable[T], workers: int | None 
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        # If the reader fails, the garbage collector ends this, maybe on one of the pool's own threads.
+        pool.shutdown(wait=threading.current_thread() is owner, cancel_futures=True)

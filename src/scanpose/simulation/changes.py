@@ -71,7 +71,7 @@ class _Floor:
         walkable, self._random = fence_off(site).walkable, random
         cells = random.permutation(len(walkable.floor))[: round(8 * len(walkable.floor) * walkable.cell**2)]
         self._points, self._floors = walkable.points[cells], walkable.floor[cells]
-        self._room = walkable.clearance[cells] - _PASSAGE
+        self._room, self._tree = walkable.clearance[cells] - _PASSAGE, KDTree(self._points)
         if cameras is not None:
             self._room = np.minimum(self._room, KDTree(cameras[:, :2]).query(self._points[:, :2])[0] - 0.3)
         self.taken: list[KeepOut] = []
@@ -83,15 +83,16 @@ class _Floor:
     def put(self, cuboid: Cuboid, ground: float | None = None) -> Pose | None:
         """What moves a thing to a free place: anywhere if it is new, or a few metres from where it stood."""
         radius, centre = math.hypot(*cuboid.size[:2]) / 2, np.array([*cuboid.center[:2], ground or 0])
-        distances = np.linalg.norm(self._points - centre, axis=1)
-        free = np.flatnonzero((self._room > radius) & (ground is None or distances < 6))
+        near = np.arange(len(self._room)) if ground is None else self._within(centre, 6)
+        free = near[self._room[near] > radius]
         if not len(free):
             return None
         spot = self._random.choice(free)
         place = Pose.from_yaw(self._points[spot] + (0, 0, _LIFT), self._random.uniform(0, 360))
         move = place @ Pose.from_yaw(-centre, 0)
-        apart = np.linalg.norm(self._points - self._points[spot], axis=1)
-        self._room = np.minimum(self._room, apart - radius - 2 * _PASSAGE)
+        near = self._within(self._points[spot], self._room.max() + radius + 2 * _PASSAGE)
+        apart = np.linalg.norm(self._points[near] - self._points[spot], axis=1)
+        self._room[near] = np.minimum(self._room[near], apart - radius - 2 * _PASSAGE)
         outline = cuboid.moved(move).footprint.tolist()
         self.taken.append(
             KeepOut(id=f"put-{len(self.taken)}", floor=int(self._floors[spot]), polygon=outline)
@@ -102,7 +103,10 @@ class _Floor:
         return float(self._nearest(np.subtract(cuboid.center, (0, 0, cuboid.size[2] / 2)))[2])
 
     def _nearest(self, point: Array) -> Array:
-        return np.asarray(self._points[np.linalg.norm(self._points - point, axis=1).argmin()])
+        return np.asarray(self._points[self._tree.query(point)[1]])
+
+    def _within(self, point: Array, metres: float) -> Array:
+        return np.array(self._tree.query_ball_point(point, metres, return_sorted=True), int)
 
 
 def _additions(site: Site, strength: float, floor: _Floor, random: np.random.Generator) -> list[Mesh]:

@@ -13,8 +13,8 @@ from scanpose.samples.kit import props
 from scanpose.simulation.conditions import Conditions
 from scanpose.simulation.keep_out import fence_off
 from scanpose.simulation.routes import Router
-from scanpose.simulation.venue import roomy_cells
 from scanpose.sites import Site
+from scanpose.sites.cells import roomy_cells
 
 _AREA_A_PERSON, _AREA_A_TROLLEY = 35, 70
 _RANGE, _FARTHEST_SEEN, _PERSONAL_SPACE = 7.0, 40.0, 0.8

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import shapely
 
 from scanpose.geometry import Array
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Site, Walkable
+from scanpose.sites.cells import cells_within
 from scanpose.sites.doorways import LOWEST_DOORWAY
 from scanpose.sites.spans import are_solid, find_spans
 from scanpose.sites.surface import BODY_RADIUS, HEADROOM, link, spread
@@ -36,11 +36,13 @@ def fence_off(site: Site) -> Site:
     walkable = site.walkable
     closed = np.zeros(len(walkable.floor), bool)
     for zone in site.labels.keep_out:
+        if zone.floor not in [floor.id for floor in site.floors]:
+            raise ScanposeError(
+                f"{site.path / 'labels.json'}: keep-out zone '{zone.id}' is on floor {zone.floor}, which the "
+                "scan does not have. Correct or remove it."
+            )
         # With a body's width around it, even a zone as thin as a rope closes a doorway.
-        shape = zone.shape.buffer(BODY_RADIUS)
-        cells = walkable.within(*shape.bounds)
-        cells = cells[walkable.floor[cells] == zone.floor]
-        closed[cells] |= shapely.contains_xy(shape, walkable.points[cells, :2])
+        closed[cells_within(walkable, zone.shape.buffer(BODY_RADIUS), zone.floor)] = True
     return _close(site, closed)
 
 

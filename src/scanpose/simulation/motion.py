@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scanpose.geometry import Array, Pose
+from scanpose.geometry.arrays import wrapped
 
 ACCELERATION = 1.5  # m/s²
 YAW_RATE, PITCH_RATE = 75.0, 45.0  # °/s
@@ -15,10 +16,6 @@ TURN_LAG = 0.35  # seconds
 GLANCE_YAW, GLANCE_PITCH, RESTING_PITCH = 45.0, 14.0, -4.0  # degrees
 LOOK_AHEAD, NOTICE_DISTANCE = 0.6, 1.0  # metres
 PAUSE_SECONDS = 2.0
-
-
-def _shortest(degrees: float) -> float:
-    return (degrees + 180) % 360 - 180
 
 
 def _clamp(value: float, limit: float) -> float:
@@ -41,7 +38,7 @@ class _Joint:
 
     def turn(self, aim: float, seconds: float) -> bool:
         """Move for one frame. Returns whether it has arrived."""
-        error = _shortest(aim - self.angle)
+        error = wrapped(aim - self.angle)
         if abs(error) < 10 * seconds and abs(error / seconds - self.rate) <= TURN_ACCELERATION * seconds:
             self.angle, self.rate = aim, error / seconds
             return True
@@ -84,7 +81,7 @@ class Walker:
             else:
                 aim = self._glance(slope)
                 # People turn before they set off, and slow down on stairs.
-                askew = abs(_shortest(self._heading - self._yaw.angle))
+                askew = abs(wrapped(self._heading - self._yaw.angle))
                 pace = min(max((150 - askew) / 75, 0), 1) * max(1 - abs(slope) / 80, 0.4)
             braking = math.sqrt(gain**2 / 4 + 2 * ACCELERATION * (length - done)) - gain / 2
             speed = min(speed + _clamp(pace * self._top_speed - speed, gain), max(braking, gain))

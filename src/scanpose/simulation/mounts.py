@@ -1,10 +1,12 @@
 """Cameras, and where on an agent they sit."""
 
+import os
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from pydantic import Field, InstanceOf
 
+from scanpose.formats.names import is_reserved
 from scanpose.geometry import Camera, Pose
 from scanpose.geometry.lenses import fisheye_focal
 from scanpose.runtime.errors import ScanposeError
@@ -62,6 +64,11 @@ class Mount(Settings):
     pitch: float = 0.0
     roll: float = 0.0
     camera: InstanceOf[Camera] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if os.name == "nt" and is_reserved(self.name):
+            raise ScanposeError(f"mount: Windows can have no folder '{self.name}'. Give another name.")
 
     def vehicle_from_camera(self, height: float) -> Pose:
         position = self.x, self.y, height if self.z is None else self.z

@@ -9,7 +9,7 @@ from importlib import metadata
 from typing import Any
 
 import numpy as np
-from pydantic_core import to_json
+from pydantic_core import to_json, to_jsonable_python
 
 from scanpose.formats.datasets import Manifest, Record, semantic_colours
 from scanpose.formats.folders import PathLike
@@ -27,7 +27,7 @@ from scanpose.simulation.wheels import measure_odometry
 from scanpose.sites import Site
 
 _USUAL_HEIGHT = 1.7
-_SECONDS_A_STILL = 37.0
+SECONDS_A_STILL = 37.0
 """Rows with no time are taken to be this far apart, so that each has its own light and crowd."""
 
 
@@ -77,7 +77,7 @@ class Scenario:
             pose = pose @ self._eye_from_cameras[camera]
             velocity[3:] += np.cross(velocity[:3], pose.position - position)
         return Take(
-            number, row * _SECONDS_A_STILL if math.isnan(time) else time, pose, velocity, self.cameras[camera]
+            number, row * SECONDS_A_STILL if math.isnan(time) else time, pose, velocity, self.cameras[camera]
         )
 
     def frame(self, number: int) -> Frame:
@@ -147,7 +147,8 @@ class Scenario:
         settings: dict[str, Any] = {"frames": recipe.frames, "stride": recipe.stride, "agent": None}
         if self._names is None:
             settings |= {"agent": type(agent).__name__.lower(), "fps": agent.fps}
-            settings |= asdict(agent) if is_dataclass(agent) and not isinstance(agent, type) else {}
+            if is_dataclass(agent) and not isinstance(agent, type):
+                settings |= to_jsonable_python(asdict(agent), fallback=repr)
         settings |= {"conditions": {name: value for name, value in vars(recipe.conditions).items() if value}}
         settings |= {"masks": recipe.masks, "odometry": recipe.odometry}
         if recipe.masks == "cuboids":

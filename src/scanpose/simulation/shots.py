@@ -105,7 +105,7 @@ def from_table(table: PoseTable, rows: Iterable[int]) -> Array:
     rotations = table.rotations
 
     def moment(row: int) -> tuple[Any, ...]:
-        before, after = (Pose(rotations[one], table.positions[one]) for one in neighbours[row])
+        before, after = map(table.known_pose, neighbours[row])
         seconds = float(np.nan_to_num(times[neighbours[row, 1]] - times[neighbours[row, 0]]))
         return times[row], 0, rotations[row], table.positions[row], _velocity(before, after, seconds)
 

@@ -11,7 +11,7 @@ import simplejpeg
 
 from scanpose.formats.datasets import encode_colour, encode_frame
 from scanpose.geometry import Array, Camera, Cuboid, Mesh, Pose
-from scanpose.geometry.lenses import image_rays
+from scanpose.geometry.lenses import pixel_rays
 from scanpose.rendering import Frame, Renderer
 from scanpose.rendering.blur import blur
 from scanpose.rendering.optics import expose
@@ -131,4 +131,6 @@ def at_centre(frame: Frame, camera: Camera) -> tuple[int, float]:
     """The mask's value at the middle pixel, and the metres to the surface there."""
     middle = camera.height // 2, camera.width // 2
     value = int(frame.mask[middle])
-    return value, float(frame.depth[middle] / image_rays(camera)[middle][2]) if value else math.nan
+    if not value:
+        return 0, math.nan
+    return value, float(frame.depth[middle] / np.float32(pixel_rays(camera, np.array([middle[::-1]]))[0, 2]))

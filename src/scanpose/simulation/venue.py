@@ -4,20 +4,20 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
-import shapely
 
 from scanpose.geometry import Array
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log, track
 from scanpose.simulation.observation import FEWEST_POINTS, Stop, find_observation_points
 from scanpose.sites import Room, Site
+from scanpose.sites.cells import cells_of
 from scanpose.sites.spans import column_indices
+from scanpose.sites.surface import EYE_HEIGHT
 
 GRID = 1.5
 SMALLEST_WING_M2 = 2.0
 _LEAST_CLEARANCE = 0.2
 _WALL_THICKNESS = 0.3
-_USUAL_EYES = 1.6
 
 
 @dataclass
@@ -34,8 +34,7 @@ Wing = list[RoomStops]
 
 def survey_venue(site: Site, eye_height: float = 1.7, seed: int = 0) -> list[Wing]:
     """The wings of a site, largest first. What cannot be visited is reported in the log."""
-    walkable = site.walkable
-    areas = np.bincount(walkable.part) * walkable.cell**2
+    walkable, areas = site.walkable, site.walkable.areas
     roomiest = {
         room.id: cell for room in site.rooms if (cell := _roomiest_cell(site, room, areas)) is not None
     }
@@ -78,23 +77,9 @@ def stop_at(site: Site, cell: int) -> Stop:
     return Stop(cell, (x, y, z))
 
 
-def roomy_cells(site: Site) -> Array:
-    """The cells of the largest connected part that have some elbow room."""
-    walkable = site.walkable
-    cells = np.flatnonzero(walkable.reachable)
-    return np.asarray(cells[walkable.clearance[cells] >= min(0.35, np.median(walkable.clearance[cells]))])
-
-
-def cells_by_room(site: Site) -> dict[str, Array]:
-    """Each room's cells in the largest connected part. If no room has any, they are all given as one."""
-    reachable = site.walkable.reachable
-    rooms = {room.id: cells[reachable[cells]] for room in site.rooms for cells in [cells_of(site, room)]}
-    return {room: cells for room, cells in rooms.items() if len(cells)} or {"": np.flatnonzero(reachable)}
-
-
 def viewing_spots(site: Site, index: int) -> list[Stop]:
     """Places from which an exhibit is in clear view. Empty, with a warning, if there are none."""
-    observed = _observe(site, index, np.arange(site.walkable.part.max() + 1), _USUAL_EYES, 0)
+    observed = _observe(site, index, np.arange(len(site.walkable.areas)), EYE_HEIGHT, 0)
     return observed[1] if observed else []
 
 
@@ -104,13 +89,6 @@ def facing_of(site: Site, index: int) -> float:
     axis, spots = cuboid.thin_axis or 0, [stop.position for stop in viewing_spots(site, index)]
     behind = spots and np.median(cuboid.site_from_cuboid.inverse().apply(spots)[:, axis]) < 0
     return cuboid.yaw + 90 * axis + 180 * bool(behind)
-
-
-def cells_of(site: Site, room: Room) -> Array:
-    walkable = site.walkable
-    cells = walkable.within(*room.shape.bounds)
-    cells = cells[(walkable.floor[cells] == room.floor) & (walkable.clearance[cells] > 0)]
-    return np.asarray(cells[shapely.contains_xy(room.shape, walkable.points[cells, :2])])
 
 
 def _grid_cells(site: Site, parts: Array) -> list[int]:
@@ -134,11 +112,7 @@ def _observe(
 ) -> tuple[Room, list[Stop]] | None:
     """An exhibit's room and observation points. One on a shared wall belongs to the room that sees it."""
     exhibit = site.exhibits[index]
-    floor, centre = site.floor_at(exhibit.center), shapely.Point(exhibit.center[:2])
-    rooms = [room for room in site.rooms if room.floor == floor]
-    rooms.sort(key=lambda room: (room.shape.distance(centre), room.shape.area))
-    reach = rooms[0].shape.distance(centre) + _WALL_THICKNESS
-    for room in (room for room in rooms if room.shape.distance(centre) <= reach):
+    for room in site.rooms_near(exhibit.center[:2], site.floor_at(exhibit.center), _WALL_THICKNESS):
         random = np.random.default_rng([seed, 0, index])
         if points := find_observation_points(site, index, room, parts, eye_height, random):
             if len(points) < FEWEST_POINTS:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from scanpose.geometry import arrays
 from scanpose.simulation.observation import Stop
 from scanpose.simulation.venue import RoomStops, Wing
 
@@ -45,11 +46,8 @@ def plan_stroll(
 
 
 def nearest_first(stops: list[Stop], start: Stop) -> list[Stop]:
-    left, ordered = list(stops), [start]
-    while left:
-        ordered.append(min(left, key=lambda stop: math.dist(stop.position, ordered[-1].position)))
-        left.remove(ordered[-1])
-    return ordered[1:]
+    order = arrays.nearest_first(np.array([stop.position for stop in (start, *stops)]), 0)
+    return [stops[n - 1] for n in order[1:]]
 
 
 def _clockwise(wing: Wing, first: RoomStops) -> Wing:

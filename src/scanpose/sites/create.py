@@ -1,18 +1,18 @@
 """Making a site folder, or giving one a new scan."""
 
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from PIL import Image
 
-from scanpose.formats.folders import PathLike, require_empty, staged
+from scanpose.formats.folders import PathLike, contents, require_empty, require_writable, staged
 from scanpose.geometry import Mesh
 from scanpose.rendering import drawing_order
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import mesh_files, storage
 from scanpose.sites.frame import AS_IT_IS, ScanFrame
-from scanpose.sites.labels import Labels, read_labels
+from scanpose.sites.label_files import read_labels
+from scanpose.sites.labels import Labels
 from scanpose.sites.plan import draw_plan
 from scanpose.sites.site import Site
 from scanpose.sites.walkable import Floor, find_walkable
@@ -21,9 +21,10 @@ from scanpose.sites.walkable import Floor, find_walkable
 def check_destination(folder: Path) -> list[Floor]:
     """Refuse a folder that is not new, empty, a site, or only valid labels. Returns its present floors."""
     read_labels(folder / storage.LABELS)
-    if (folder / storage.MANIFEST).exists():
+    require_writable(folder / storage.MANIFEST)
+    if (folder / storage.MANIFEST).exists() or (folder / storage.INCOMING).exists():
         return storage.read_manifest(folder).floors
-    if not folder.is_dir() or [entry.name for entry in folder.iterdir()] != [storage.LABELS]:
+    if not folder.is_dir() or contents(folder) != [storage.LABELS]:
         require_empty(folder)
     return []
 
@@ -78,30 +79,7 @@ def create_site(
         for floor in floors:
             Image.fromarray(draw_plan(site, floor.id).image).save(site.plan_path(floor.id), compress_level=3)
 
-    try:
-        if earlier_floors or labels_path.exists():
-            with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=folder) as draft:
-                write(Path(draft))
-                _move_in(Path(draft), folder, earlier_floors)
-        else:
-            with staged(folder) as new:
-                write(new)
-    except OSError as error:
-        raise ScanposeError(f"{folder} cannot be written: {error.strerror}. Give another folder.") from error
+    is_new = not earlier_floors and not labels_path.exists()
+    with staged(folder if is_new else folder / storage.INCOMING) as draft:
+        write(draft)
     return Site.open(folder)
-
-
-def _move_in(draft: Path, folder: Path, earlier_floors: list[Floor]) -> None:
-    """Replace only the files that `init` itself writes."""
-    if (folder / storage.MODEL).exists():
-        (folder / storage.MODEL).rename(draft / "replaced")
-    # In this order, an interruption leaves a site with no model, never one with another scan's digest.
-    (draft / storage.MANIFEST).replace(folder / storage.MANIFEST)
-    (draft / storage.MODEL).rename(folder / storage.MODEL)
-    if not (folder / storage.LABELS).exists():
-        (draft / storage.LABELS).rename(folder / storage.LABELS)
-    (folder / storage.PLANS).mkdir(exist_ok=True)
-    for floor in earlier_floors:
-        storage.plan_path(folder, floor.id).unlink(missing_ok=True)
-    for plan in (draft / storage.PLANS).iterdir():
-        plan.replace(folder / storage.PLANS / plan.name)

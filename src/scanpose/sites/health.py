@@ -3,19 +3,19 @@
 from dataclasses import dataclass
 
 import numpy as np
-import shapely
 from scipy.spatial import KDTree
 
 from scanpose.geometry import Array, Camera, Pose
 from scanpose.geometry.surfaces import resolution
+from scanpose.runtime.progress import counted
 from scanpose.runtime.threads import map_ordered
+from scanpose.sites.cells import cells_within, standpoints
 from scanpose.sites.interior import SMALLEST_PART_M2
-from scanpose.sites.labels import Room
 from scanpose.sites.site import Site
+from scanpose.sites.surface import EYE_HEIGHT
 from scanpose.sites.upright import survey
 from scanpose.sites.walkable import Floor
 
-EYE_HEIGHT = 1.6
 WORST_GAP, COARSEST_DETAIL = 0.15, 0.02
 _SPACING, _MOST_STANDPOINTS, _MOST_LISTED = 1.5, 600, 3
 _FLAT_EDGE = 0.5
@@ -75,13 +75,13 @@ class Health:
             (
                 f"Floor {floor.id}",
                 f"{floor.walkable_m2:,.1f} m² walkable at {round(floor.elevation, 2) + 0:.2f} m, "
-                f"{_counted(self.rooms[floor.id], 'room')}",
+                f"{counted(self.rooms[floor.id], 'room')}",
             )
             for floor in self.floors
         ]
         area = sum(spot.amount for spot in self.cut_off)
         rows += [
-            ("Unreachable", f"{_counted(len(self.cut_off), 'part')}, {area:,.1f} m²" if area else "nothing"),
+            ("Unreachable", f"{counted(len(self.cut_off), 'part')}, {area:,.1f} m²" if area else "nothing"),
             ("Holes", f"{self.unscanned:.0%} of what a visitor sees was not scanned"),
             ("Texture", f"{1000 * self.detail:,.1f} mm a pixel" if self.detail else "none"),
         ]
@@ -99,14 +99,13 @@ def check_health(site: Site) -> Health:
         return Spot(floor, room.title if room and room in site.labels.rooms else None, x, y, amount)
 
     roomiest = np.argsort(-walkable.clearance, kind="stable")
-    areas = np.bincount(walkable.part) * walkable.cell**2
+    areas = walkable.areas
     middles = roomiest[np.unique(walkable.part[roomiest], return_index=True)[1]]
     cut_off = [spot(middles[part], float(areas[part])) for part in np.argsort(-areas, kind="stable")[1:]]
     cut_off = [part for part in cut_off if part.amount >= SMALLEST_PART_M2]
 
     spacing = max(_SPACING, np.sqrt(areas.sum() / _MOST_STANDPOINTS))
-    blocks = (walkable.points[roomiest] // (spacing, spacing, 2)).astype(np.int64) @ (1 << 40, 1 << 16, 1)
-    cells = roomiest[np.unique(blocks, return_index=True)[1]]
+    cells = standpoints(walkable, spacing)
     renderer = site.renderer
 
     def missing(ground: Array) -> float:
@@ -124,16 +123,8 @@ def check_health(site: Site) -> Health:
         left[tree.query_ball_point(tree.data[worst], 3 * spacing)] = 0
     rooms = {floor.id: sum(room.floor == floor.id for room in site.rooms) for floor in site.floors}
     edge, texel = resolution(site.mesh, survey(site.mesh)[0])
-    floorless = [room.title for room in site.labels.rooms if not _has_floor(site, room)]
+    floorless = [
+        room.title for room in site.labels.rooms if not len(cells_within(walkable, room.shape, room.floor))
+    ]
     detail = texel or (edge if edge < _FLAT_EDGE else None)
     return Health(site.floors, rooms, cut_off, float(shares.mean()), gaps, floorless, detail)
-
-
-def _has_floor(site: Site, room: Room) -> bool:
-    cells = site.walkable.within(*room.shape.bounds)
-    cells = cells[site.walkable.floor[cells] == room.floor]
-    return bool(shapely.contains_xy(room.shape, site.walkable.points[cells, :2]).any())
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

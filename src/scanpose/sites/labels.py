@@ -1,20 +1,17 @@
-"""Rooms and exhibits: the user's own `labels.json`."""
+"""Rooms, exhibits and the other labels of a site."""
 
 from __future__ import annotations
 
 import difflib
 import json
-import os
-import shutil
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import shapely
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from scanpose.formats.folders import staged
 from scanpose.geometry import Cuboid
 from scanpose.runtime.errors import ScanposeError
 
@@ -136,67 +133,3 @@ class Labels(BaseModel):
             lines = [f"\n    {json.dumps(one.model_dump(mode='json'), ensure_ascii=False)}" for one in labels]
             lists.append(f'  "{kind}": [{",".join(lines)}\n  ]')
         return "{\n" + ",\n".join(lists) + "\n}\n"
-
-
-def read_labels(path: Path) -> Labels:
-    """A missing file has no labels."""
-    if not path.exists():
-        return Labels()
-    try:
-        return parse_labels(path.read_bytes(), path)
-    except OSError as error:
-        raise ScanposeError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from None
-
-
-def parse_labels(text: bytes, source: Path | str) -> Labels:
-    """`source` names the text in messages."""
-    try:
-        given = json.loads(text)
-        return Labels.model_validate(given)
-    except ValidationError as error:
-        raise ScanposeError(f"{source}: {_explain(error, given)}. Correct it and run again.") from None
-    except (ValueError, RecursionError) as error:
-        raise ScanposeError(f"{source} cannot be read as JSON: {error}. Correct it and run again.") from None
-
-
-def require_editable(path: Path) -> None:
-    """Renaming over a file ignores that file's permissions, and an administrator ignores all of them."""
-    for place in (path, path.parent):
-        if place.exists() and not (os.access(place, os.W_OK) and place.stat().st_mode & 0o222):
-            raise ScanposeError(f"{place} is read-only. Make it writable, or work on a copy of the site.")
-
-
-def write_labels(path: Path, labels: Labels) -> None:
-    """Replace the file in one step, so that a crash or a full disk leaves the old one whole."""
-    require_editable(path)
-    try:
-        with staged(path) as draft:
-            with draft.open("wb") as file:
-                file.write(labels.to_json().encode())
-                file.flush()
-                os.fsync(file.fileno())
-            if path.exists():
-                shutil.copymode(path, draft)
-    except OSError as error:
-        raise ScanposeError(
-            f"{path} cannot be written: {error.strerror}. Check its permissions and the free disk space."
-        ) from error
-
-
-def _explain(error: ValidationError, given: Any) -> str:
-    """The first problem, with its label named by id."""
-    problem = error.errors()[0]
-    where = list(problem["loc"])
-    cause = problem["msg"].removeprefix("Value error, ")
-    if problem["type"] == "extra_forbidden":
-        cause = f"only {', '.join(KINDS)} belong here"
-    elif problem["type"] == "model_type":
-        cause = "it should be an object in braces"
-    elif problem["type"] == "missing":
-        cause = "a number is missing" if isinstance(where[-1], int) else "it is missing"
-    if len(where) >= 2:
-        label = given[where[0]][where[1]]
-        named = isinstance(label, dict) and "id" in label
-        name = f"'{label['id']}'" if named else f"number {int(where[1]) + 1}"
-        where = [f"{str(where[0]).removesuffix('s')} {name}", *where[2:3]]
-    return ": ".join([*map(str, where), cause[0].lower() + cause[1:]])

@@ -111,7 +111,7 @@ def draw_from_above(site: Site, storey: Floor, ground: Array) -> Plan:
     height, width = plan.image.shape[:2]
     focal = distance * plan.pixels_per_metre
     above = np.array([(left + right) / 2, (bottom + top) / 2, storey.elevation + distance])
-    camera = Camera(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
+    camera = Camera.from_focal(width, height, focal)
     view = Renderer(cutaway).render(Pose(np.diag([1.0, -1.0, -1.0]), above), camera, mask=False)
     lightened = (255 * (0.12 + 0.88 * np.linspace(0, 1, 256) ** 0.9)).astype(np.uint8)
     np.copyto(plan.image, lightened[view.colour], where=view.depth[..., None] > 0)

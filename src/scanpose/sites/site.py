@@ -16,7 +16,8 @@ from scanpose.geometry import Array, Camera, Mesh, Pose
 from scanpose.geometry.camera import ONE_RAY
 from scanpose.rendering import Renderer
 from scanpose.sites import mesh_files, storage
-from scanpose.sites.labels import Exhibit, Labels, Room, read_labels
+from scanpose.sites.label_files import read_labels
+from scanpose.sites.labels import Exhibit, Labels, Room
 from scanpose.sites.walkable import Floor, Walkable
 
 
@@ -110,6 +111,15 @@ class Site:
         rooms, tree = self._outlines[floor]
         found = tree.query(shapely.points(xy), predicate="intersects")
         return rooms[found.min()] if len(found) else None
+
+    def rooms_near(self, xy: ArrayLike, floor: int, margin: float) -> list[Room]:
+        """The room nearest to a point and those at most `margin` farther, the nearer and smaller first."""
+        (rooms, tree), point = self._outlines[floor], shapely.points(xy)
+        reach = tree.query_nearest(point, return_distance=True)[1][0] + margin
+        found = np.sort(tree.query(point, "dwithin", reach))
+        return [
+            rooms[n] for n in found[np.argsort(shapely.distance(tree.geometries[found], point), stable=True)]
+        ]
 
     def _exhibit_in_view(self, pose: Pose, camera: Camera | None) -> tuple[str | None, float | None]:
         if not self.exhibits:

@@ -1,11 +1,13 @@
 """The files of a site folder."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 from pydantic import BaseModel
 
+from scanpose.formats.folders import workspace
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites.damage import reading
 from scanpose.sites.frame import ScanFrame
@@ -14,6 +16,8 @@ from scanpose.sites.walkable import Floor, Walkable
 
 VERSION = 1
 MANIFEST, LABELS, MODEL, PLANS = "site.json", "labels.json", "model", "plans"
+INCOMING = ".incoming"
+"""A new scan, written whole. Whoever opens the site moves it in, so a stop on the way loses nothing."""
 
 
 class Manifest(BaseModel):
@@ -28,6 +32,9 @@ class Manifest(BaseModel):
 
 
 def read_manifest(site: Path) -> Manifest:
+    if (site / INCOMING).is_dir():
+        with workspace(site / MANIFEST):
+            _move_in(site / INCOMING, site)
     path = site / MANIFEST
     if not path.is_file():
         cause = f"it has no {MANIFEST}" if site.exists() else "there is no such folder"
@@ -37,6 +44,23 @@ def read_manifest(site: Path) -> Manifest:
         if stored["version"] > VERSION:
             raise ScanposeError(f"{path} has the newer format version {stored['version']}. Upgrade scanpose.")
         return Manifest.model_validate(stored)
+
+
+def _move_in(new: Path, site: Path) -> None:
+    """Replace only what `init` itself writes. Each step can be repeated."""
+    if (new / MODEL).exists():
+        if (site / MODEL).exists():
+            shutil.rmtree(site / MODEL)
+        (new / MODEL).rename(site / MODEL)
+    if (new / MANIFEST).exists():
+        for plan in (site / PLANS).glob("floor-*.png"):
+            if plan.stem.removeprefix("floor").lstrip("-").isdigit():
+                plan.unlink()
+        shutil.copytree(new / PLANS, site / PLANS, dirs_exist_ok=True)
+        if not (site / LABELS).exists():
+            (new / LABELS).rename(site / LABELS)
+        (new / MANIFEST).replace(site / MANIFEST)
+    shutil.rmtree(new, ignore_errors=True)
 
 
 def plan_path(site: Path, floor: int) -> Path:

@@ -9,6 +9,7 @@ from scanpose.runtime.kernels import kernel
 from scanpose.sites.spans import EAST, NORTH, Spans, column, is_solid, label_components
 
 HEADROOM = 1.8
+EYE_HEIGHT = 1.6
 STEP = 0.25
 BODY_RADIUS = 0.22
 # No stair rises this much within 15 cm, but the rounded side of a bed or a sofa does.

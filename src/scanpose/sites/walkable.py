@@ -73,9 +73,14 @@ class Walkable:
         return connected_parts(self.links, np.ones(len(self.floor), bool))
 
     @cached_property
+    def areas(self) -> Array:
+        """Each part's square metres."""
+        return np.asarray(np.bincount(self.part) * self.cell**2)
+
+    @cached_property
     def reachable(self) -> Array:
         """(N,) which cells belong to the largest part."""
-        return np.asarray(self.part == np.bincount(self.part).argmax())
+        return np.asarray(self.part == self.areas.argmax())
 
     def eyes(self, feet: Array, height: float) -> Array:
         """(N, 3) points `height` above (N, 3) others, but lower near a low doorway."""

@@ -40,7 +40,7 @@ class FolderFrames(torch.utils.data.Dataset[Sample]):
 
     def __getitem__(self, index: int) -> Sample:
         dataset, row = self.dataset, range(len(self))[index]
-        pose = Pose(dataset.poses.rotations[row], dataset.poses.positions[row])
+        pose = dataset.poses.known_pose(row)
         depth = dataset.depth(row) if "depth" in self._layers else None
         mask = dataset.mask(row) if "masks" in self._layers else None
         return _sample(dataset.colour(row), depth, mask, pose, dataset.camera_of(row))

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TypeVar
 
 import torch
@@ -10,14 +10,24 @@ import torch
 from scanpose.runtime.errors import ScanposeError, choose
 
 Network = TypeVar("Network", bound=torch.nn.Module)
+_ON_MPS, _TURN = threading.Event(), threading.RLock()
 
 
 def pick_device(name: str = "auto") -> torch.device:
-    """`auto` takes CUDA or MPS when present."""
+    """`auto` takes CUDA when present. MPS, on which threads have to take turns, must be asked for."""
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     if not choose("device", name, {"auto": True, **present}):
         raise ScanposeError(f"PyTorch finds no {name} device on this machine. Use --device cpu.")
-    return torch.device(next(filter(present.get, present)) if name == "auto" else name)
+    if name == "mps":
+        _ON_MPS.set()
+    return torch.device(name if name != "auto" else "cuda" if present["cuda"] else "cpu")
+
+
+@contextmanager
+def in_turn() -> Iterator[None]:
+    """Around whatever threads run on a device. Two at once on MPS kill the process (PyTorch issue 197805)."""
+    with _TURN if _ON_MPS.is_set() else nullcontext():
+        yield
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:

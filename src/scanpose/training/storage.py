@@ -34,7 +34,8 @@ def stored_model(path: Path, remedy: str) -> Iterator[tuple[dict[str, Tensor], d
                 raise ScanposeError(
                     f"{path} has the newer format version {header['version']}. Upgrade scanpose."
                 )
-            yield {name: stored.get_tensor(name) for name in names}, header
+            # Copies, since Windows cannot replace a file that is still mapped.
+            yield {name: stored.get_tensor(name).clone() for name in names}, header
     except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise ScanposeError(f"{path} is damaged. {remedy}") from error
 

@@ -9,6 +9,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
+from pydantic import ValidationError
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp
 
@@ -42,11 +43,15 @@ def create_app(
     return app
 
 
+def first_fault(error: RequestValidationError | ValidationError) -> str:
+    first = error.errors()[0]
+    return f"{'.'.join(map(str, first['loc']))}: {first['msg']}."
+
+
 def _explain(request: Request, error: Exception) -> JSONResponse:
     """Every refusal has one sentence in `detail`."""
     if isinstance(error, RequestValidationError):
-        first = error.errors()[0]
-        return JSONResponse({"detail": f"{'.'.join(map(str, first['loc']))}: {first['msg']}."}, 422)
+        return JSONResponse({"detail": first_fault(error)}, 422)
     if isinstance(error, OSError) and not request.url.path.startswith(("/label", "/admin")):
         log.error("%s", error)  # It names files, which are no visitor's business.
         return JSONResponse({"detail": "The server cannot use its disk."}, 500)

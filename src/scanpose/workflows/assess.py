@@ -15,7 +15,7 @@ from scanpose.assessment import deployment
 from scanpose.assessment.contenders import Contender, Fitted, Ours, method_maker
 from scanpose.assessment.outcomes import RECALL, Outcome, Requirement
 from scanpose.assessment.properties import PROPERTIES, Design
-from scanpose.assessment.trials import CAMERA_FAULTS, EYE_HEIGHT, Trial
+from scanpose.assessment.trials import CAMERA_FAULTS, Trial, key_of
 from scanpose.assessment.workspace import Files, Workspace
 from scanpose.evaluation import evaluate
 from scanpose.formats.folders import PathLike, require_empty, require_writable, staged
@@ -27,6 +27,7 @@ from scanpose.runtime.progress import log, track
 from scanpose.simulation import Mount, Visitor
 from scanpose.simulation.recipes import Recipe, make_recipe
 from scanpose.sites import Site, open_site
+from scanpose.sites.surface import EYE_HEIGHT
 from scanpose.workflows.build import PaperMethod
 from scanpose.workflows.locate import locate
 from scanpose.workflows.moments import Moments
@@ -109,6 +110,8 @@ def assess(
     recipe = Recipe(Visitor(EYE_HEIGHT), seed=seed, camera=(use or Recipe()).camera, conditions=CAMERA_FAULTS)
     design = Design(site, recipe, *choose("preset", preset, _PRESETS))
     rigs = {Path(path).stem: _rig(make_recipe(path)) for path in mounts} or deployment.usual_mounts(design)
+    if len({key_of(name) for name in rigs}) < len(mounts):
+        raise ScanposeError("The report names each --mount after its file, and two are alike. Rename one.")
     if not (out / _MARK).exists():
         require_empty(out)
     require_writable(out / _MARK)

@@ -150,7 +150,7 @@ def _baseline(
                 start.stages,
             )
     frames: Frames = datasets[0] if datasets else visits(open_site(home), model.preset.frames, seed)
-    return _fit(model.to(device), method, frames, seed, checkpoint, str(weights))
+    return _fit(model.on(device), method, frames, seed, checkpoint, str(weights))
 
 
 def _fit(
@@ -181,7 +181,7 @@ class PaperMethod:
         )
 
     def fit(self, dataset: Dataset) -> None:
-        model, file = self._model.to(self._device), self._file
+        model, file = self._model.on(self._device), self._file
         if file and file.is_file():
             with stored_model(file, "Delete it, and run again.") as (tensors, _):
                 model.eval().load_state_dict(tensors)

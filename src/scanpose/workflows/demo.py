@@ -5,7 +5,6 @@ from pathlib import Path
 from scanpose.evaluation import evaluate
 from scanpose.formats.folders import PathLike, require_empty, staged
 from scanpose.geometry import Camera
-from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
 from scanpose.samples import sample
 from scanpose.simulation import simulate
@@ -42,12 +41,9 @@ def _make(folder: Path) -> Path:
         )
         return folder / _REPORT
     require_empty(folder)
-    try:
-        with staged(folder) as draft:
-            draft.mkdir()
-            _run(draft)
-    except OSError as error:
-        raise ScanposeError(f"The demo in {folder} failed: {error}. Try another folder.") from error
+    with staged(folder) as draft:
+        draft.mkdir()
+        _run(draft)
     return folder / _REPORT
 
 

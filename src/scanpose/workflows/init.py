@@ -1,6 +1,5 @@
-"""Importing a scan, and saying what a site holds."""
+"""Importing a scan."""
 
-from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,26 +11,11 @@ from scanpose.labelling.alignment import align_scan
 from scanpose.labelling.rooms import propose_rooms
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
-from scanpose.sites import Labels, ScanFrame, Site, create_site, open_site
+from scanpose.sites import Labels, ScanFrame, Site, create_site
 from scanpose.sites.create import check_destination
 from scanpose.sites.framing import find_frame
-from scanpose.sites.health import Health, check_health
 
 _FULL_COVERAGE = 0.75
-
-
-@dataclass(frozen=True)
-class SiteInfo:
-    """A site in five numbers."""
-
-    triangles: int
-    floors: int
-    rooms: int
-    exhibits: int
-    walkable_m2: float
-
-    def summary(self) -> dict[str, float]:
-        return asdict(self)
 
 
 def init(scan: PathLike, site: PathLike, *, up: str | None = None, units: str | None = None) -> Site:
@@ -89,15 +73,3 @@ def _aligned(site: Site, mesh: Mesh, frame: ScanFrame, source: str, stated: bool
     turn = fit.site_from_scan.angle_to(Pose.identity())
     log.info(f"Aligned with the earlier scan, turning it {turn:.1f}°; {fit.overlap:.0%} of the walls agree")
     return frame.moved(fit.site_from_scan)
-
-
-def info(site: Site | PathLike) -> SiteInfo:
-    """Count what a site holds, without loading its mesh."""
-    site = open_site(site)
-    area = round(sum(floor.walkable_m2 for floor in site.floors), 2)
-    return SiteInfo(site.triangles, len(site.floors), len(site.rooms), len(site.exhibits), area)
-
-
-def health(site: Site | PathLike) -> Health:
-    """Measure a site's areas, unreachable parts, holes and texture resolution, and say what to rescan."""
-    return check_health(open_site(site))

@@ -3,7 +3,7 @@
 from scanpose.formats.folders import PathLike
 from scanpose.labelling import Matching, match_catalogue
 from scanpose.sites import Site, open_site, storage
-from scanpose.sites.labels import read_labels, require_editable, write_labels
+from scanpose.sites.label_files import read_labels, require_editable, write_labels
 
 
 def match(site: Site | PathLike, catalogue: PathLike, *, pictures: PathLike | None = None) -> Matching:

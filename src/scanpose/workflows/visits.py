@@ -1,11 +1,11 @@
 """Adding recorded visits to a site's store, and summing them up."""
 
 import datetime
-import hashlib
 import itertools
 import os
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import astuple
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from scanpose.analytics.measures import Fix
 from scanpose.analytics.store import Selection, Store, id_of
 from scanpose.analytics.summary import TABLES, Summary
 from scanpose.formats.datasets import MANIFEST, Dataset
+from scanpose.formats.files import file_digest
 from scanpose.formats.folders import PathLike, require_empty, staged
 from scanpose.formats.names import video_of
 from scanpose.formats.photos.inputs import is_video
@@ -23,7 +24,7 @@ from scanpose.formats.poses import PoseTable
 from scanpose.formats.tables import write_table
 from scanpose.formats.trajectories import read_trajectory
 from scanpose.runtime.errors import ScanposeError
-from scanpose.runtime.progress import log, track
+from scanpose.runtime.progress import counted, log, track
 from scanpose.simulation import Visitor
 from scanpose.sites import Place, Site, open_site
 from scanpose.sites.anchors import Anchors, tie_site
@@ -44,10 +45,12 @@ def visits(
     fov: float | None = None,
     erase: Sequence[str] = (),
     csv: PathLike | None = None,
+    store: PathLike | None = None,
 ) -> Summary:
     """Add videos, pose tables and datasets as visits of that `date`, and sum up those that are stored.
 
     Whatever comes from a simulated dataset is marked as `simulated`, and the summary is then of those.
+    The file `store` is by default beside the site.
     """
     site = open_site(site)
     paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
@@ -58,30 +61,28 @@ def visits(
     selection = Selection(kinds.pop(), vehicles, since, until)
     if csv is not None:
         require_empty(Path(csv))
-    store = Store(Store.beside(site.path))
-    store.expire()
-    for name in erase:
-        if not store.erase(name):
-            raise ScanposeError(f"{store.path} has no visit '{name}'. --csv lists the ids.")
-    for path in paths:
-        walks = list(fixes_of(site, tables[path] if path in tables else _locate(site, path, fov), path))
-        new = add_visits(site, walks, selection, date, None if path in tables else _digest(path))
-        log.info(
-            f"{path}: {new:,} new visits"
-            + f", and {len(walks) - new:,} that were stored already" * (new < len(walks))
-        )
-    summary = Summary.of(site, store.totals(selection), selection)
-    if csv is not None:
-        with staged(Path(csv)) as draft:
-            for name in TABLES:
-                write_table(draft / f"{name}.csv", *summary.table(name))
-            write_table(draft / "paths.csv", *store.paths(selection))
-            _draw(site, summary, store.latest_walks(selection), draft)
+    with closing(Store.of(site.path, store)) as stored:
+        stored.expire()
+        for name in erase:
+            if not stored.erase(name):
+                raise ScanposeError(f"{stored.path} has no visit '{name}'. --csv lists the ids.")
+        for path in paths:
+            walks = list(fixes_of(site, tables[path] if path in tables else _locate(site, path, fov), path))
+            new = add_visits(stored, walks, selection, date, None if path in tables else file_digest(path))
+            known = len(walks) - new
+            log.info(f"{path}: {counted(new, 'new visit')}" + f", and {known:,} stored already" * bool(known))
+        summary = Summary.of(site, stored.totals(selection), selection)
+        if csv is not None:
+            with staged(Path(csv)) as draft:
+                for name in TABLES:
+                    write_table(draft / f"{name}.csv", *summary.table(name))
+                write_table(draft / "paths.csv", *stored.paths(selection))
+                _draw(site, summary, stored.latest_walks(selection), draft)
     return summary
 
 
 def add_visits(
-    site: Site,
+    store: Store,
     walks: list[list[Fix]],
     kind: Selection,
     date: datetime.date | None = None,
@@ -93,7 +94,7 @@ def add_visits(
         (id_of(repr((kind.simulated, kind.vehicles, video or [fix[:3] for fix in fixes]))), started, fixes)
         for fixes in walks
     ]
-    return Store(Store.beside(site.path)).add(named, vehicle=kind.vehicles, simulated=kind.simulated)
+    return store.add(named, vehicle=kind.vehicles, simulated=kind.simulated)
 
 
 def add_simulated_visits(site: Site, count: int) -> None:
@@ -101,9 +102,9 @@ def add_simulated_visits(site: Site, count: int) -> None:
     agent = Visitor(lifelike=True, fps=2)
     walks = track(itertools.islice(agent.walks(site, 0, endless=True), count), "Simulating visitors", count)
     tables = (PoseTable.from_poses(one, times=np.arange(len(one)) / agent.fps) for one in map(list, walks))
-    add_visits(
-        site, [fixes for one in tables for fixes in fixes_of(site, one, "")], Selection(simulated=True)
-    )
+    paths = [fixes for one in tables for fixes in fixes_of(site, one, "")]
+    with closing(Store.of(site.path)) as store:
+        add_visits(store, paths, Selection(simulated=True))
 
 
 def anchor(site: Site | PathLike, points: PathLike, *, map_id: str = "site") -> Anchors:
@@ -111,16 +112,11 @@ def anchor(site: Site | PathLike, points: PathLike, *, map_id: str = "site") -> 
     return tie_site(open_site(site).path, points, map_id)
 
 
-def _digest(video: Path) -> str:
-    with video.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _draw(site: Site, summary: Summary, walks: list[list[Fix]], folder: Path) -> None:
     from scanpose.workflows.report import charts
 
     figures = summary.figures
-    title = f"{figures['visits']:,} {'simulated' if figures['simulated'] else 'real'} visits"
+    title = counted(figures["visits"], "simulated visit" if figures["simulated"] else "real visit")
     for floor in site.floors:
         heat = [(one["x"], one["y"], one["seconds"]) for one in figures["heat"] if one["floor"] == floor.id]
         paths = [[fix[1:3] for fix in walk if fix.floor == floor.id] for walk in walks]

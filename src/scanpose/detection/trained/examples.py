@@ -104,7 +104,7 @@ class Crops:
                 f"{dataset.path} was made with other labels than {site.path} has now. Make it again."
             )
         self._values = np.array([0, *map(values.__getitem__, dataset.exhibits)], np.uint16)
-        self._dataset, self._rows = dataset, rows
+        self._dataset, self._rows = dataset, np.asarray(rows)
         self._preset = replace(preset, crop=(preset.side, preset.side)) if whole else preset
 
     def __call__(self, random: Generator) -> tuple[Array, Array]:

@@ -17,7 +17,7 @@ from scanpose.geometry import Array
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.extras import require_extra
 from scanpose.sites import Site
-from scanpose.training.devices import mixed_precision
+from scanpose.training.devices import in_turn, mixed_precision
 from scanpose.training.storage import built_model, model_path, write_model
 
 CONFIDENT = 0.5
@@ -66,6 +66,7 @@ class TrainedDetector:
         write_model(path, self.network.state_dict(), scan_digest=self.site.scan_digest, **texts)
         return path
 
+    @in_turn()
     @torch.inference_mode()
     def detect(self, photo: Array) -> Sightings:
         """Each exhibit is there once at most, so only its best box is kept."""

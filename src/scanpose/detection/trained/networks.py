@@ -13,8 +13,6 @@ from torchvision.ops import FeaturePyramidNetwork, MultiScaleRoIAlign
 
 from scanpose.training.backbone import timm_model
 
-ARCHITECTURES = ("fasterrcnn", "maskrcnn", "retinanet")
-
 
 @dataclass(frozen=True)
 class Preset:

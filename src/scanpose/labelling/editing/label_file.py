@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Labels, Site, storage
-from scanpose.sites.labels import read_labels, require_editable, write_labels
+from scanpose.sites.label_files import read_labels, write_labels
 
 
 class Revision(NamedTuple):
@@ -23,15 +23,17 @@ class LabelFile:
     def __init__(self, site: Site) -> None:
         self._path = site.path / storage.LABELS
         self._floors = [floor.id for floor in site.floors]
-        self._lock = threading.Lock()
-        require_editable(self._path)
+        self._lock = threading.RLock()
+        """Reads take it too, since Windows cannot replace a file that is open."""
 
     def tag(self) -> str:
-        return _digest(self._path.read_bytes() if self._path.exists() else b"")
+        with self._lock:
+            return _digest(self._path.read_bytes() if self._path.exists() else b"")
 
     def read(self) -> Revision:
         # If the file changes between the two reads, the tag is the stale one, so a save is refused.
-        tag, labels = self.tag(), read_labels(self._path)
+        with self._lock:
+            tag, labels = self.tag(), read_labels(self._path)
         labels.require_floors(self._floors, self._path)
         return Revision(tag, labels)
 

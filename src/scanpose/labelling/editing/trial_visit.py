@@ -24,14 +24,14 @@ class TrialVisit:
     missed_exhibits: list[str]
 
 
-def try_visit(site: Site, seed: int = 0) -> TrialVisit:
+def try_visit(site: Site) -> TrialVisit:
     """Each room once, with a few of the simulator's targets and one look at each exhibit."""
     site = fence_off(site)
-    wings, router = survey_venue(site, seed=seed), Router(site.walkable)
+    wings, router = survey_venue(site), Router(site.walkable)
     paths = []
     for wing in wings:
         stops: list[Stop] = []
-        for visit in plan_visit(wing, np.random.default_rng(seed))[: len(wing)]:
+        for visit in plan_visit(wing, np.random.default_rng(0))[: len(wing)]:
             due = [stop for stop in visit.stops if not stop.exhibit][:TARGETS_PER_ROOM]
             due += {stop.exhibit: stop for stop in visit.stops if stop.exhibit}.values()
             stops += nearest_first(due, stops[-1] if stops else due[-1])

@@ -9,8 +9,8 @@ from scipy.spatial import KDTree
 
 from scanpose.geometry import Array, Camera, Cuboid, Pose
 from scanpose.sites import Site
+from scanpose.sites.surface import EYE_HEIGHT
 
-EYE_HEIGHT = 1.6
 # People click on floor beside a wall too, where no person's centre can be.
 FLOOR_REACH, FLOOR_TOLERANCE = 0.7, 0.12
 

@@ -13,6 +13,7 @@ from scanpose.localization.localizer import as_shots
 from scanpose.localization.locations import Location, Prior, Shot
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Site
+from scanpose.training.devices import in_turn
 from scanpose.training.storage import built_model, model_path, write_model
 
 BASELINES = ("retrieval", "triplet", "posenet")
@@ -49,8 +50,9 @@ class Baseline:
         model = read_baseline(
             site.path if isinstance(site, Site) else site, method, known.scan_digest if known else None
         )
-        return cls(model.to(device), known)
+        return cls(model.on(device), known)
 
+    @in_turn()
     def locate(
         self, photo: Array | Sequence[Shot], camera: Camera | None = None, *, prior: Prior | None = None
     ) -> Location:

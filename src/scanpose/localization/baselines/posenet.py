@@ -9,7 +9,15 @@ import torch
 from torch import Tensor, nn
 
 from scanpose.geometry import Array, Pose
-from scanpose.localization.baselines.stages import Frames, Inputs, Stages, chunks, held_out, through_trunk
+from scanpose.localization.baselines.stages import (
+    Frames,
+    Inputs,
+    Positioner,
+    Stages,
+    chunks,
+    held_out,
+    through_trunk,
+)
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.threads import map_ordered
 from scanpose.training.checkpoints import Run
@@ -39,7 +47,7 @@ PRESETS = {
 }
 
 
-class PoseNet(nn.Module):
+class PoseNet(Positioner):
     mean_image: Tensor
     middle: Tensor
     """of the training positions, which with their `reach` scales the outputs"""

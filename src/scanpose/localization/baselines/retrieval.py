@@ -8,11 +8,19 @@ import cv2
 import numpy as np
 import torch
 from scipy.spatial import KDTree
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from scanpose.geometry import Array, Pose
-from scanpose.localization.baselines.stages import Frames, Inputs, Stages, chunks, held_out, through_trunk
+from scanpose.localization.baselines.stages import (
+    Frames,
+    Inputs,
+    Positioner,
+    Stages,
+    chunks,
+    held_out,
+    through_trunk,
+)
 from scanpose.runtime.errors import ScanposeError
 from scanpose.training.checkpoints import Run
 from scanpose.training.devices import mixed_precision
@@ -41,7 +49,7 @@ PRESETS = {
 }
 
 
-class Retrieval(nn.Module):
+class Retrieval(Positioner):
     descriptors: Tensor
     matrices: Tensor
     """(N, 3, 4) the poses that the descriptors belong to"""

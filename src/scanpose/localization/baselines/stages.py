@@ -1,7 +1,7 @@
 """An image network whose first layers may be frozen, so that each frame passes through them only once."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from scanpose.runtime.threads import map_ordered
 from scanpose.training.backbone import timm_model
 from scanpose.training.devices import fast_dtype, mixed_precision
 
-_CHUNK = 32
+_CHUNK, _MOST_STORED_BYTES = 32, 3_000_000_000
 
 
 class Frames(Protocol):
@@ -55,18 +55,32 @@ class Stages(nn.Module):
         return next(self.parameters()).device
 
 
+class Positioner(nn.Module):
+    """A model that keeps site coordinates in float64."""
+
+    def on(self, device: torch.device) -> Self:
+        """Like `to`, but those stay on the CPU, since not every device has that type."""
+        for child in self.children():
+            child.to(device)
+        for name, values in self.named_buffers(recurse=False):
+            setattr(self, name, values if values.dtype == torch.float64 else values.to(device))
+        return self
+
+
 class Inputs:
-    """What the trained layers get for each of some frames."""
+    """What the trained layers get for each of some frames. It is worked out once, if it fits in memory."""
 
     def __init__(self, frames: Frames, prepare: Callable[[Array], Array], stages: Stages) -> None:
         """`prepare` turns a photo into the network's (H, W, 3) float32 input."""
         self.poses, self._frames, self._prepare, self._stages = frames.poses, frames, prepare, stages
         self._stored: Tensor | None = None
-        if any(True for _ in stages.trunk.parameters()):
-            parts = map(self._compute, chunks(np.arange(len(self.poses))))
-            self._stored = torch.cat(
-                [part.cpu() for part in track(parts, "Describing frames", -(-len(self.poses) // _CHUNK))]
+        rows, first = np.arange(len(self.poses)), self._compute(np.array([0]))
+        if list(stages.trunk.parameters()) and len(rows) * first.nbytes <= _MOST_STORED_BYTES:
+            self._stored = torch.empty(
+                (len(rows), *first.shape[1:]), dtype=first.dtype, memory_format=torch.channels_last
             )
+            for some in track(chunks(rows), "Describing frames"):
+                self._stored[some] = self._compute(some).cpu()
 
     def __getitem__(self, rows: Array) -> Tensor:
         return self._compute(rows) if self._stored is None else self._stored[rows].to(self._stages.device)

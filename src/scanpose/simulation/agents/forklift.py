@@ -18,8 +18,8 @@ from scanpose.simulation.agents.shaking import VIBRATION, shake
 from scanpose.simulation.agents.steering import steer
 from scanpose.simulation.keep_out import drivable
 from scanpose.simulation.routes import Router
-from scanpose.simulation.venue import cells_by_room
 from scanpose.sites import Site
+from scanpose.sites.cells import cells_by_room
 
 _ACCELERATION, _SIDEWAYS, _QUICK_SIDEWAYS = 1.0, 0.7, 3.0  # m/s²
 _REVERSE_SPEED = 0.6

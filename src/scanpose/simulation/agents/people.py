@@ -18,9 +18,10 @@ from scanpose.simulation.keep_out import fence_off
 from scanpose.simulation.motion import Walker
 from scanpose.simulation.observation import Stop
 from scanpose.simulation.routes import Router
-from scanpose.simulation.venue import Wing, roomy_cells, stop_at, survey_venue
+from scanpose.simulation.venue import Wing, stop_at, survey_venue
 from scanpose.simulation.visit import plan_stroll, plan_visit
 from scanpose.sites import Site
+from scanpose.sites.cells import roomy_cells
 from scanpose.sites.surface import HEADROOM
 
 

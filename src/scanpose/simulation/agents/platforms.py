@@ -10,14 +10,15 @@ import numpy as np
 from pydantic import Field
 
 from scanpose.geometry import Array, Pose
+from scanpose.geometry.arrays import nearest_first
 from scanpose.runtime.errors import ScanposeError, choose
 from scanpose.runtime.settings import Settings
 from scanpose.simulation.agents.driving import drive, facing
 from scanpose.simulation.agents.limits import DrivingSpeed, Fps, MountHeight
 from scanpose.simulation.keep_out import drivable
 from scanpose.simulation.routes import Router
-from scanpose.simulation.venue import cells_by_room
 from scanpose.sites import Site
+from scanpose.sites.cells import cells_by_room
 from scanpose.sites.surface import STEP
 
 _Spacing = Annotated[float, Field(ge=0.1, le=100)]
@@ -70,11 +71,8 @@ class Conveyor(Settings):
         for cells in cells_by_room(site).values():
             roomy = cells[clearance[cells] >= min(1, 0.7 * clearance[cells].max())]
             corners += roomy[(points[roomy, :2] @ [[1, 1, -1, -1], [1, -1, -1, 1]]).argmax(axis=0)].tolist()
-        order, router = [corners.pop()], Router(site.walkable)
-        while corners:
-            order.append(
-                corners.pop(int(np.linalg.norm(points[corners] - points[order[-1]], axis=1).argmin()))
-            )
+        order = [corners[n] for n in nearest_first(points[corners], len(corners) - 1)]
+        router = Router(site.walkable)
         return np.concatenate([router.route(*leg) for leg in itertools.pairwise([*order, order[0]])])
 
 

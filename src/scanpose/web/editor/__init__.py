@@ -12,7 +12,8 @@ from fastapi.staticfiles import StaticFiles
 from scanpose.formats.folders import PathLike
 from scanpose.labelling.editing.workbench import Workbench
 from scanpose.runtime.progress import log
-from scanpose.sites import Site, open_site
+from scanpose.sites import Site, open_site, storage
+from scanpose.sites.label_files import require_editable
 from scanpose.web.app import create_app
 from scanpose.web.editor import catalogue, labels, plans, views
 from scanpose.web.server import LOOPBACK, listen, new_server
@@ -23,6 +24,7 @@ USUAL_PORT = 8750
 def label(site: Site | PathLike, *, port: int | None = None, browser: bool = True) -> None:
     """Serve the editor on this machine only, until Ctrl+C. Its address goes to standard output."""
     site = open_site(site)
+    require_editable(site.path / storage.LABELS)
     with listen(port, USUAL_PORT) as listener, contextlib.suppress(KeyboardInterrupt):
         log.info("Loading %s", site.path)
         app = create_app()

@@ -10,7 +10,7 @@ from scanpose.labelling.editing import outlines
 from scanpose.labelling.editing.label_file import ChangedElsewhereError
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Room
-from scanpose.sites.labels import parse_labels
+from scanpose.sites.label_files import parse_labels
 from scanpose.web.editor.messages import LARGEST_LABELS, Bench, Message, Point2
 
 routes = APIRouter(max_body_size=LARGEST_LABELS)

@@ -29,6 +29,7 @@ def serve(
     url: str | None = None,
     certificate: PathLike | None = None,
     key: PathLike | None = None,
+    store: PathLike | None = None,
     retention: float | None = None,
     rate: float = USUAL_RATE,
     new_token: bool = False,
@@ -36,8 +37,8 @@ def serve(
 ) -> None:
     """Serve a built site until Ctrl+C. The guide's and the dashboard's addresses go to standard output.
 
-    `url` is where phones reach it. `retention` is the days that visits are kept, and is remembered.
-    `rate` is the requests a second that one address may make.
+    `url` is where phones reach it. Visits are kept in the file `store`, by default beside the site,
+    for `retention` days, which is remembered. `rate` is the requests a second that one address may make.
     """
     site = open_site(site)
     if not 0 < rate < math.inf or not (retention is None or 0 < retention < math.inf):
@@ -59,7 +60,7 @@ def serve(
             url or f"{'https' if certificate else 'http'}://{named}:{listener.getsockname()[1]}"
         ).rstrip("/")
         log.info("Loading %s", site.path)
-        service = Service(site, address, rate, device)
+        service = Service(site, address, rate, device, store)
         if retention is not None:
             service.store.set("retention_days", retention)
         if new_token:

@@ -1,6 +1,5 @@
 """The manager's routes. The gate asks for the token."""
 
-import datetime
 import io
 from typing import Annotated, Any, Literal
 
@@ -21,18 +20,7 @@ routes = APIRouter(
     tags=["Management"], dependencies=[Depends(HTTPBearer(auto_error=False))], responses=refusals(401)
 )
 _POINTS_A_PATH = 400
-
-
-def _selection(
-    simulated: bool = False,
-    vehicles: bool = False,
-    since: datetime.date | None = None,
-    until: datetime.date | None = None,
-) -> Selection:
-    return Selection(simulated, vehicles, since, until)
-
-
-_Selected = Annotated[Selection, Depends(_selection)]
+_Selected = Annotated[Selection, Depends(Selection)]
 
 
 def _file(kind: str) -> dict[str, Any]:

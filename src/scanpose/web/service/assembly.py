@@ -9,10 +9,11 @@ from fastapi import FastAPI
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
+from scanpose.labelling.editing.workbench import Workbench
 from scanpose.runtime.progress import log
 from scanpose.web.app import PAGES, create_app
 from scanpose.web.editor import add_editor
-from scanpose.web.service import admin, geopose, guide, photos, tracking
+from scanpose.web.service import admin, geopose, guide, photos, tracking, visits
 from scanpose.web.service.gate import Gate
 from scanpose.web.service.state import Service
 
@@ -20,10 +21,15 @@ _REFRESH_SECONDS, _TIDY_SECONDS = 1, 60
 
 
 def create_service(service: Service, hosts: Sequence[str] = ("127.0.0.1", "localhost")) -> FastAPI:
+    def refresh() -> None:
+        service.live.refresh()
+        if (site := service.live.edition.site).scan_digest != app.state.workbench.site.scan_digest:
+            app.state.workbench = Workbench(site)
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         chores = (
-            (service.live.refresh, _REFRESH_SECONDS),
+            (refresh, _REFRESH_SECONDS),
             (service.store.settle, _TIDY_SECONDS),
             (service.store.expire, _TIDY_SECONDS),
         )
@@ -41,8 +47,7 @@ def create_service(service: Service, hosts: Sequence[str] = ("127.0.0.1", "local
         description=tracking.DESCRIPTION,
     )
     app.state.service = service
-    guide.draw_plans(service.live.edition.site)
-    for part in (photos, tracking, geopose, guide, admin):
+    for part in (photos, tracking, geopose, guide, visits, admin):
         app.include_router(part.routes)
     add_editor(app, service.live.edition.site)
     app.add_api_route("/", lambda: FileResponse(PAGES / "guide/index.html"), include_in_schema=False)

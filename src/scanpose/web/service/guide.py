@@ -1,25 +1,18 @@
 """What a visitor's phone asks for besides its position."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
-from fastapi import APIRouter, Header, HTTPException, Query, Request, Response
-from pydantic import BaseModel, Field, StrictBool
+from fastapi import APIRouter, HTTPException, Query, Response
+from pydantic import BaseModel, Field
 
-from scanpose.analytics.store import id_of
-from scanpose.formats.datasets import encode_colour
 from scanpose.guiding.captions import caption
 from scanpose.runtime.errors import ScanposeError
-from scanpose.sites import Site
-from scanpose.sites.plan import SUPERSAMPLING, draw_from_above, floor_and_ground, with_walls
-from scanpose.web.service.gate import is_manager
 from scanpose.web.service.messages import refusals
 from scanpose.web.service.state import Served
 
 routes = APIRouter(prefix="/api", tags=["Guide"], responses=refusals())
-_Key = Annotated[str, Header(max_length=100)]
 _Metres = Annotated[float, Field(ge=-1e8, le=1e8)]
-_PLANS: dict[tuple[str, int], tuple[bytes, tuple[float, ...]]] = {}
 
 
 class Spot(BaseModel):
@@ -43,29 +36,6 @@ class Progress(BaseModel):
     seen: Annotated[list[str], Field(max_length=10_000)] = []
 
 
-class NewVisit(BaseModel):
-    consent: Literal[True]
-    vehicle: StrictBool = Field(default=False, description="Needs the admin token")
-    simulated: StrictBool = False
-
-
-def _plan(site: Site, floor: int) -> tuple[bytes, tuple[float, ...]]:
-    if (site.scan_digest, floor) not in _PLANS:
-        storey, ground = floor_and_ground(site, floor)
-        plan = draw_from_above(site, storey, ground)
-        _PLANS[site.scan_digest, floor] = (
-            encode_colour(np.array(with_walls(plan, site, storey).reduce(SUPERSAMPLING))),
-            plan.extent,
-        )
-    return _PLANS[site.scan_digest, floor]
-
-
-def draw_plans(site: Site) -> None:
-    """Ahead of the first page, which would wait for them."""
-    for floor in site.floors:
-        _plan(site, floor.id)
-
-
 @routes.get("/health", tags=["Operations"])
 async def health(service: Served) -> dict[str, str]:
     return {"status": "ok", "edition": service.live.edition.stamp}
@@ -82,7 +52,7 @@ def site(
         "name": site.path.resolve().name,
         "edition": edition.stamp,
         "retention_days": float(service.store.setting("retention_days")),
-        "floors": [{"id": floor.id, "extent": _plan(site, floor.id)[1]} for floor in site.floors],
+        "floors": [{"id": floor.id, "extent": edition.plans[floor.id].extent} for floor in site.floors],
         "rooms": [
             {
                 "id": room.id,
@@ -111,10 +81,10 @@ def site(
     responses={200: {"content": {"image/jpeg": {}}}, **refusals(404)},
 )
 def plan(service: Served, floor: int) -> Response:
-    site = service.live.edition.site
-    if floor not in [one.id for one in site.floors]:
+    plans = service.live.edition.plans
+    if floor not in plans:
         raise HTTPException(404, f"There is no floor {floor}.")
-    return Response(_plan(site, floor)[0], media_type="image/jpeg")
+    return Response(plans[floor].jpeg, media_type="image/jpeg")
 
 
 @routes.post("/route", responses=refusals(404, 503))
@@ -144,23 +114,3 @@ def suggestion(service: Served, progress: Progress) -> dict[str, str | None]:
         (place.x, place.y, place.floor) if place else None, progress.seen, service.tastes()
     )
     return {"exhibit": exhibit.id if exhibit else None}
-
-
-@routes.post("/visit", status_code=201, responses=refusals(401))
-def begin_visit(service: Served, request: Request, visit: NewVisit) -> dict[str, str]:
-    """Places are recorded for photos that come with this secret `key`, for a day."""
-    if visit.vehicle and not is_manager(service, request):
-        raise HTTPException(401, "A vehicle's visit needs the admin token.", {"WWW-Authenticate": "Bearer"})
-    key = service.store.begin(vehicle=visit.vehicle, simulated=visit.simulated)
-    return {"key": key, "id": id_of(key)}
-
-
-@routes.get("/visit")
-def own_visit(service: Served, x_visit: _Key) -> list[dict[str, Any]]:
-    """All that is stored of the visit."""
-    return [fix._asdict() for fix in service.store.fixes(id_of(x_visit))]
-
-
-@routes.delete("/visit", status_code=204)
-def erase_visit(service: Served, x_visit: _Key) -> None:
-    service.store.erase(id_of(x_visit))

@@ -12,6 +12,7 @@ from starlette.requests import HTTPConnection
 
 from scanpose.analytics.measures import Measures
 from scanpose.analytics.store import Selection, Store
+from scanpose.formats.folders import PathLike
 from scanpose.guiding.live import LiveSite
 from scanpose.runtime.threads import CORES
 from scanpose.sites import Site
@@ -23,9 +24,16 @@ _BURST_SECONDS, _MOST_ADDRESSES, _TASTE_SECONDS = 3, 50_000, 60
 
 
 class Service:
-    def __init__(self, site: Site, address: str, rate: float = USUAL_RATE, device: str = "auto") -> None:
+    def __init__(
+        self,
+        site: Site,
+        address: str,
+        rate: float = USUAL_RATE,
+        device: str = "auto",
+        store: PathLike | None = None,
+    ) -> None:
         self.live, self.address = LiveSite(site, device), address
-        self.store = Store(Store.beside(site.path))
+        self.store = Store.of(site.path, store)
         self.streams = 0
         self._rate, self._allowances = rate, dict[str, tuple[float, float]]()
         self._pool, self._jobs = ThreadPoolExecutor(CORES), 0

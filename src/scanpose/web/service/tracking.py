@@ -11,9 +11,10 @@ from fastapi import APIRouter, HTTPException, WebSocket, WebSocketDisconnect
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, ValidationError
 
 from scanpose.geometry import Camera, Pose
-from scanpose.localization import Localizer, Shot, Tracker
+from scanpose.localization import Shot, Tracker
 from scanpose.runtime.errors import ScanposeError
 from scanpose.simulation.mounts import Lens
+from scanpose.web.app import first_fault
 from scanpose.web.service.photos import answer, decode
 from scanpose.web.service.state import MOST_STREAMS, Served, Service
 
@@ -60,7 +61,9 @@ class _Stream:
         self._visit: str | None = None
         self._waiting: asyncio.Queue[tuple[int, float, _Message]] = asyncio.Queue(1)
         self._frames = self._dropped = 0
-        self._tracker: tuple[Localizer, Tracker] | None = None
+        self._tracker: Tracker | None = None
+        self._epoch = time.time() - time.monotonic()
+        """The wall clock may be set back, and frames must stay in order."""
 
     async def listen(self) -> None:
         client = self._socket.client
@@ -100,19 +103,19 @@ class _Stream:
                 self._waiting.get_nowait()
                 self._dropped += 1
                 self._service.refusals.labels("stale").inc()
-            self._waiting.put_nowait((self._frames, time.time(), message))
+            self._waiting.put_nowait((self._frames, self._epoch + time.monotonic(), message))
             self._frames += 1
 
     def _track(self, message: _Message, arrived: float) -> dict[str, Any]:
-        edition, following = self._service.live.edition, self._tracker
-        if not following or following[0] is not edition.localizer:
-            following = self._tracker = edition.localizer, Tracker(edition.localizer)
+        edition = self._service.live.edition
+        tracker = self._tracker = self._tracker or Tracker(edition.localizer)
+        tracker.localizer = edition.localizer  # Every edition is in the same frame.
         shots, wheels = (
             [self._shot(name, content) for name, content in message.images.items()],
             message.odometry,
         )
         odometry = Pose.from_yaw((wheels.x, wheels.y, 0), wheels.yaw) if wheels else None
-        location = following[1].track(
+        location = tracker.track(
             shots, time=arrived if message.time is None else message.time, odometry=odometry
         )
         return answer(self._service, edition, shots[0], location, self._visit, arrived).model_dump()
@@ -142,13 +145,12 @@ def _read_camera(given: _Camera) -> tuple[dict[str, Any], Pose | None]:
 
 def _refusal(error: Exception) -> dict[str, Any]:
     if isinstance(error, ValidationError):
-        first = error.errors()[0]
-        return {"code": 422, "detail": f"{'.'.join(map(str, first['loc']))}: {first['msg']}."}
+        return {"code": 422, "detail": first_fault(error)}
     if isinstance(error, HTTPException):
         return {"code": error.status_code, "detail": error.detail}
     return (
         {"code": 400, "detail": str(error)}
-        if isinstance(error, ScanposeError)
+        if not isinstance(error, OSError)
         else {"code": 500, "detail": "The visit cannot be stored."}
     )
 

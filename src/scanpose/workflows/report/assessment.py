@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from scanpose.assessment.outcomes import Outcome, worst_frames
+from scanpose.assessment.failures import worst_frames
+from scanpose.assessment.outcomes import Outcome
 from scanpose.assessment.properties import PROPERTIES
 from scanpose.evaluation import Evaluation
 from scanpose.formats.poses import PoseTable

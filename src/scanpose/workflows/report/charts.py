@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
@@ -112,15 +113,11 @@ def visits(
 ) -> Array:
     """`heat` is x, y and seconds for squares of a metre."""
     axes = _from_above(plan)
-    most = max((seconds for *_, seconds in heat), default=0) or 1
-    for x, y, seconds in heat:
-        axes.fill(
-            x + np.array([-0.5, 0.5, 0.5, -0.5]),
-            y + np.repeat([-0.5, 0.5], 2),
-            color=REFUSED,
-            alpha=0.8 * (seconds / most) ** 0.5,
-            linewidth=0,
-        )
+    if heat:
+        squares = np.array(heat)
+        corners = squares[:, None, :2] + [(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)]
+        shades = 0.8 * np.sqrt(squares[:, 2] / (squares[:, 2].max() or 1))
+        axes.add_collection(PolyCollection(corners, facecolors=REFUSED, alpha=shades, linewidths=0))
     for walk in filter(None, walks):
         axes.plot(*np.transpose(walk), color=TRUE, linewidth=0.4, alpha=0.6)
     axes.text(

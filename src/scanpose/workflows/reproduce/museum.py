@@ -15,7 +15,7 @@ from scanpose.simulation.recording import record
 from scanpose.workflows.detect import detect
 from scanpose.workflows.report import charts
 from scanpose.workflows.reproduce.retrievals import Building, Weights
-from scanpose.workflows.reproduce.study import Study, Table, findings, metres
+from scanpose.workflows.reproduce.study import Study, Table, figure, findings
 
 _SIZES = {
     "smoke": {"museum": (200, 1, 20, 25), "office": (400, 1, 20, 25)},
@@ -116,7 +116,7 @@ def reproduce_museum(study: Study) -> Path:
                 [
                     f"{one['threshold']}°",
                     published,
-                    f"{metres(one['position'])} m, {metres(one['heading'], 1)}°",
+                    f"{figure(one['position'])} m, {figure(one['heading'], 1)}°",
                 ]
                 for one, published in zip(bounds, _BOUNDS, strict=True)
             ],
@@ -153,17 +153,17 @@ def reproduce_museum(study: Study) -> Path:
         Table(
             "Table 5: detectors",
             ["Detector", "Published mAP", "Rerun, mAP@0.5"],
-            [[*_DETECTORS[method], metres(scores["map50"])] for method, scores in detectors.items()],
+            [[*_DETECTORS[method], figure(scores["map50"])] for method, scores in detectors.items()],
             "The paper does not state its IoU. Each exhibit's AP is in report.json.",
         ),
         Table(
             "Table 6: the exhibit at the centre",
             ["Model", "Published", "Rerun, frames that centre one", "Rerun, all frames"],
             [
-                [name, published, *map(metres, pair)]
+                [name, published, *map(figure, pair)]
                 for name, published, pair in zip(names, _CENTRES, centres, strict=True)
             ]
-            + [["Our default", "", metres(ours["centre_accuracy"]), metres(ours["centre_accuracy_all"])]],
+            + [["Our default", "", figure(ours["centre_accuracy"]), figure(ours["centre_accuracy_all"])]],
         ),
         _findings(both, transfers, {method: scores["map50"] or 0 for method, scores in detectors.items()}),
     ]

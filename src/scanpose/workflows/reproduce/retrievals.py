@@ -127,7 +127,7 @@ class Weights:
             "cpu": PRESETS["default"],
             "paper": PRESETS["paper"],
         }[study.preset]
-        model = self._start.model() if self._start else Retrieval(preset).to(pick_device(study.device))
+        model = self._start.model() if self._start else Retrieval(preset).on(pick_device(study.device))
         if self._building and not path.is_file():
             self._building.learn(model, self._frames, self.name)
             write_model(path, model.stages.top.state_dict())

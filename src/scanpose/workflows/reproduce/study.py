@@ -41,9 +41,8 @@ def findings(claims: dict[str, bool]) -> Table:
     )
 
 
-def metres(value: float | None, digits: int = 3) -> str:
-    """None is a percentile that falls among the refusals."""
-    return "∞" if value is None else f"{value:.{digits}f}"
+def figure(value: float | None, digits: int = 3, missing: str = "n/a") -> str:
+    return missing if value is None else f"{value:.{digits}f}"
 
 
 class Study:
@@ -96,7 +95,7 @@ class Study:
         self,
         title: str,
         tables: list[Table],
-        figure: str,
+        chart: str,
         pictures: dict[str, Array],
         figures: dict[str, Any],
     ) -> Path:
@@ -104,5 +103,5 @@ class Study:
             draft.write_text(
                 json.dumps({"tables": list(map(asdict, tables)), **figures}, indent=1), encoding="utf-8"
             )
-        parts = {"tables": tables, "figure": figure, "pictures": pictures, "scale": _SCALES[self.preset]}
+        parts = {"tables": tables, "figure": chart, "pictures": pictures, "scale": _SCALES[self.preset]}
         return write_page(self.folder / "report.html", "reproduction.html", title=title, subtitle="", **parts)

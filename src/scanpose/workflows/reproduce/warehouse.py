@@ -9,7 +9,7 @@ import numpy as np
 
 from scanpose.assessment.contenders import Fitted, Ours
 from scanpose.assessment.properties import Design
-from scanpose.assessment.trials import CAMERA_FAULTS, EYE_HEIGHT, Trial, clips
+from scanpose.assessment.trials import CAMERA_FAULTS, Trial, clips
 from scanpose.evaluation import evaluate
 from scanpose.formats.datasets import Dataset
 from scanpose.localization import Localizer
@@ -20,9 +20,10 @@ from scanpose.simulation.scenario import Scenario
 from scanpose.simulation.shots import from_agent
 from scanpose.sites import Site
 from scanpose.sites.plan import draw_plan
+from scanpose.sites.surface import EYE_HEIGHT
 from scanpose.workflows.build import PaperMethod
 from scanpose.workflows.report import charts
-from scanpose.workflows.reproduce.study import Study, Table, findings, metres
+from scanpose.workflows.reproduce.study import Study, Table, figure, findings
 
 _PUBLISHED = {
     "generalize open area": (1.72, 1.06, 5.05, 0.27),
@@ -111,7 +112,11 @@ def reproduce_warehouse(study: Study) -> Path:
     for name, published in _PUBLISHED.items():
         rows.append([name, "published", "", "100%", *(f"{value:g}" for value in published)])
         for method, one in figures[name].items():
-            errors = [metres(one[key]) for key in ("mae", "cep_all", "ce95_all", "median_heading")]
+            # A percentile that falls among the refusals is infinite.
+            errors = [
+                figure(one[key], missing="∞" if key.endswith("_all") else "n/a")
+                for key in ("mae", "cep_all", "ce95_all", "median_heading")
+            ]
             rows.append(["", method, str(one["frames"]), f"{one['share_located']:.1%}", *errors])
     header = ["Scenario", "Method", "Frames", "Located", "MAE, m", "CEP, m", "CE95, m", "Rotation CEP, °"]
     note = "In CEP and CE95 a refusal is an infinite error. MAE and rotation cover the located frames."

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from scanpose.formats.cameras.calibration import Cameras
+from scanpose.formats.files import file_digest
 from scanpose.formats.photos import read_still
 from scanpose.geometry import Array, Camera, Pose
 from scanpose.runtime.errors import ScanposeError
@@ -63,8 +63,7 @@ class PosedPhoto:
         return replace(self, pose=pose)
 
     def digest(self) -> str:
-        with self.path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return file_digest(self.path)
 
     def load(self, longest_side: int | None = None) -> PosedPicture:
         """The pixels as a viewer shows them, with the camera and the pose that go with those."""
