@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 from twins import APART, CAMERA, assert_at, building, in_hall, photograph
 
-from scanpose import Camera, Pose, Prior, ScanposeError, Shot
+from scanpose import Camera, Localizer, Pose, Prior, ScanposeError, Shot, Tracker
 from scanpose.localization.fitting import Estimate
 from scanpose.localization.space import FreeSpace
 from scanpose.rendering import Renderer
 from scanpose.runtime.threads import map_ordered
+from scanpose.simulation.venue import facing_of
 
 IN_WEST = Pose.from_angles((1.5, 1.2, 1.6), yaw=60, pitch=-10)
 IN_EAST = Pose(IN_WEST.rotation, IN_WEST.position + np.array([APART, 0, 0]))
@@ -173,3 +174,20 @@ def test_threads_share_a_localizer(localizer, photo):
 def test_what_is_no_photo_is_refused(localizer, pixels, message):
     with pytest.raises(ScanposeError, match=message):
         localizer.locate(pixels, CAMERA)
+
+
+@pytest.mark.parametrize(("wall", "status"), [(None, "ok"), ((40, 110, 120), "ambiguous")])
+def test_a_picture_on_a_wall_of_another_colour_has_been_moved(built_gallery, wall, status):
+    index = next(n for n, one in enumerate(built_gallery.exhibits) if one.cuboid.thin_axis is not None)
+    exhibit, localizer = built_gallery.exhibits[index], Localizer(built_gallery)
+    eye = Pose.from_yaw(exhibit.center, facing_of(built_gallery, index)).apply(
+        (1.6 * max(exhibit.size), 0.3, 0)
+    )
+    frame = built_gallery.renderer.render(Pose.looking_at(eye, exhibit.center), CAMERA)
+    if wall:
+        frame.colour[frame.mask != index + 1] = wall
+    for location in (
+        localizer.locate(frame.colour, CAMERA),
+        Tracker(localizer).track(frame.colour, CAMERA, time=0),
+    ):
+        assert (location.status, location.candidates[0].displaced) == (status, bool(wall))

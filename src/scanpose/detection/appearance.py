@@ -87,7 +87,7 @@ class Recogniser:
         region, core = Region.of(parts), Region.of((parts == CORE).view(np.uint8))
         if not region or not core:
             return None
-        score, shown, _ = compare(
+        score, shown = compare(
             photo, Expected(colour, parts > 0, overall_light(photo, colour, parts > 0)), region, core
         )
         # Another day's light and a scan's own colours lower the score, but not the number of matches.

@@ -17,7 +17,6 @@ _TOLERANCES = (0.3, 0.15, 0.1)
 _STIFFNESS = np.diag(np.array([0.01, *[1e-4] * 5, 0.01, 0.01, 0.001, 0.02, 0.02], np.float32))
 _TINTS = np.array([[1, 1, 1], [1, 0, -1], [-0.5, 1, -0.5]], np.float32)
 _WINDOW, _FAINT = (7, 7), 0.022**2
-_LEAST_SURROUNDINGS = 60
 _LEAST, _MOST = np.array([[-0.4, -1.5, -1.5, -0.5, -0.3, -0.5], [1, 1.5, 1.5, 1.3, 1.1, 1.2]])
 """Of the first changes. With no bounds, a picture could be faded or blurred into a bare wall."""
 _BLANK_WEIGHT, _FRAME_WEIGHT = 0.12, 0.08
@@ -45,8 +44,6 @@ class Comparison(NamedTuple):
     """the share of the exhibit's detail that is in the photo"""
     shown: Region | None
     """its pixels, less those that something hides"""
-    strangeness: float
-    """the share of what lies around it that differs"""
 
 
 def compare(photo: Array, expected: Expected, region: Region, core: Region | None) -> Comparison:
@@ -82,10 +79,8 @@ def compare(photo: Array, expected: Expected, region: Region, core: Region | Non
     piece = cv2.morphologyEx((agrees > 0.8).view(np.uint8), cv2.MORPH_OPEN, _PIECE)
     score = max(score, min(2.5 * float((weights * piece).sum() / (weights.sum() + 1e-6)), 0.5))
     hidden = cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_OPEN, _BLOB)
-    around = known & (inside == 0)
-    strangeness = float(differs[around].sum() / (around.sum() + _LEAST_SURROUNDINGS))
     if (hidden * inside).sum() < 0.02 * inside.sum():
-        return Comparison(score, region, strangeness)
+        return Comparison(score, region)
     # What hides an exhibit may have the same colour here and there.
     hidden = cv2.max(
         cv2.morphologyEx(cv2.dilate(hidden, _NEXT) * (agrees <= 0.9), cv2.MORPH_CLOSE, _BLOB), hidden
@@ -95,7 +90,7 @@ def compare(photo: Array, expected: Expected, region: Region, core: Region | Non
         cv2.dilate(rest, _NEXT) * (hidden == 0), shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT
     )
     shown = Region.of(kept[top - y :, left - x :][:height, :width] & region.pixels, left, top)
-    return Comparison(score, shown, strangeness)
+    return Comparison(score, shown)
 
 
 def _fit(seen: Array, wanted: Array, weights: Array, light: Array) -> Array:

@@ -33,8 +33,6 @@ class Sightings:
     missing: list[Exhibit] = field(default_factory=list)
     """those that should be in clear view from where it was taken, but are not"""
     location: Location | None = None
-    displaced: bool = False
-    """whether a work fills the photo in surroundings that are not its own"""
 
     @classmethod
     def of(

@@ -19,7 +19,6 @@ from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Site, open_site
 
 _SMALLEST, _RECOGNISABLE, _CLEAR_SHARE = 4, 40, 0.5
-_STRANGE, _DOMINANT = 0.65, 0.1
 _GLANCING, _EDGE_ON, _UNVERIFIED = 0.3, 0.15, 0.05
 
 
@@ -54,7 +53,10 @@ class Detector:
             )
         if location.status == "ok":
             return sightings
-        found = sightings.detections or self.recogniser.recognise(shot.pixels, camera.fx)
+        found = sightings.detections
+        if best and best.displaced:  # The work itself led the localizer to where it used to be.
+            found = [replace(one, source="appearance") for one in found if one.score >= LEAST_SCORE]
+        found = found or self.recogniser.recognise(shot.pixels, camera.fx)
         return Sightings.of(found, shot.pixels, location=location)
 
     def _at(self, photo: Array, pose: Pose, camera: Camera, location: Location) -> Sightings:
@@ -68,17 +70,7 @@ class Detector:
                 continue
             exhibit = self.site.exhibits[index]
             squareness = projection.squareness(exhibit.cuboid, pose)
-            score, shown, strangeness = _check(photo, expected, region, core, squareness)
-            if (
-                shown
-                and strangeness > _STRANGE
-                and score > _STRANGE
-                and shown.pixels.sum() > _DOMINANT * known.size
-            ):
-                # The work itself led the localizer to where it used to be.
-                moved = Detection(exhibit, index, score, shown, "appearance", distance)
-                doubtful = Location("ambiguous", candidates=location.candidates)
-                return replace(Sightings.of([moved], photo, location=doubtful), displaced=True)
+            score, shown = _check(photo, expected, region, core, squareness)
             if shown:
                 found[index] = Detection(exhibit, index, score, shown, "projection", distance)
                 continue
@@ -114,7 +106,7 @@ def _check(
     seen, wanted = (
         np.log(one[region.window][region.pixels].mean(axis=1) + 20).std() for one in (photo, expected.colour)
     )
-    return Comparison(_UNVERIFIED, region if seen > wanted / 2 else None, 0)
+    return Comparison(_UNVERIFIED, region if seen > wanted / 2 else None)
 
 
 def require_exhibits(site: Site) -> None:

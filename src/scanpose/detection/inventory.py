@@ -43,7 +43,7 @@ class Inventory:
 
     def add(self, sightings: Sightings) -> None:
         location = sightings.location
-        if not location or not (location.status == "ok" or sightings.displaced):
+        if not location or not (location.status == "ok" or any(one.displaced for one in location.candidates)):
             return
         place = tuple(np.floor(location.candidates[0].pose.position / _PLACE_SIZE).tolist())
         events = [(one.exhibit.id, one.source) for one in sightings.detections if one.score >= LEAST_SCORE]
@@ -62,7 +62,7 @@ class Inventory:
                 for kind in ("projection", "missing", "appearance")
             )
             doubts = len(missing) + len(elsewhere)
-            # A close-up of a moved work can be located at its old place, so an empty place counts for more.
+            # A moved work that fills the photo is located at its old place, so an empty one counts for more.
             if doubts >= _LEAST_PLACES and len(found) <= doubts * (
                 _MOST_FOUND_IF_MISSED if missing else _MOST_FOUND
             ):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scanpose.geometry import Array
+from scanpose.localization.displacement import lie_on_a_wall, surroundings_differ
 from scanpose.localization.fitting import PARAMETERS, Estimate, Fit, fit_pose
 from scanpose.localization.query import Query
 from scanpose.localization.reference import FoundPatches, Reference
@@ -40,6 +41,8 @@ class Alignment:
     """How many separate corners those are worth."""
     covariance: Array
     """(6, 6) of the body's turn and shift"""
+    displaced: bool = False
+    """whether only a picture or the like agrees, and its surroundings are another place's"""
 
     @property
     def evidence(self) -> float:
@@ -84,7 +87,8 @@ def align(
     if result.agreement < _HOPELESS:
         return result
     unexplained = np.mean([reference.unexplained(_COARSE) for reference in references])
-    return replace(result, agreement=float(result.agreement * (1 - unexplained) ** 3))
+    displaced = len(references) == 1 and _is_displaced(references[0], fine[0], fit.errors[0])
+    return replace(result, agreement=float(result.agreement * (1 - unexplained) ** 3), displaced=displaced)
 
 
 def _step(
@@ -96,13 +100,18 @@ def _step(
 
 
 def _agreement(fit: Fit, searches: Sequence[FoundPatches]) -> tuple[float, float]:
-    """A straight edge fits many wrong poses too, so each patch counts as much as it is a corner."""
     found = expected = 0.0
-    for (matches, correlations, independence), errors in zip(searches, fit.errors, strict=True):
-        corners = independence * (matches.shapes[:, 0] + matches.shapes[:, 2] - 1)
-        found += corners[(errors < 1) & (correlations > 0.6)].sum()
-        expected += corners.sum()
+    for search, errors in zip(searches, fit.errors, strict=True):
+        found += search.corners[search.agree(errors)].sum()
+        expected += search.corners.sum()
     return found / (expected + 1), found
+
+
+def _is_displaced(reference: Reference, search: FoundPatches, errors: Array) -> bool:
+    agree, matches = search.agree(errors), search.matches
+    return lie_on_a_wall(matches.points[agree], search.corners[agree]) and surroundings_differ(
+        reference.query.colour, reference.colour, reference.depth, matches.pixels[agree]
+    )
 
 
 def _covariance(fit: Fit, agreement: float) -> Array:

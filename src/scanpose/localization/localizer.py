@@ -75,10 +75,16 @@ class Localizer:
         """The location that these verified poses amount to."""
         camera = camera_of(shots[0])
         candidates = tuple(
-            Candidate(one.estimate.site_from_body, one.error_m, one.agreement, one.estimate.zoomed(camera))
+            Candidate(
+                one.estimate.site_from_body,
+                one.error_m,
+                one.agreement,
+                one.estimate.zoomed(camera),
+                one.displaced,
+            )
             for one in alignments
         )
-        if len(candidates) != 1:
+        if len(candidates) != 1 or candidates[0].displaced:
             return Location("ambiguous" if candidates else "lost", candidates=candidates)
         best = candidates[0]
         return Location("ok", best.pose, best.error_m, self.place(best.pose, shots[0]), candidates)

@@ -90,6 +90,8 @@ class Candidate:
     """from 0 to 1: the share of the render's detail that is found in the photo"""
     camera: Camera
     """the first shot's, with the focal length that was found"""
+    displaced: bool = False
+    """whether only a picture or the like agrees, and it seems to have been moved since the scan"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +105,6 @@ class Location:
     """the radius that holds the true position 95% of the time"""
     place: Place | None = None
     candidates: tuple[Candidate, ...] = ()
-    """the best first: one if `ok`, several if `ambiguous`"""
+    """the best first: one if `ok`; several if `ambiguous`, or one that is displaced"""
     seconds: float | None = None
     """that it took, where that was measured"""

@@ -28,6 +28,15 @@ class FoundPatches(NamedTuple):
     independence: float
     """the share of a separate observation that each patch is worth"""
 
+    @property
+    def corners(self) -> Array:
+        """A straight edge fits many wrong poses too, so each patch counts as much as it is a corner."""
+        return np.asarray(self.independence * (self.matches.shapes[:, 0] + self.matches.shapes[:, 2] - 1))
+
+    def agree(self, errors: Array) -> Array:
+        """Which were found in their place, given a fit's errors in pixels."""
+        return np.asarray((errors < 1) & (self.correlations > 0.6))
+
 
 class Reference:
     """Serves pyramid levels from `level` up, and stays usable while the estimate moves a little."""
@@ -37,7 +46,7 @@ class Reference:
         self.site_from_camera = estimate.site_from_body @ query.body_from_camera
         self.camera = estimate.zoomed(query.camera_at(level))
         frame = renderer.render(self.site_from_camera, self.camera, mask=False, workers=1)
-        self.depth = frame.depth
+        self.colour, self.depth = frame.colour, frame.depth
         self._pyramid = {level: (to_grey(frame.colour), (frame.depth > 0).astype(np.float32))}
         for coarser in range(level + 1, LEVELS):
             grey, coverage = self._pyramid[coarser - 1]

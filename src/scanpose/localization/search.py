@@ -142,4 +142,5 @@ def contenders(alignments: Sequence[Alignment]) -> list[Alignment]:
     """The best alignment, and those elsewhere that it does not clearly beat."""
     ranked = distinct(alignments)
     odds = [alignment.agreement / (1.1 - alignment.agreement) for alignment in ranked]
-    return [alignment for alignment, own in zip(ranked, odds, strict=True) if own * CLEAR_LEAD > odds[0]]
+    close = [alignment for alignment, own in zip(ranked, odds, strict=True) if own * CLEAR_LEAD > odds[0]]
+    return [alignment for alignment in close if not alignment.displaced] or close

@@ -63,6 +63,9 @@ class Tracker:
         alignments = self._find(self.localizer.search(shots, self._present_prior()), time)
         if not alignments:
             return self._bridge(shots[0])
+        if alignments[0].displaced:
+            bridged = self._bridge(shots[0])
+            return bridged if bridged.pose else self.localizer.answer(shots, alignments)
         self._motions = [self._follow(alignment) for alignment in alignments]
         self._agreement += (0.3 if self._agreement else 1) * (alignments[0].agreement - self._agreement)
         self._prior = None
@@ -105,7 +108,7 @@ class Tracker:
     def _find(self, search: Search, time: float) -> list[Alignment]:
         """Start from the predictions, and search the whole site only when they leave doubt."""
         attempts = [search.verify(Estimate(motion.pose), rough=True) for motion in self._motions]
-        followed = contenders([attempt for attempt in attempts if attempt and self._origin(attempt)])
+        followed = contenders([one for one in attempts if one and not one.displaced and self._origin(one)])
         # A last survivor is checked against the whole site, in case the true place was never among them.
         survivor = len(followed) == 1 < len(self._motions)
         if followed and not survivor and followed[0].agreement > _SUDDEN_DROP * self._agreement:

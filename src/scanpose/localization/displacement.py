@@ -1,0 +1,50 @@
+"""Noticing that all that agrees with a render is one flat thing, which now hangs somewhere else."""
+
+import cv2
+import numpy as np
+
+from scanpose.geometry import Array
+
+_THICKNESS, _REACH, _ON_PLANE, _MOST_TILT = 0.12, 1.8, 0.95, 0.5
+_SHRINK, _AROUND = 4, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
+_GLARE = np.float32(20)
+_OTHER_HUE, _OTHER_SHADE, _CLIPPED = 0.15, 0.6, 245
+_MOST_CHANGED, _LEAST_SURROUNDINGS = 0.4, 0.02
+
+
+def lie_on_a_wall(points: Array, weights: Array) -> bool:
+    """Whether nearly all (N, 3) points could be on one picture."""
+    if weights.sum() < 1:
+        return False
+    kept = weights > 0
+    for _ in range(3):
+        offsets = points - np.average(points[kept], axis=0, weights=weights[kept])
+        normal = np.linalg.eigh((offsets.T * weights * kept) @ offsets)[1][:, 0]
+        gaps = np.abs(offsets @ normal)
+        kept = (weights > 0) & (gaps <= max(_THICKNESS, np.quantile(gaps[weights > 0], 0.75)))
+    near = (gaps < _THICKNESS) & (np.linalg.norm(offsets, axis=1) < _REACH)
+    return bool(abs(normal[2]) < _MOST_TILT and weights[near].sum() > _ON_PLANE * weights.sum())
+
+
+def surroundings_differ(photo: Array, colour: Array, depth: Array, agreeing: Array) -> bool:
+    """Whether the photo has other colours than the render, away from the render's (N, 2) `agreeing` pixels.
+
+    Patches cannot tell, since they are grey and skip bare walls.
+    """
+    size = depth.shape[1] // _SHRINK, depth.shape[0] // _SHRINK
+    seen, wanted, known = (
+        cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+        for image in (photo, colour, (depth > 0) * np.uint8(255))
+    )
+    columns, rows = (agreeing // _SHRINK).clip(0, np.subtract(size, 1)).astype(np.intp).T
+    thing = np.zeros(known.shape, np.uint8)
+    thing[rows, columns] = 1
+    ratios = np.log((seen + _GLARE) / (wanted + _GLARE))
+    light = np.median(ratios[rows, columns], axis=0)
+    around = ratios[(known == 255) & (cv2.dilate(thing, _AROUND) == 0) & (seen.min(axis=2) < _CLIPPED)]
+    # A screen or a spotlit picture may not share the room's light, so part of its change or none will do.
+    changes = around - np.multiply.outer((0, 0.5, 1), light)[:, None]
+    shades = changes.mean(axis=2, keepdims=True)
+    changed = np.linalg.norm(changes - shades, axis=2).min(axis=0) > _OTHER_HUE
+    changed |= np.abs(shades[..., 0]).min(axis=0) > _OTHER_SHADE
+    return bool(changed.sum() > _MOST_CHANGED * (len(around) + _LEAST_SURROUNDINGS * known.size))
