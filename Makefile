@@ -7,7 +7,7 @@ demo: .venv/.installed .venv/.kernels
 	$(BIN)/scanpose demo
 
 test: .venv/.installed-dev .venv/.kernels
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n 2
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

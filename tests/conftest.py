@@ -1,3 +1,5 @@
+import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -5,9 +7,13 @@ from pathlib import Path
 import pytest
 import twins
 from buildings import HOUSE_LABELS, house
+from filelock import FileLock
 
 import scanpose
 from scanpose.sites import create_site
+
+# Idle OpenMP threads would spin on the cores that the other test processes need.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 @pytest.fixture(scope="session")
@@ -42,16 +48,28 @@ def gallery(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def built_gallery(gallery):
-    scanpose.build(gallery, preset="quick")
-    return gallery
+def built(tmp_path_factory, worker_id):
+    """Makes and builds a site once for all of the run's processes."""
+    folder = tmp_path_factory.getbasetemp()
+    folder = folder if worker_id == "master" else folder.parent
+
+    def build(name, make):
+        with FileLock(folder / f"{name}.lock"):
+            if not (folder / name / "maps").exists():
+                scanpose.build(make(folder / name), preset="quick")
+        return scanpose.Site.open(folder / name)
+
+    return build
 
 
 @pytest.fixture(scope="session")
-def built_site(tmp_path_factory):
-    site = create_site(tmp_path_factory.mktemp("twins") / "site", twins.building(), twins.LABELS)
-    scanpose.build(site, preset="quick")
-    return site
+def built_gallery(built, gallery):
+    return built("gallery", lambda folder: shutil.copytree(gallery.path, folder))
+
+
+@pytest.fixture(scope="session")
+def built_site(built):
+    return built("site", lambda folder: create_site(folder, twins.building(), twins.LABELS))
 
 
 @pytest.fixture(scope="session")

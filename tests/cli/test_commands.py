@@ -63,3 +63,8 @@ def test_only_networks_import_torch():
         f"import scanpose.cli, sys; [getattr(scanpose, n) for n in {names.split()}]; print(*sys.modules)"
     )
     assert "torch" not in subprocess.check_output([sys.executable, "-c", program], text=True).split()
+
+
+def test_results_print_in_any_encoding(command, home, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert "walkable" in command("health", home.path).stdout

@@ -1,7 +1,9 @@
 """The `scanpose` command."""
 
 import gc
+import io
 import logging
+import os
 import signal
 import sys
 
@@ -14,6 +16,10 @@ def main() -> None:
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
+    # PyTorch's idle threads would spin. Beside another busy program, that slows training many times over.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows, a pipe has only a local code page.
+        sys.stdout.reconfigure(errors="backslashreplace")
     # A stopped job clears its drafts away, as after Ctrl+C.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -167,9 +167,7 @@ def read_table(path: Path, required: Sequence[str], headerless: Sequence[str] = 
 
 def parse_table(path: Path, text: str, required: Sequence[str], headerless: Sequence[str] = ()) -> Table:
     """Like `read_table`, for a file's text."""
-    if "\0" in text:
-        raise ScanposeError(f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as 'CSV UTF-8').")
-    has_quotes, lines = '"' in text, io.StringIO(text, newline=None).readlines()
+    has_quotes, lines = '"' in text, io.StringIO(text.replace("\0", ""), newline=None).readlines()
     del text
     first, separator, titles = _find_header(path, lines[:_HEADER_LINES], required, headerless)
     width, line_numbers, sample = len(titles), list[int](), list[str]()
