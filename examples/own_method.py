@@ -24,4 +24,5 @@ class Thumbnails:
         return small / (np.linalg.norm(small) + 1e-6)
 
 
-print(scanpose.assess(sys.argv[1], sys.argv[2], methods=[Thumbnails], only=["survey"], preset="quick"))
+if __name__ == "__main__":
+    print(scanpose.assess(sys.argv[1], sys.argv[2], methods=[Thumbnails], only=["survey"], preset="quick"))

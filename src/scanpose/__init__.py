@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from scanpose.formats.datasets import Dataset as Dataset
     from scanpose.formats.poses import PoseTable as PoseTable
     from scanpose.formats.poses import read_poses as read_poses
+    from scanpose.formats.poses import write_poses as write_poses
     from scanpose.geometry import Camera as Camera
     from scanpose.geometry import Pose as Pose
     from scanpose.localization import Localizer as Localizer
@@ -56,7 +57,7 @@ _EXPORTS = {
     "evaluation.detections": ("evaluate_detections",),
     "exchange": ("convert",),
     "formats.datasets": ("Dataset",),
-    "formats.poses": ("PoseTable", "read_poses"),
+    "formats.poses": ("PoseTable", "read_poses", "write_poses"),
     "geometry": ("Camera", "Pose"),
     "localization": ("Localizer", "Location", "Prior", "Shot", "Tracker"),
     "runtime.errors": ("ScanposeError",),

@@ -93,6 +93,15 @@ def test_a_whole_assessment_with_real_photos_and_a_video(built_gallery, tiny, tm
         "All figures are simulated" in page
         and "http" not in page.replace("http-equiv", "").split("base64")[0]
     )
+    field = {"only": "field", "video": options["video"], "fov": 60}
+    with pytest.raises(ScanposeError, match=r"survey.*would drop"):
+        scanpose.assess(built_gallery, tmp_path / "out", **field)
+    for available, passed in ((0.5, True), (0.9, False)):
+        assert (
+            scanpose.assess(built_gallery, tmp_path / "field", available=available, **field).passed == passed
+        )
+    with pytest.raises(ScanposeError, match="Add --video"):
+        scanpose.assess(built_gallery, tmp_path / "field", only="field")
 
 
 def test_a_users_class_fails_the_gate(command, gallery, tmp_path):
@@ -154,3 +163,7 @@ def test_names_stay_text_and_mistakes_are_named(gallery, tiny, tmp_path):
         with pytest.raises(ScanposeError, match=message):
             scanpose.assess(site, tmp_path / "other", methods=[method])
     assert not (tmp_path / "other").exists()
+
+
+def test_holes_look_alike_in_training_and_tests(design):
+    assert design.training.recipe.conditions.backdrop == design.recipe.conditions.backdrop > 0

@@ -266,3 +266,10 @@ def test_another_website_can_neither_read_nor_change_the_site(tab, address, serv
     }"""
     assert tab.page.evaluate(attempts, f"{address}api/") == ["rejected"] * 3
     assert Site.open(tab.site).labels == before
+
+
+def test_a_caption_is_typed_and_saved(tab):
+    tab.add_exhibit(LEFT_PICTURE, "Storm")
+    tab.page.get_by_label("Artist").fill("Anonymous")
+    tab.page.get_by_label("Description").press_sequentially("Waves.\nSand.")
+    assert tab.saved().exhibits[0].model_extra == {"artist": "Anonymous", "description": "Waves.\nSand."}

@@ -5,6 +5,10 @@ from pathlib import Path
 
 import pytest
 
+import scanpose
+from scanpose import Camera
+from scanpose.formats.trajectories import read_trajectory
+
 
 def run(name, *arguments):
     script = Path(__file__).parents[2] / "examples" / name
@@ -21,3 +25,17 @@ def test_look_around_and_follow_vehicle(museum, visitor, approach, tmp_path):
     assert told.startswith("In room") and museum.exhibits[0].title in told
     position = json.loads(run("follow_vehicle.py", visitor.base_url.netloc.decode(), photo))
     assert (position["x"], position["y"]) == pytest.approx(approach[0][0].position[:2], abs=0.1)
+
+
+def test_own_poses_on_a_split_that_also_exports_whole(gallery, tmp_path):
+    frames = scanpose.simulate(gallery, tmp_path / "set", frames=60, stride=9, camera=Camera.from_fov(64, 48))
+    parts = scanpose.split(frames, tmp_path / "parts", strategy="blocks")
+    assert "100.0%" in run("own_poses.py", tmp_path / "parts", tmp_path / "poses.csv")
+    page = tmp_path / "report.html"
+    scanpose.evaluate(parts.test, tmp_path / "poses.csv", train=parts.train, site=gallery, report=page)
+    assert all(words in page.read_text(encoding="utf-8") for words in ("from renders", "error of retrieval"))
+    lists = scanpose.export(tmp_path / "parts", tmp_path / "lists", format="cambridge")
+    for name in ("train", "test"):
+        assert read_trajectory(lists / f"dataset_{name}.txt").images == getattr(parts, name).poses.images
+    with pytest.raises(scanpose.ScanposeError, match="train or test"):
+        scanpose.evaluate(tmp_path / "parts", tmp_path / "poses.csv")

@@ -3,6 +3,8 @@
 import csv
 import json
 
+import cv2
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -57,6 +59,9 @@ def test_a_visitor_is_guided_by_the_live_camera_and_by_a_photo(page, manager, mu
         {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": approach[1][0]}
     )
     expect(page.get_by_role("heading", name=MARKUP)).to_be_visible()
+    blank = cv2.imencode(".png", np.zeros((48, 64, 3), np.uint8))[1].tobytes()
+    page.locator("#photo").set_input_files({"name": "b.png", "mimeType": "image/png", "buffer": blank})
+    expect(page.get_by_role("heading", name=MARKUP)).to_be_hidden()
     page.reload()
     page.get_by_role("button", name="Start the camera").click()
     expect(page.locator("#status")).to_contain_text("You are here")
@@ -89,6 +94,7 @@ def test_the_dashboard_needs_the_token_and_marks_simulated_visits(page, service,
     page.goto(f"/admin/#{service.store.setting('token')}")
     expect(page.get_by_text("These visits are simulated")).to_be_visible()
     assert "#" not in page.url
+    expect(page.get_by_text("Phones cannot open")).to_be_hidden()
     expect(page.locator("#tiles dd").first).to_have_text("5")
     expect(page.get_by_role("rowheader", name=MARKUP)).to_be_visible()
     with page.expect_download() as download:

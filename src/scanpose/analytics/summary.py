@@ -124,7 +124,7 @@ class Summary:
             lines.append(f"Stop at over half the exhibits: {figures['share_stopping_at_over_half']:.0%}")
         lines += ["", f"{'Room':<36}{'visits':>9}{'mean s':>10}"]
         lines += [
-            f"{one['name'][:35]:<36}{one['visits']:>9,}{one['mean_seconds'] or 0:>10.1f}"
+            f"{one['name'][:35]:<36}{one['visits']:>9,}{_seconds(one['mean_seconds']):>10}"
             for one in figures["rooms"]
         ]
         lines += ["", f"{'Flow':<36}{'times':>9}"] * bool(figures["flows"])
@@ -134,7 +134,12 @@ class Summary:
         ]
         lines += ["", f"{'Exhibit':<36}{'stops':>9}{'mean s':>10}{'share':>8}"] * bool(figures["exhibits"])
         lines += [
-            f"{one['name']:<36.35}{one['stops']:9,}{one['mean_seconds'] or 0:10.1f}{one['stop_share']:8.0%}"
+            f"{one['name']:<36.35}{one['stops']:9,}{_seconds(one['mean_seconds']):>10}"
+            f"{one['stop_share']:8.0%}"
             for one in figures["exhibits"]
         ]
         return "\n".join(lines)
+
+
+def _seconds(mean: float | None) -> str:
+    return "n/a" if mean is None else f"{mean:.1f}"

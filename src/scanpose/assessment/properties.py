@@ -11,7 +11,7 @@ from scanpose.assessment.trials import Trial, clips, filmer, stills
 from scanpose.assessment.views import CLOSE, OPEN, Views, standing_places
 from scanpose.geometry import Array, Pose
 from scanpose.runtime.errors import ScanposeError
-from scanpose.simulation import Agent, Conveyor, Forklift, Meander, Visitor, ring
+from scanpose.simulation import Agent, Conditions, Conveyor, Forklift, Meander, Visitor, ring
 from scanpose.simulation.recipes import MOST_FRAMES, Recipe
 from scanpose.simulation.routes import Router
 from scanpose.simulation.scenario import Scenario
@@ -51,9 +51,10 @@ class Design:
         second["walk"] += first["walk"][-1] + 1
         both = np.concatenate([first, second])
         rows = np.unique(np.linspace(0, len(both) - 1, max(self._training_frames // _CAMERAS, 2)).astype(int))
-        return Scenario(
-            self.site, Recipe(agents[0], camera=self.recipe.camera, rig=tuple(ring(_CAMERAS))), both[rows]
-        )
+        # The scan's holes must look in training as they will in the tests.
+        holes = Conditions(backdrop=self.recipe.conditions.backdrop)
+        recipe = Recipe(agents[0], camera=self.recipe.camera, rig=tuple(ring(_CAMERAS)), conditions=holes)
+        return Scenario(self.site, recipe, both[rows])
 
     def eyes(self, count: int, random: np.random.Generator, cells: Array | None = None) -> Array:
         walkable = self.site.walkable

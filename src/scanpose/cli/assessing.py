@@ -55,7 +55,7 @@ def split(
 @commands.command()
 def assess(
     site: SitePath,
-    out: NewFolder,
+    out: Annotated[Path, Argument(metavar="OUT", help="A new folder, or an earlier run's.")],
     method: Annotated[list[str] | None, Option(metavar="NAME", help=_METHODS)] = None,
     ce95: Annotated[float | None, Option(metavar="M", help="The required CE95. [default: 0.3]")] = None,
     available: Annotated[float | None, Option(metavar="SHARE", help="Required. [default: 0.99]")] = None,
@@ -75,6 +75,8 @@ def assess(
     required = {
         name: value for name, value in (("ce95", ce95), ("available", available)) if value is not None
     }
+    if required and only and "survey" not in only and not video:
+        raise scanpose.ScanposeError("--ce95 and --available judge the survey. Add --only survey.")
     result = scanpose.assess(
         site,
         out,

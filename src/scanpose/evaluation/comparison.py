@@ -1,5 +1,7 @@
 """The errors of each frame."""
 
+import os
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -12,6 +14,7 @@ from scanpose.geometry import Array
 from scanpose.geometry.arrays import wrapped
 from scanpose.geometry.axes import upright
 from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.progress import log
 
 _REFUSALS = ("lost", "ambiguous", "unreadable")
 _STEEP = np.sin(np.radians(80))
@@ -35,6 +38,11 @@ def evaluate(
     frames = np.flatnonzero(true_side.table.has_pose)
     if not len(frames):
         raise ScanposeError(f"{true_side.label} has no poses. Give the true poses first, then the estimate.")
+    if len(frames) < len(true_side.table) and side.table.has_pose.all():
+        log.warning(
+            f"{true_side.label} has rows with no pose, which are left out. If it is the estimate, the "
+            "figures flatter it: give the truth first."
+        )
     rows, matched_by = match_rows(true_side, side, time_tolerance)
     rows = rows[frames]
     true = true_side.table.select(frames)
@@ -65,7 +73,9 @@ def evaluate(
 
 
 def _side(given: PoseTable | PathLike, role: str, up: str) -> Side:
-    table, label = (given, role) if isinstance(given, PoseTable) else (read_trajectory(given), str(given))
+    table, label = (
+        (given, role) if isinstance(given, PoseTable) else (read_trajectory(given), os.fspath(given))
+    )
     return Side(table if up == "z" else table.moved(upright(up)), label)
 
 

@@ -8,6 +8,7 @@ from scanpose.exchange.occupancy import write_occupancy
 from scanpose.formats import films
 from scanpose.formats.datasets import Dataset, open_dataset
 from scanpose.formats.folders import PathLike, require_empty, staged
+from scanpose.formats.subsets import join_split
 from scanpose.runtime.errors import ScanposeError, choose
 from scanpose.sites import Site, open_site
 
@@ -33,9 +34,7 @@ def export_layout(dataset: Dataset | Site | PathLike, out: Path, format: str) ->
     format = format.lower().replace("7-", "7")
     write = choose("format", format, _FORMATS)
     require_empty(out)
-    is_site = isinstance(dataset, Site) or (
-        not isinstance(dataset, Dataset) and Path(dataset, "site.json").exists()
-    )
+    is_site = Path(dataset, "site.json").exists()
     if is_site != (write is None):
         wanted = "a site" if write is None else "a dataset from 'scanpose simulate'"
         raise ScanposeError(f"The {format} format is made from {wanted}. Give that folder.")
@@ -48,5 +47,8 @@ def export_layout(dataset: Dataset | Site | PathLike, out: Path, format: str) ->
         assert not isinstance(dataset, Site)
         if out.is_dir() or out.suffix.lower() not in _ONE_FILE.get(format, ()):
             draft.mkdir()
-        write(open_dataset(dataset), draft)
+        is_split = Path(dataset, "split.json").is_file()
+        write(
+            join_split(Path(dataset), draft.with_name("whole")) if is_split else open_dataset(dataset), draft
+        )
     return out

@@ -16,7 +16,7 @@ import simplejpeg
 from pydantic import BaseModel, Field
 
 from scanpose.formats.cameras.table import write_camera_table
-from scanpose.formats.files import read_bytes
+from scanpose.formats.files import mistaken_for, read_bytes
 from scanpose.formats.folders import PathLike, staged
 from scanpose.formats.png import encode_png
 from scanpose.formats.poses import POSITION, QUATERNION, PoseTable, read_poses
@@ -91,9 +91,8 @@ class Dataset:
         if not file.is_file() and Path(path, DRAFT).is_dir():
             raise ScanposeError(f"{path} is not a finished dataset. Run the same 'scanpose simulate' again.")
         if not file.is_file():
-            raise ScanposeError(
-                f"{path} is not a finished dataset: it has no {MANIFEST}. Make one with 'scanpose simulate'."
-            )
+            remedy = mistaken_for(file.parent, "Make one with 'scanpose simulate'.")
+            raise ScanposeError(f"{path} is not a finished dataset: it has no {MANIFEST}. {remedy}")
         text = read_bytes(file, _LARGEST_MANIFEST)
         try:
             stored = json.loads(text)
@@ -103,6 +102,9 @@ class Dataset:
         except (ValueError, KeyError, TypeError, RecursionError, ScanposeError) as error:
             raise ScanposeError(f"{file} is damaged. Restore it, or simulate the dataset again.") from error
         raise ScanposeError(f"{file} has the newer format {stored['version']}. Upgrade scanpose.")
+
+    def __fspath__(self) -> str:
+        return str(self.path)
 
     def __len__(self) -> int:
         return len(self.poses)

@@ -5,13 +5,24 @@ from pathlib import Path
 
 from scanpose.runtime.errors import ScanposeError
 
+_KINDS = {
+    "site.json": "It is a site. Check the order of the arguments.",
+    "dataset.json": "It is a dataset. Check the order of the arguments.",
+    "split.json": "It is a split. Give its train or test folder.",
+}
+
+
+def mistaken_for(folder: Path, remedy: str) -> str:
+    """What to tell someone who gave the wrong kind of folder."""
+    return next((advice for name, advice in _KINDS.items() if (folder / name).is_file()), remedy)
+
 
 def read_bytes(path: Path, limit: int) -> bytes:
     """The contents of a file of 1 to `limit` bytes."""
     if not path.exists():
         raise ScanposeError(f"{path} does not exist. Check the path.")
     if path.is_dir():
-        raise ScanposeError(f"{path} is a folder. Give the file itself.")
+        raise ScanposeError(f"{path} is a folder. {mistaken_for(path, 'Give the file itself.')}")
     size = path.stat().st_size
     if size > limit:
         raise ScanposeError(f"{path} holds {size:,} bytes, over the limit of {limit:,}. Give a smaller file.")

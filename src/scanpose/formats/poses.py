@@ -56,6 +56,7 @@ class PoseTable:
         times: ArrayLike | Sequence[float | None] | None = None,
         columns: Mapping[str, Sequence[Any]] | None = None,
     ) -> PoseTable:
+        """A row for each pose. None is a refusal."""
         positions, wxyz = np.full((len(poses), 3), np.nan), np.full((len(poses), 4), np.nan)
         known = {row: pose for row, pose in enumerate(poses) if pose is not None}
         if known:

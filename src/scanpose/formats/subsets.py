@@ -2,17 +2,47 @@
 
 import os
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from scanpose.formats.datasets import FRAMES, Dataset, frame_files, write_manifest
-from scanpose.formats.poses import write_poses
+from scanpose.formats.poses import PoseTable, write_poses
 from scanpose.geometry import Array
 from scanpose.runtime.progress import track
 
 
 def write_subset(dataset: Dataset, rows: Array, folder: Path) -> None:
+    _link_frames(dataset, rows.tolist(), folder)
+    poses = dataset.poses.select(rows)
+    poses.columns.pop("split", None)
+    _write_index(dataset, poses, folder)
+
+
+def join_split(split: Path, folder: Path) -> Dataset:
+    """Both parts as one dataset, whose column `split` tells them apart."""
+    parts = {name: Dataset.open(split / name) for name in ("train", "test")}
+    for part in parts.values():
+        _link_frames(part, range(len(part)), folder)
+    train, test = (part.poses for part in parts.values())
+    poses = PoseTable(
+        np.concatenate([train.positions, test.positions]),
+        np.concatenate([train.wxyz, test.wxyz]),
+        [*(train.images or []), *(test.images or [])],
+        None if train.times is None or test.times is None else np.concatenate([train.times, test.times]),
+        {name: cells + test.columns[name] for name, cells in train.columns.items() if name in test.columns},
+    )
+    poses.columns["split"] = ["train"] * len(train) + ["test"] * len(test)
+    if poses.times is not None:
+        poses = poses.select(np.argsort(poses.times, kind="stable"))
+    _write_index(parts["train"], poses, folder)
+    return Dataset.open(folder)
+
+
+def _link_frames(dataset: Dataset, rows: Sequence[int], folder: Path) -> None:
     """Frames are hard links where the disk allows, so they take no more space."""
-    for row in track(rows.tolist(), f"Writing {folder.name}", len(rows)):
+    for row in track(rows, "Linking frames", len(rows)):
         name = dataset.name(row)
         for source, target in zip(frame_files(dataset.path, name), frame_files(folder, name), strict=True):
             if source.is_file():
@@ -21,11 +51,11 @@ def write_subset(dataset: Dataset, rows: Array, folder: Path) -> None:
                     os.link(source, target)
                 except OSError:
                     shutil.copyfile(source, target)
-    for table in filter(
-        Path.is_file, (dataset.path / name for name in ("cameras.csv", "rig.csv", "odometry.csv"))
-    ):
-        shutil.copyfile(table, folder / table.name)
-    poses = dataset.poses.select(rows)
-    poses.columns.pop("split", None)
+
+
+def _write_index(source: Dataset, poses: PoseTable, folder: Path) -> None:
+    for name in ("cameras.csv", "rig.csv", "odometry.csv"):
+        if (source.path / name).is_file():
+            shutil.copyfile(source.path / name, folder / name)
     write_poses(folder / FRAMES, poses)
-    write_manifest(folder, dataset.manifest.model_copy(update={"frames": len(rows), "recipe_digest": ""}))
+    write_manifest(folder, source.manifest.model_copy(update={"frames": len(poses), "recipe_digest": ""}))

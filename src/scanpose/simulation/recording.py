@@ -31,7 +31,7 @@ from scanpose.sites import Site, open_site
 
 MOST_WORKERS = 1_024
 _LONG_RUN, _TRIAL_FRAMES, _FRAMES_A_JOB = 500, 16, 8
-_BLOCK, _SPARE = 4096, 1.1
+_BLOCK, _SPARE, _MOSTLY_EMPTY = 4096, 1.1, 0.3
 _Entry = tuple[int, float, int]
 
 
@@ -117,6 +117,11 @@ def _forecast(scenario: Scenario, frames: int, folder: Path, workers: int | None
         )
     duration = datetime.timedelta(seconds=round(1.2 * seconds))
     log.info(f"{frames:,} frames: about {needed / 1e9:,.2f} GB, and {duration} on this machine")
+    empty = np.mean([np.mean(scenario.studio.photograph(scenario.take(n)).depth == 0) for n in trials])
+    if empty > _MOSTLY_EMPTY and not scenario.recipe.conditions.backdrop:
+        log.warning(
+            f"About {empty:.0%} of each frame is black, where nothing was scanned. See 'scanpose health'."
+        )
 
 
 def _render(scenario: Scenario, draft: Draft, workers: int | None, remote: bool) -> None:

@@ -45,6 +45,9 @@ class Site:
         self.scan_digest = manifest.scan_digest
         self.frame = manifest.frame
 
+    def __fspath__(self) -> str:
+        return str(self.path)
+
     def __getstate__(self) -> dict[str, object]:
         """For a `DataLoader`'s processes, each of which makes its own renderer."""
         return {name: value for name, value in vars(self).items() if name != "renderer"}

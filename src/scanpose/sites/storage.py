@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel
 
+from scanpose.formats.files import mistaken_for
 from scanpose.formats.folders import workspace
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites.damage import reading
@@ -38,7 +39,8 @@ def read_manifest(site: Path) -> Manifest:
     path = site / MANIFEST
     if not path.is_file():
         cause = f"it has no {MANIFEST}" if site.exists() else "there is no such folder"
-        raise ScanposeError(f"{site} is not a site: {cause}. Make one with 'scanpose init SCAN SITE'.")
+        remedy = mistaken_for(site, "Make one with 'scanpose init SCAN SITE'.")
+        raise ScanposeError(f"{site} is not a site: {cause}. {remedy}")
     with reading(path):
         stored = json.loads(path.read_bytes())
         if stored["version"] > VERSION:

@@ -23,7 +23,7 @@ from scanpose.geometry import Pose
 from scanpose.localization import Localizer
 from scanpose.localization.baselines.built import BASELINES
 from scanpose.runtime.errors import ScanposeError, choose
-from scanpose.runtime.progress import log, track
+from scanpose.runtime.progress import counted, log, track
 from scanpose.simulation import Mount, Visitor
 from scanpose.simulation.recipes import Recipe, make_recipe
 from scanpose.sites import Site, open_site
@@ -49,8 +49,15 @@ class Assessment:
 
     @property
     def passed(self) -> bool:
-        """Whether every method meets the requirement in every room that could be tested."""
-        return bool(self.report) and all(method["passed"] for method in self.figures["methods"].values())
+        """Whether every method meets the requirement in every room that could be tested.
+
+        With no survey, it is whether enough of a field check was located.
+        """
+        if not self.report:
+            return False
+        if "survey" not in self.figures["sections"] and (field := self.figures["field"]):
+            return bool(field["share_verified"] >= self.figures["requirement"]["available"])
+        return all(method["passed"] for method in self.figures["methods"].values())
 
     def __str__(self) -> str:
         if not self.report:
@@ -69,6 +76,11 @@ class Assessment:
                 )
             if method["real"]:
                 lines.append(f"{name}: {method['real'][RECALL]:.1%} of real photos within 25 cm and 5°")
+            if method["mounts"]:
+                best = method["mounts"][0]
+                lines.append(f"{name}: the best mount is '{best['scenario']}', with {best[RECALL]:.1%}")
+        if field := self.figures["field"]:
+            lines.append(f"{field['share_verified']:.1%} of the video's frames were located")
         return "\n".join(lines)
 
 
@@ -76,7 +88,7 @@ def assess(
     site: Site | PathLike,
     out: PathLike,
     *,
-    methods: Sequence[object] = ("default",),
+    methods: object = ("default",),
     ce95: float = 0.3,
     available: float = 0.99,
     config: PathLike | None = None,
@@ -99,10 +111,7 @@ def assess(
     available = available / 100 if 1 < available <= 100 else available
     if not (0 < ce95 < math.inf and 0 <= available <= 1):
         raise ScanposeError("Give --ce95 in metres, such as 0.3, and --available as a share, such as 0.99.")
-    sections = [
-        choose("section", name, {one: one for one in (*_SECTIONS, "real", "field")})
-        for name in only or _SECTIONS
-    ]
+    sections = _sections([only] if isinstance(only, str) else only, photos, video)
     use = None if config is None else make_recipe(config, seed=seed)
     if use:
         asked = {name: value for name, value in vars(use.conditions).items() if value}
@@ -116,6 +125,7 @@ def assess(
         require_empty(out)
     require_writable(out / _MARK)
     contenders = _contenders(methods, design, Workspace(design, out), preset, device)
+    _require_nothing_lost(out, sections, list(contenders))
     if video:
         Moments(video, None, fov, None)
     with photos_to_test(site, photos) as real:
@@ -133,6 +143,7 @@ def assess(
         figures = {
             "site": site.path.resolve().name,
             "requirement": {"ce95": ce95, "available": available},
+            "sections": sections,
             "preset": preset,
             "seed": seed,
             "conditions": {name: value for name, value in vars(CAMERA_FAULTS).items() if value},
@@ -146,6 +157,26 @@ def assess(
     return Assessment(out / "report.html", figures)
 
 
+def _sections(only: Sequence[str], photos: object, video: object) -> list[str]:
+    inputs = {"real": ("--photos", photos), "field": ("--video", video)}
+    chosen = [choose("section", name, {one: one for one in (*_SECTIONS, *inputs)}) for name in only]
+    for section, (option, given) in inputs.items():
+        if section in chosen and not given:
+            raise ScanposeError(f"The {section} test has nothing to work on. Add {option}.")
+    return [*dict.fromkeys([*(chosen or _SECTIONS), *(name for name in inputs if inputs[name][1])])]
+
+
+def _require_nothing_lost(out: Path, sections: list[str], methods: list[str]) -> None:
+    """A report replaces an earlier one only if it covers as much."""
+    if (out / "report.json").is_file():
+        earlier = json.loads((out / "report.json").read_bytes())
+        if lost := {*earlier.get("sections", ()), *earlier["methods"]} - {*sections, *methods}:
+            raise ScanposeError(
+                f"{out} holds a report with {', '.join(sorted(lost))}, which this run would drop. "
+                "Give another folder."
+            )
+
+
 def _rig(recipe: Recipe) -> list[Mount]:
     height = getattr(recipe.agent, "height", EYE_HEIGHT)
     return [
@@ -155,7 +186,7 @@ def _rig(recipe: Recipe) -> list[Mount]:
 
 
 def _contenders(
-    methods: Sequence[object], design: Design, workspace: Workspace, preset: str, device: str
+    methods: object, design: Design, workspace: Workspace, preset: str, device: str
 ) -> dict[str, Contender]:
     def eyes_in(area: str) -> list[Pose]:
         views = design.views
@@ -163,7 +194,7 @@ def _contenders(
         return [pose for pose, wanted in zip(views.poses, inside, strict=True) if wanted]
 
     contenders: dict[str, Contender] = {}
-    for method in [methods] if isinstance(methods, str) else methods:
+    for method in methods if isinstance(methods, list | tuple) else [methods]:
         contender: Contender
         if method == "default":
             name, contender = "default", Ours(Localizer(design.site, device=device), eyes_in)
@@ -199,9 +230,8 @@ def _trials(
 
 
 def _run(outcome: Outcome, contender: Contender, trials: list[Trial]) -> Outcome:
-    log.info(
-        f"{outcome.name}: {len(trials)} trials of {sum(len(trial.truth) for trial in trials):,} frames in all"
-    )
+    if frames := sum(len(trial.truth) for trial in trials):
+        log.info(f"{outcome.name}: {counted(frames, 'frame')} in {counted(len(trials), 'trial')}")
     for trial in track(trials, "Testing", len(trials)):
         if (answers := contender.answer(trial)) is not None:
             outcome.evaluations[trial] = evaluate(trial.truth, answers)

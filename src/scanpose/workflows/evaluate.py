@@ -36,8 +36,9 @@ def evaluate(
         return evaluate_detections(truth, estimate)
     result = evaluation.evaluate(truth, estimate, time_tolerance=time_tolerance, train=train, up=up)
     if report:
-        from scanpose.sites import Site
+        from scanpose.formats.datasets import MANIFEST
         from scanpose.workflows.report import write_report
 
-        write_report(report, result, site=Site.open(site) if site else None)
+        frames = None if isinstance(truth, PoseTable) or not Path(truth, MANIFEST).is_file() else truth
+        write_report(report, result, site=site, dataset=frames)
     return result

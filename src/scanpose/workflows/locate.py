@@ -93,8 +93,8 @@ def locate(
     )
     if set(table.columns["status"]) == {"lost"}:
         log.warning(
-            "Nothing was located. Check that the photos are upright and of this site, that --camera is in "
-            "pixels and --fov in degrees across the width, and that --floor, --room and --near are right."
+            "Nothing was located. Check that the photos are upright and of this site. If you gave them, "
+            "check the calibration (in pixels), --fov (in degrees across the width) and the known place."
         )
     return table
 

@@ -42,10 +42,11 @@ class Split:
                 + "median {median:.2f} m, 5% under {p5:.2f} m".format(**near)
             )
         twins = f"{figures['share_with_twin']:.1%} have one within {_TWIN_M} m and {_TWIN_DEGREES}°"
+        advice = ": this test mostly measures memory. Large blocks keep the two apart (--strategy blocks)."
         return "\n".join(
             [
                 *lines,
-                twins + (": this test mostly measures memory" if figures["share_with_twin"] > 0.5 else ""),
+                twins + advice * (figures["share_with_twin"] > 0.5),
             ]
         )
 

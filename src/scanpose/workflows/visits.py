@@ -39,9 +39,9 @@ def visits(
     *,
     simulated: bool = False,
     vehicles: bool = False,
-    date: datetime.date | None = None,
-    since: datetime.date | None = None,
-    until: datetime.date | None = None,
+    date: datetime.date | str | None = None,
+    since: datetime.date | str | None = None,
+    until: datetime.date | str | None = None,
     fov: float | None = None,
     erase: Sequence[str] = (),
     csv: PathLike | None = None,
@@ -53,6 +53,7 @@ def visits(
     The file `store` is by default beside the site.
     """
     site = open_site(site)
+    date, since, until = _day(date), _day(since), _day(until)
     paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
     tables = {path: _read(path) for path in paths if not is_video(path)}
     kinds = {simulated or _is_simulated(path, tables.get(path)) for path in paths} or {simulated}
@@ -110,6 +111,13 @@ def add_simulated_visits(site: Site, count: int) -> None:
 def anchor(site: Site | PathLike, points: PathLike, *, map_id: str = "site") -> Anchors:
     """Tie the site frame to the earth or to a vehicle's map, by a table of control points."""
     return tie_site(open_site(site).path, points, map_id)
+
+
+def _day(given: datetime.date | str | None) -> datetime.date | None:
+    try:
+        return None if given is None else datetime.date.fromisoformat(str(given)[:10])
+    except ValueError:
+        raise ScanposeError(f"'{given}' is no day. Give one such as 2026-03-14.") from None
 
 
 def _draw(site: Site, summary: Summary, walks: list[list[Fix]], folder: Path) -> None:

@@ -27,6 +27,7 @@ def serve(
     host: str = LOOPBACK,
     port: int | None = None,
     url: str | None = None,
+    title: str | None = None,
     certificate: PathLike | None = None,
     key: PathLike | None = None,
     store: PathLike | None = None,
@@ -37,8 +38,9 @@ def serve(
 ) -> None:
     """Serve a built site until Ctrl+C. The guide's and the dashboard's addresses go to standard output.
 
-    `url` is where phones reach it. Visits are kept in the file `store`, by default beside the site,
-    for `retention` days, which is remembered. `rate` is the requests a second that one address may make.
+    `url` is where phones reach it, and `title` heads its pages. Visits are kept in the file `store`, by
+    default beside the site, for `retention` days, which is remembered. `rate` is the requests a second
+    that one address may make.
     """
     site = open_site(site)
     if not 0 < rate < math.inf or not (retention is None or 0 < retention < math.inf):
@@ -61,6 +63,7 @@ def serve(
         ).rstrip("/")
         log.info("Loading %s", site.path)
         service = Service(site, address, rate, device, store)
+        service.title = title or service.title
         if retention is not None:
             service.store.set("retention_days", retention)
         if new_token:

@@ -49,7 +49,7 @@ def site(
     edition = service.live.edition
     site, floors = edition.site, edition.wayfinder.floors
     return {
-        "name": site.path.resolve().name,
+        "name": service.title,
         "edition": edition.stamp,
         "retention_days": float(service.store.setting("retention_days")),
         "floors": [{"id": floor.id, "extent": edition.plans[floor.id].extent} for floor in site.floors],

@@ -34,7 +34,7 @@ class Service:
     ) -> None:
         self.live, self.address = LiveSite(site, device), address
         self.store = Store.of(site.path, store)
-        self.streams = 0
+        self.title, self.streams = site.path.resolve().name, 0
         self._rate, self._allowances = rate, dict[str, tuple[float, float]]()
         self._pool, self._jobs = ThreadPoolExecutor(CORES), 0
         self._tastes: tuple[float, Measures] = (-_TASTE_SECONDS, {})

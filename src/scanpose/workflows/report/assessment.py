@@ -60,13 +60,13 @@ def write_assessment(
         for section, kind in (("survey", "simulated"), ("real", "real photos")):
             curves |= {f"{outcome.name}, {kind}": evaluation for _, evaluation in outcome.of(section)}
     walked = sorted({floor for floor in walk.columns["floor"] if floor is not None}) if walk else []
+    required = "Required: CE95 within {ce95:g} m, and a pose for {available:.1%} of the frames."
     write_page(
         path,
         "assessment.html",
         title=f"Where positioning can be trusted in {figures['site']}",
-        subtitle="Required: CE95 within {ce95:g} m, and a pose for {available:.1%} of the frames.".format(
-            **figures["requirement"]
-        ),
+        subtitle=required.format(**figures["requirement"]) if "survey" in figures["sections"] else "",
+        rooms={room.id: room.title for room in site.rooms},
         figures=figures,
         properties={section: title for section, (title, _) in PROPERTIES.items()},
         maps=maps,

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from scanpose.evaluation import Evaluation
-from scanpose.formats.datasets import Dataset
+from scanpose.formats.datasets import Dataset, open_dataset
 from scanpose.formats.folders import PathLike
 from scanpose.formats.overlays import mask_colour
 from scanpose.geometry import Array
-from scanpose.sites import Site
+from scanpose.sites import Site, open_site
 from scanpose.sites.plan import Plan, draw_plan
 from scanpose.workflows.report.page import require_page, write_page
 from scanpose.workflows.report.pictures import colour_depth, colour_mask
@@ -35,8 +35,8 @@ def write_report(
     *,
     title: str = "Positioning report",
     subtitle: str = "",
-    site: Site | None = None,
-    dataset: Dataset | None = None,
+    site: Site | PathLike | None = None,
+    dataset: Dataset | PathLike | None = None,
 ) -> Path:
     """Write an HTML file that needs no network. It replaces an earlier report, but no other file.
 
@@ -47,6 +47,10 @@ def write_report(
 
     path = Path(path)
     require_page(path)
+    site, dataset = (
+        None if site is None else open_site(site),
+        None if dataset is None else open_dataset(dataset),
+    )
     parts: list[tuple[Array, Plan | None]] = [(np.arange(len(evaluation.truth)), None)]
     if site is not None:
         floors = np.array([site.floor_at(position) for position in evaluation.truth.positions])

@@ -50,7 +50,7 @@ function shortcut(event) {
   let action;
   if (event.ctrlKey || event.metaKey) {
     action = { Z: event.shiftKey ? redo : undo, Y: redo, S: () => notify("Every change is saved at once.") }[key];
-  } else if (event.target.matches("input, select")) {
+  } else if (event.target.matches("input, select, textarea")) {
     return;
   } else if (pressWalkingKey(event)) {
     action = () => {};

@@ -8,6 +8,8 @@ import { goSee } from "./walking.js";
 
 const MOST_ROWS = 300;
 const UNLISTED = ["id", "name", "floor", "polygon", "center", "size", "yaw", "picture", "from_catalogue"];
+// What the guide tells visitors, each with the other names that a catalogue may give it.
+const CAPTION = [["artist", "author", "creator", "maker"], ["date", "year"], ["medium", "technique", "materials"], ["description", "text", "caption"]];
 const NONE_YET = { exhibits: "None yet. Choose “Add exhibit”, and click one.", rooms: "None yet, so each floor is one room." };
 
 async function reveal(kind, label) {
@@ -36,8 +38,9 @@ function drawLists() {
 // Fields stay in place while they are typed in, and only their values follow the label.
 let readers = new Map();
 
-function field(title, read, attributes) {
-  const input = html("input", { ...attributes, onkeydown: (event) => ["Enter", "Escape"].includes(event.key) && input.blur() });
+function field(title, read, attributes, tag = "input") {
+  const ends = tag === "input" ? ["Enter", "Escape"] : ["Escape"];
+  const input = html(tag, { ...attributes, onkeydown: (event) => ends.includes(event.key) && input.blur() });
   readers.set(input, read);
   input.addEventListener("blur", fillFields);
   return html("label", {}, title, input);
@@ -46,7 +49,7 @@ function field(title, read, attributes) {
 function fillFields() {
   const label = state.preview ?? selection();
   for (const [element, read] of label ? readers : []) {
-    if (element.tagName !== "INPUT") element.textContent = read(label);
+    if (element.tagName === "P") element.textContent = read(label);
     else if (element !== document.activeElement || !isTyping) element.value = read(label);
   }
 }
@@ -92,6 +95,14 @@ function areaLine() {
   return line;
 }
 
+function catalogueField(key, value) {
+  const title = key.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
+  if (typeof value !== "string") return field(title, (label) => JSON.stringify(label[key]), { readonly: true });
+  const oninput = ({ target }) => typed({ [key]: target.value }, target);
+  const isLong = value.includes("\n") || CAPTION.at(-1).some((name) => key.toLowerCase().startsWith(name));
+  return field(title, (label) => label[key] ?? "", { autocomplete: "off", oninput }, isLong ? "textarea" : "input");
+}
+
 function drawDetails() {
   const label = selection();
   readers = new Map();
@@ -99,7 +110,9 @@ function drawDetails() {
     return find("#details").replaceChildren(html("h2", {}, "Nothing selected"), html("p", {}, "Click a label to name, move or resize it."));
   }
   const { kind } = state.selected;
-  const entries = Object.entries(label).filter(([key]) => !UNLISTED.includes(key));
+  const own = Object.keys(label).filter((key) => !UNLISTED.includes(key));
+  const lacking = kind === "exhibits" ? CAPTION.filter((names) => !own.some((key) => names.includes(key.toLowerCase()))) : [];
+  const keys = [...own, ...lacking.map(([name]) => name)];
   find("#details").replaceChildren(
     html("h2", { class: kind }, KINDS[kind].one),
     field("Name", ({ name }) => name, { id: "name", autocomplete: "off", oninput: ({ target }) => typed({ name: target.value }, target) }),
@@ -109,9 +122,7 @@ function drawDetails() {
       !label.polygon && html("button", { onclick: () => goSee(selection()).then(() => update({ pane: "view" })) }, "Show"),
       !label.polygon && html("button", { title: "Click its new place. It keeps its id.", onclick: () => update({ tool: "rehang", pane: "view" }) }, "Rehang"),
       html("button", { class: "danger", onclick: deleteSelected }, "Delete")),
-    html("dl", {}, entries.flatMap(([key, value]) => [
-      html("dt", {}, key.replaceAll("_", " ")), html("dd", {}, typeof value === "string" ? value : JSON.stringify(value)),
-    ])),
+    ...keys.map((key) => catalogueField(key, label[key] ?? "")),
   );
 }
 

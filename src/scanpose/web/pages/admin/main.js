@@ -22,6 +22,7 @@ const layers = {
   heat(floor) {
     const cells = figures.heat.filter((cell) => cell.floor === floor), side = figures.heat_cell;
     const most = cells.reduce((best, cell) => Math.max(best, cell.seconds), 0);
+    find("#scale").textContent = most ? `The deepest red is ${number(most)} seconds in one square, over all these visits.` : "";
     return cells.map(({ x, y, seconds }) =>
       svg("rect", { x: x - side / 2, y: -y - side / 2, width: side, height: side, fill: "#dc2626", opacity: 0.85 * Math.sqrt(seconds / most) }));
   },
@@ -44,6 +45,7 @@ const layers = {
 
 function drawPlan() {
   const floor = Number(find("#floor").value);
+  find("#scale").textContent = "";
   drawFloor(find("#plan"), site, floor, (unit) => layers[find("#layer").value](floor, unit), roomNames(site, floor, 2.4));
 }
 
@@ -66,6 +68,7 @@ function show() {
   else table("#rooms", "Rooms", ["Room", "Visits", "Mean seconds"], rooms.map((one) => [one.name, number(one.visits), number(one.mean_seconds, 1)]));
   table("#flows", "Flows", ["From and to", "Times"], figures.flows.map((one) => [`${one.from_name} → ${one.to_name}`, number(one.count)]));
   find("#address").textContent = figures.address;
+  find("#local").hidden = !["127.0.0.1", "localhost", "[::1]"].includes(new URL(figures.address).hostname);
   find("#exports").replaceChildren(...["exhibits", "rooms", "flows", "heat", "paths"].map((name) =>
     html("a", { class: "button", href: `api/export/${name}.csv?${query()}` }, `${name}.csv`)));
   drawPlan();

@@ -63,6 +63,7 @@ function show() {
     })),
     (unit) => place && here(place) ? [svg("path", {
       id: "you", d: "M4 0L-2.5 2.8L-1 0L-2.5 -2.8Z", fill: "#1d3fa8", stroke: "#fff", "stroke-width": 0.5,
+      opacity: state.status[0] === "here" ? 1 : 0.35,
       transform: `translate(${place.x} ${-place.y}) rotate(${-state.heading}) scale(${unit})`,
     })] : [],
   );
@@ -123,6 +124,8 @@ const actions = {
     const photo = picture ? await shrink(picture, picture.width, picture.height) : file;
     target.value = "";
     const key = visitKey();
+    // With the live camera, a caption stays while it is read. A new photo asks about something else.
+    state.looking = null;
     await take(await ask("POST", "/api/locate", photo, key ? { "X-Visit": key } : {}), key);
   },
   "change #goal": findWay,
