@@ -13,7 +13,7 @@ import scanpose
 from scanpose.sites import create_site
 
 # Idle OpenMP threads would spin on the cores that the other test processes need.
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ.setdefault("GOMP_SPINCOUNT", "2000")
 
 
 @pytest.fixture(scope="session")

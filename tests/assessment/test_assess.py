@@ -7,10 +7,11 @@ import pytest
 import scanpose
 from scanpose import Camera, Dataset, Pose, PoseTable, ScanposeError
 from scanpose.assessment.properties import PROPERTIES, Design
-from scanpose.assessment.trials import CAMERA_FAULTS
+from scanpose.assessment.trials import CAMERA_FAULTS, covering_clips
 from scanpose.formats.films import write_film
 from scanpose.formats.poses import write_poses
 from scanpose.simulation.recipes import Recipe
+from scanpose.simulation.shots import MOMENT
 from scanpose.simulation.venue import facing_of
 from scanpose.workflows import assess
 
@@ -86,6 +87,7 @@ def test_a_whole_assessment_with_real_photos_and_a_video(built_gallery, tiny, tm
     assert {row["section"] for row in ours["properties"]} == set(PROPERTIES) and len(ours["table_two"]) == 8
     assert all(row["simulated"] for row in ours["properties"]) and not ours["real"]["simulated"]
     assert ours["predicted_recall"] > 0.6 and ours["real"]["share_within_25cm_5deg"] > 0.8 and result.passed
+    assert all(0.2 < room["share_of_floor"] < 1 for room in ours["rooms"])
     assert [row["rank"] for row in ours["mounts"]] == list(range(1, 11))
     assert [(gap["from_s"], gap["to_s"]) for gap in figures["field"]["lost"]] == [pytest.approx((0.8, 1.8))]
     page = result.report.read_text(encoding="utf-8")
@@ -167,3 +169,10 @@ def test_names_stay_text_and_mistakes_are_named(gallery, tiny, tmp_path):
 
 def test_holes_look_alike_in_training_and_tests(design):
     assert design.training.recipe.conditions.backdrop == design.recipe.conditions.backdrop > 0
+
+
+def test_clips_cover_the_way_and_not_the_wait():
+    moments = np.zeros(1000, MOMENT)
+    moments["position"][900:, 0] = np.arange(100) / 2
+    places = covering_clips(moments, 4, 20)["position"][:, 0]
+    assert np.abs(np.arange(50)[:, None] - places).min(axis=1).max() < 6

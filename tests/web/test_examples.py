@@ -39,3 +39,12 @@ def test_own_poses_on_a_split_that_also_exports_whole(gallery, tmp_path):
         assert read_trajectory(lists / f"dataset_{name}.txt").images == getattr(parts, name).poses.images
     with pytest.raises(scanpose.ScanposeError, match="train or test"):
         scanpose.evaluate(tmp_path / "parts", tmp_path / "poses.csv")
+
+
+def test_the_forklifts_settings(warehouse, tmp_path):
+    drive = scanpose.simulate(
+        warehouse, tmp_path, config=Path(__file__).parents[2] / "examples/forklift.toml", frames=2
+    )
+    assert drive.camera == Camera.from_fov(fov=90) and drive.poses.positions[0, 2] == pytest.approx(
+        2.3, abs=0.05
+    )

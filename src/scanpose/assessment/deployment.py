@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from scanpose.assessment.properties import Design
-from scanpose.assessment.trials import Trial, clips, stills
+from scanpose.assessment.trials import Trial, covering_clips, stills
 from scanpose.assessment.views import standing_places
 from scanpose.geometry import Camera, Pose
 from scanpose.runtime.errors import ScanposeError
@@ -35,7 +35,7 @@ def survey(design: Design, use: Recipe | None) -> Trial:
         )
         # Clips are drawn room by room, since a walk spends little of its time in some.
         rows = [
-            clips(walks[rooms == room], max(2, 3 * total // _CLIP // len(set(rooms))), _CLIP)
+            covering_clips(walks[rooms == room], max(2, 3 * total // _CLIP // len(set(rooms))), _CLIP)
             for room in np.unique(rooms)
         ]
         moments = np.sort(np.concatenate(rows), order="time")

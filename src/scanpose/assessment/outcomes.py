@@ -6,15 +6,17 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from scanpose.assessment.trials import Trial
 from scanpose.evaluation import Evaluation
+from scanpose.geometry import Array
 from scanpose.simulation.scenario import Scenario
-from scanpose.sites import Site
+from scanpose.sites import Room, Site
 from scanpose.sites.cells import cells_of
 
 RECALL = "share_within_25cm_5deg"
-FEWEST_FRAMES = 10
+FEWEST_FRAMES, _NEAR = 10, 2.0
 _TABLE_TWO = {
     "Generalize open area": ("generalization", "open area", -1),
     "Generalize rack area": ("generalization", "rack area", -1),
@@ -92,10 +94,17 @@ class Outcome:
                         "id": room.id,
                         "name": room.title,
                         "verdict": self.requirement.verdict(figures),
+                        "share_of_floor": self._share_of_floor(room, evaluation.truth.positions[rows]),
                         **figures,
                     }
                 )
         return verdicts
+
+    def _share_of_floor(self, room: Room, positions: Array) -> float:
+        """How much of a room lies near a frame. A vehicle may not fit into all of it."""
+        floor = self.site.walkable.points[cells_of(self.site, room)[::7], :2]
+        near = KDTree(positions[:, :2]).query(floor, distance_upper_bound=_NEAR)[0] <= _NEAR
+        return float(near.sum() / max(len(floor), 1))
 
     def _predicted_recall(self) -> float | None:
         """Small rooms get more than their share of the frames, so each counts by its floor."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from scanpose.formats.cameras.posed import PosedPhoto
 from scanpose.formats.odometry import Odometry
@@ -103,6 +104,17 @@ def clips(moments: Array, count: int, length: int) -> Array:
     chosen = moments[rows]
     chosen["walk"] = np.append(0, (np.isin(rows[1:], starts) | (np.diff(chosen["walk"]) != 0)).cumsum())
     return np.asarray(chosen)
+
+
+def covering_clips(moments: Array, count: int, length: int) -> Array:
+    """Stretches of some walks, each around the place that is farthest from those before it."""
+    positions, chosen = moments["position"], np.zeros(len(moments), bool)
+    distances = np.linalg.norm(positions - positions.mean(axis=0), axis=1) + 1e6
+    for _ in range(count):
+        start = np.clip(distances.argmax() - length // 2, 0, max(len(moments) - length, 0))
+        chosen[start : start + length] = True
+        distances = np.minimum(distances, KDTree(positions[start : start + length]).query(positions)[0])
+    return np.asarray(moments[chosen])
 
 
 def filmer(site: Site, recipe: Recipe) -> Callable[..., Scenario]:

@@ -16,8 +16,9 @@ def main() -> None:
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
-    # PyTorch's idle threads would spin. Beside another busy program, that slows training many times over.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    # PyTorch's idle threads would spin for long, which beside a busy program slows training many times over.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows, a pipe has only a local code page.
         sys.stdout.reconfigure(errors="backslashreplace")
     # A stopped job clears its drafts away, as after Ctrl+C.

@@ -37,7 +37,7 @@ from scanpose.workflows.report.assessment import field_figures, write_assessment
 _PRESETS = {"quick": (16, 1_600), "default": (60, 8_000), "thorough": (400, 40_000)}
 """Frames of a trial, and of the training set."""
 _SECTIONS = ("survey", *PROPERTIES, "mounts")
-_MARK = ".assessment"
+_MARK, _MOST_OF_A_ROOM = ".assessment", 0.5
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,11 @@ class Assessment:
                     f"{name}: go in {passed} of {len(rooms)} rooms"
                     + f"; no-go in {', '.join(failed)}" * bool(failed)
                 )
+                lines += [
+                    f"{name}: only {room['share_of_floor']:.0%} of {room['name']} was tested"
+                    for room in rooms
+                    if room["verdict"] == "go" and room["share_of_floor"] < _MOST_OF_A_ROOM
+                ][:10]
                 lines.append(
                     f"{name}: {method['predicted_recall']:.1%} of simulated frames within 25 cm and 5°"
                 )

@@ -174,7 +174,7 @@ def _cumulative(axes: Axes, curves: dict[str, Array], limits: tuple[float, float
     axes.set(xscale="log", xlim=limits, ylim=(0, 1.02))
     axes.xaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.legend(frameon=False, loc="upper left", labelcolor=_TEXT)
+    axes.legend(frameon=False, loc="lower right", labelcolor=_TEXT)
     return _pixels(axes)
 
 
