@@ -1,5 +1,5 @@
+import gc
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +14,11 @@ from scanpose.sites import create_site
 
 # Idle OpenMP threads would spin on the cores that the other test processes need.
 os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+PROGRAM = Path(sys.executable).with_name("scanpose")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Each full collection would walk all of PyTorch.
 
 
 @pytest.fixture(scope="session")
@@ -48,28 +53,37 @@ def gallery(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def built(tmp_path_factory, worker_id):
-    """Makes and builds a site once for all of the run's processes."""
-    folder = tmp_path_factory.getbasetemp()
-    folder = folder if worker_id == "master" else folder.parent
+def once(tmp_path_factory, worker_id):
+    """Fills a folder once for all of the run's processes."""
+    base = tmp_path_factory.getbasetemp()
 
-    def build(name, make):
-        with FileLock(folder / f"{name}.lock"):
-            if not (folder / name / "maps").exists():
-                scanpose.build(make(folder / name), preset="quick")
-        return scanpose.Site.open(folder / name)
+    def made(name, make):
+        folder = (base if worker_id == "master" else base.parent) / name
+        with FileLock(f"{folder}.lock"):
+            if not folder.exists():
+                make(folder)
+        return folder
 
-    return build
-
-
-@pytest.fixture(scope="session")
-def built_gallery(built, gallery):
-    return built("gallery", lambda folder: shutil.copytree(gallery.path, folder))
+    return made
 
 
 @pytest.fixture(scope="session")
-def built_site(built):
-    return built("site", lambda folder: create_site(folder, twins.building(), twins.LABELS))
+def demo(once):
+    return once("demo", lambda folder: subprocess.run([PROGRAM, "demo", folder, "--rooms", "3"], check=True))
+
+
+@pytest.fixture(scope="session")
+def built_gallery(demo):
+    """The same museum as `gallery`."""
+    return scanpose.Site.open(demo / "museum")
+
+
+@pytest.fixture(scope="session")
+def built_site(once):
+    def make(folder):
+        scanpose.build(create_site(folder, twins.building(), twins.LABELS), preset="quick")
+
+    return scanpose.Site.open(once("twins", make))
 
 
 @pytest.fixture(scope="session")
@@ -88,8 +102,7 @@ def command(tmp_path):
     """Runs the installed command in a scratch folder."""
 
     def run(*arguments, fails=False):
-        program = Path(sys.executable).with_name("scanpose")
-        result = subprocess.run([program, *map(str, arguments)], cwd=tmp_path, capture_output=True, text=True)
+        result = subprocess.run([PROGRAM, *map(str, arguments)], cwd=tmp_path, capture_output=True, text=True)
         assert result.returncode == fails, result.stderr
         assert "Traceback" not in result.stderr
         return result

@@ -7,7 +7,7 @@ import pytest
 import scanpose
 from scanpose import Camera, Dataset, Pose, PoseTable, ScanposeError
 from scanpose.assessment.properties import PROPERTIES, Design
-from scanpose.assessment.trials import CAMERA_FAULTS, covering_clips
+from scanpose.assessment.trials import CAMERA_FAULTS, clips, covering_clips
 from scanpose.formats.films import write_film
 from scanpose.formats.poses import write_poses
 from scanpose.simulation.recipes import Recipe
@@ -174,5 +174,8 @@ def test_holes_look_alike_in_training_and_tests(design):
 def test_clips_cover_the_way_and_not_the_wait():
     moments = np.zeros(1000, MOMENT)
     moments["position"][900:, 0] = np.arange(100) / 2
-    places = covering_clips(moments, 4, 20)["position"][:, 0]
-    assert np.abs(np.arange(50)[:, None] - places).min(axis=1).max() < 6
+    even, covering = (
+        np.abs(np.arange(50)[:, None] - choose(moments, 4, 20)["position"][:, 0]).min(axis=1).max()
+        for choose in (clips, covering_clips)
+    )
+    assert covering < even / 2

@@ -25,8 +25,8 @@ def test_the_main_job_on_real_photos(command, real_data, tmp_path):
     assert set(scanpose.read_poses(tmp_path / "elsewhere.csv").columns["status"]) == {"lost"}
 
 
-def test_the_demo(command, tmp_path):
-    report = tmp_path / command("demo").stdout.strip()
+def test_the_demo(command, demo, tmp_path):
+    report = tmp_path / command("demo", demo).stdout.strip()
     assert "renders" in report.read_text(encoding="utf-8")
     result = scanpose.evaluate(
         report.with_name("walk") / "frames.csv", report.with_name("poses.csv")

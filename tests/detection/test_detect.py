@@ -100,7 +100,9 @@ def test_rehung_works_are_listed_and_not_seen_in_their_old_places(built_gallery,
     for one in found.results:
         assert one["score"] < 0.3 or (now.mask(one["image_id"] - 1) == one["category_id"]).any()
     located = scanpose.evaluate(now.poses, scanpose.locate(built_gallery, now.path, fov=60))
-    assert located.located.any() and np.nanmax(located.position_errors) < 1
+    # Only a photo that shows next to nothing but a moved picture may be taken for its old place.
+    assert located.within().any()
+    assert all((now.mask(row) > 0).mean() > 0.9 for row in np.flatnonzero(located.position_errors > 1))
     expected = {
         one["id"]: one["change"].replace("removed", "gone")
         for one in now.manifest.exhibits

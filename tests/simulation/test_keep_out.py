@@ -42,6 +42,5 @@ def test_a_site_that_is_closed_everywhere_is_refused(home):
         paths(zoned(home, (-1, 11, -1, 8, 0), (-1, 11, -1, 8, 1)))
 
 
-def test_a_zone_on_a_floor_that_is_not_there_is_refused(home):
-    with pytest.raises(ScanposeError, match="zone '0' is on floor 7"):
-        paths(zoned(home, (4, 5, 1, 4, 7)))
+def test_a_zone_on_a_floor_that_is_not_there_is_named(home, caplog):
+    assert paths(zoned(home, (4, 5, 1, 4, 7))) and "zone '0' is on floor 7" in caplog.text

@@ -14,10 +14,11 @@ commands = Typer()
 @commands.command()
 def demo(
     folder: Annotated[Path, Argument(metavar="[DIR]", help="A new folder.")] = Path("scanpose-demo"),
+    rooms: Annotated[int | None, Option(help="Fewer are quicker. [default: 10]")] = None,
     serve: Annotated[bool, Option("--serve", help="Then serve it, with simulated visitors.")] = False,
 ) -> None:
     """Run the main job on a generated museum, and write a report."""
-    print(scanpose.demo(folder, visitors=50 if serve else 0), flush=True)
+    print(scanpose.demo(folder, rooms=rooms, visitors=50 if serve else 0), flush=True)
     if serve:
         scanpose.serve(folder / "museum")
 

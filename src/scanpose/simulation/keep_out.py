@@ -8,6 +8,7 @@ import numpy as np
 
 from scanpose.geometry import Array
 from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.progress import log
 from scanpose.sites import Site, Walkable
 from scanpose.sites.cells import cells_within
 from scanpose.sites.doorways import LOWEST_DOORWAY
@@ -37,9 +38,8 @@ def fence_off(site: Site) -> Site:
     closed = np.zeros(len(walkable.floor), bool)
     for zone in site.labels.keep_out:
         if zone.floor not in [floor.id for floor in site.floors]:
-            raise ScanposeError(
-                f"{site.path / 'labels.json'}: keep-out zone '{zone.id}' is on floor {zone.floor}, which the "
-                "scan does not have. Correct or remove it."
+            log.warning(
+                "Keep-out zone '%s' is on floor %d, which the scan does not have.", zone.id, zone.floor
             )
         # With a body's width around it, even a zone as thin as a rope closes a doorway.
         closed[cells_within(walkable, zone.shape.buffer(BODY_RADIUS), zone.floor)] = True

@@ -20,19 +20,19 @@ _VISIT_STRIDE, _WALK_STRIDE = 60, 3
 _FOV = 60.0
 
 
-def demo(folder: PathLike = "scanpose-demo", *, visitors: int = 0) -> Path:
+def demo(folder: PathLike = "scanpose-demo", *, rooms: int | None = None, visitors: int = 0) -> Path:
     """Make a museum, simulate a visit, build its map, locate a fresh walk, and return the report's path.
 
     The folder appears only when all of that has succeeded. One that holds a finished demo is left as it is.
     So many simulated `visitors` are then stored for the dashboard.
     """
-    report = _make(Path(folder))
+    report = _make(Path(folder), rooms)
     if visitors:
         add_simulated_visits(Site.open(Path(folder, _SITE)), visitors)
     return report
 
 
-def _make(folder: Path) -> Path:
+def _make(folder: Path, rooms: int | None) -> Path:
     if is_report(folder / _REPORT) and (folder / _SITE).is_dir() and (folder / _WALK).is_dir():
         log.warning(
             "%s already holds a finished demo, which is kept. To run it again, give another folder or "
@@ -43,14 +43,14 @@ def _make(folder: Path) -> Path:
     require_empty(folder)
     with staged(folder) as draft:
         draft.mkdir()
-        _run(draft)
+        _run(draft, rooms)
     return folder / _REPORT
 
 
-def _run(folder: Path) -> None:
+def _run(folder: Path, rooms: int | None) -> None:
     camera = Camera.from_fov(fov=_FOV)
     log.info("[1/6] Generating a museum")
-    site = sample("museum", folder / _SITE)
+    site = sample("museum", folder / _SITE, rooms=rooms)
     log.info("[2/6] Simulating a visit, with depth, masks and labels")
     simulate(site, folder / _VISIT, stride=_VISIT_STRIDE, camera=camera)
     log.info("[3/6] Building the map")
