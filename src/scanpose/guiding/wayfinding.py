@@ -12,7 +12,7 @@ from scanpose.analytics.measures import Measures
 from scanpose.geometry import Array
 from scanpose.runtime.errors import ScanposeError
 from scanpose.simulation.keep_out import fence_off
-from scanpose.simulation.routes import Router
+from scanpose.simulation.routes import QUICK, Router
 from scanpose.simulation.venue import viewing_spots
 from scanpose.sites import Exhibit, Site
 
@@ -73,7 +73,7 @@ class Wayfinder:
 
     @cached_property
     def _router(self) -> Router:
-        return Router(self._site.walkable)
+        return Router(self._site.walkable, QUICK)
 
     @cached_property
     def _floors(self) -> dict[int, tuple[Array, KDTree]]:

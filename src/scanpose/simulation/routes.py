@@ -2,23 +2,29 @@
 
 import heapq
 import math
+import sys
+from functools import cached_property, partial
 
 import numpy as np
 
 from scanpose.geometry import Array
 from scanpose.runtime.kernels import kernel
+from scanpose.simulation.corridors import Corridors
 from scanpose.sites import Walkable
 
 COMFORTABLE_CLEARANCE = 0.6
 CORNER_CLEARANCE = 0.35
 SMOOTHING_PASSES = 60
+QUICK = 100_000
+"""Steps of a search, for someone who waits for the answer."""
 
 
 class Router:
     """Finds paths between cells. It reuses its working memory, so a path costs no more on a larger site."""
 
-    def __init__(self, walkable: Walkable) -> None:
-        self.walkable = walkable
+    def __init__(self, walkable: Walkable, most_steps: int = sys.maxsize) -> None:
+        """A search that takes over `most_steps` starts again in a corridor, for a slightly longer path."""
+        self.walkable, self._most_steps = walkable, most_steps
         self._comfort = np.minimum(walkable.clearance, COMFORTABLE_CLEARANCE)
         self._costs = np.full(len(walkable.points), np.inf)
         self._previous = np.empty(len(walkable.points), np.int32)
@@ -26,12 +32,21 @@ class Router:
     def route(self, start: int, goal: int) -> Array:
         """(N, 3) points at floor level, about a cell apart, between two cells of one connected part."""
         points, links, cell = self.walkable.points, self.walkable.links, self.walkable.cell
-        cells = _search(points, links, self._comfort, cell, start, goal, self._costs, self._previous)
+        search = partial(
+            _search, points, links, self._comfort, cell, start, goal, self._costs, self._previous
+        )
+        cells = search(self._most_steps, np.zeros(0, np.int32), np.zeros(0, bool))
+        if cells[0] != start:
+            cells = search(sys.maxsize, self._corridors.patches, self._corridors.between(start, goal))
         if cells[0] != start:
             raise ValueError("No path joins the two cells.")
         path, under = _straighten(points, links, self._comfort, cell, cells)
         _round_corners(points, links, self._comfort, cell, path, under)
         return path
+
+    @cached_property
+    def _corridors(self) -> Corridors:
+        return Corridors(self.walkable, (COMFORTABLE_CLEARANCE / np.maximum(self._comfort, 0.02)) ** 2)
 
 
 @kernel
@@ -44,11 +59,14 @@ def _search(
     goal: int,
     costs: Array,
     previous: Array,
+    most: int,
+    patches: Array,
+    allowed: Array,
 ) -> Array:
-    """A* in eight directions, in which a step costs more near an obstacle."""
+    """A* in eight directions over the allowed patches, if any. A step costs more near an obstacle."""
     costs[start], previous[start] = 0.0, -1
     frontier, touched = [(0.0, 0.0, start)], [start]
-    while frontier:
+    while frontier and len(touched) < most:
         _, cost, here = heapq.heappop(frontier)
         if here == goal:
             break
@@ -59,7 +77,7 @@ def _search(
             other, length = links[here, direction % 4] + 0, cell
             if other >= 0 and direction >= 4:
                 other, length = links[other, (direction + 1) % 4] + 0, cell * math.sqrt(2)
-            if other < 0:
+            if other < 0 or (len(allowed) and not allowed[patches[other]]):
                 continue
             total = cost + length * (COMFORTABLE_CLEARANCE / max(comfort[other], 0.02)) ** 2
             if total < costs[other] - 1e-9:

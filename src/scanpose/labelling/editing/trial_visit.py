@@ -9,7 +9,7 @@ from scanpose.geometry import Array
 from scanpose.simulation import plan_visit, survey_venue
 from scanpose.simulation.keep_out import fence_off
 from scanpose.simulation.observation import Stop
-from scanpose.simulation.routes import Router
+from scanpose.simulation.routes import QUICK, Router
 from scanpose.simulation.visit import nearest_first
 from scanpose.sites import Site
 
@@ -27,7 +27,7 @@ class TrialVisit:
 def try_visit(site: Site) -> TrialVisit:
     """Each room once, with a few of the simulator's targets and one look at each exhibit."""
     site = fence_off(site)
-    wings, router = survey_venue(site), Router(site.walkable)
+    wings, router = survey_venue(site), Router(site.walkable, QUICK)
     paths = []
     for wing in wings:
         stops: list[Stop] = []
