@@ -170,3 +170,10 @@ def test_another_programs_database_is_left_alone(tmp_path):
     sqlite3.connect(tmp_path / "db").execute("create table stock (count)")
     with pytest.raises(ScanposeError, match="another program's"):
         Store(tmp_path / "db")
+
+
+def test_once_closed_the_one_file_holds_everything(tmp_path):
+    other, store = Store(tmp_path / "db"), Store(tmp_path / "db")
+    other.add([("a", 0, walk((3, 1, "room", None)))], vehicle=False, simulated=False)
+    store.close()
+    assert Store(shutil.copy(store.path, tmp_path / "copy")).totals(Selection())["visits", "", ""] == 1

@@ -8,7 +8,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -99,7 +99,9 @@ class Store:
         return cls(Path(file) if file else site.resolve().with_name(f"{site.resolve().name}.visits.sqlite"))
 
     def close(self) -> None:
-        """This thread's connection. Those of others end with their threads."""
+        """This thread's connection. The log is emptied first, so that a copy of the one file is whole."""
+        with suppress(sqlite3.DatabaseError):  # It stays in the log, as after a crash.
+            self._db.execute("pragma wal_checkpoint(truncate)")
         self._db.close()
         del self._local.db
 

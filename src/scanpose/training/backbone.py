@@ -8,9 +8,10 @@ from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.progress import log
 from scanpose.training.winograd import RectifiedConvolution
 
-MODEL = "resnet18.a1_in1k"
+MODEL, _FILE = "resnet18.a1_in1k", "model.safetensors"
 STRIDE, FINE_STRIDE = 16, 8
 """The feature in column i and row j is centred on pixel (16 i, 16 j)."""
 CHANNELS = 128 + 256
@@ -60,12 +61,24 @@ def timm_model(name: str, pretrained: bool, **options: Any) -> nn.Module:
     if not timm.is_model(name):
         raise ScanposeError(f"timm has no model '{name}'. Give a name such as {MODEL}.")
     try:
+        if pretrained and (source := timm.get_pretrained_cfg(name)) and source.hf_hub_id:
+            options["pretrained_cfg_overlay"] = {"file": _weights(source.hf_hub_id.rstrip("/"))}
         return timm.create_model(name, pretrained, **options)
     except (OSError, RuntimeError) as error:
         raise ScanposeError(
             f"The pretrained model timm/{name} is not cached and could not be downloaded from "
             "huggingface.co. Connect to the internet for the first build."
         ) from error
+
+
+def _weights(repository: str) -> str:
+    """timm itself would ask the hub each time, and fall back on a pickle."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    if isinstance(cached := try_to_load_from_cache(repository, _FILE), str):
+        return cached
+    log.info("Downloading %s from huggingface.co", repository)
+    return hf_hub_download(repository, _FILE)
 
 
 def pretrained_backbone() -> Backbone:

@@ -37,6 +37,7 @@ def create_service(service: Service, hosts: Sequence[str] = ("127.0.0.1", "local
         yield
         for task in tasks:
             task.cancel()
+        service.store.close()
 
     app = create_app(
         hosts,
