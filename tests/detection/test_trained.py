@@ -114,3 +114,13 @@ def test_real_photos_join_the_training(built_gallery, walk, tmp_path, caplog):
     without = load_file(scanpose.build(site, method="retinanet", preset="smoke"))
     assert "of 10 photos" in caplog.text
     assert not all(torch.equal(with_photos[name], without[name]) for name in without)
+
+
+def test_retinanet_weighs_a_batch_by_all_its_matches():
+    network = networks.create_network("retinanet", 2, networks.PRESETS["smoke"], pretrained=False).eval()
+    network.training, picture = True, torch.rand(3, 64, 96, generator=torch.Generator().manual_seed(0))
+    shown = {"boxes": torch.tensor([[10.0, 10, 50, 50]]), "labels": torch.tensor([1])}
+    empty = {"boxes": torch.zeros(0, 4), "labels": torch.zeros(0, dtype=torch.int64)}
+    alone, mixed = (network([picture] * len(batch), batch) for batch in ([shown], [empty, shown, shown]))
+    torch.testing.assert_close(mixed["bbox_regression"], alone["bbox_regression"])
+    assert alone["classification"] < mixed["classification"] < 1.1 * alone["classification"]

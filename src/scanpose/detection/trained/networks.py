@@ -1,14 +1,18 @@
 """torchvision's detectors on a timm backbone."""
 
+import itertools
 from collections import OrderedDict
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from torchvision.models import detection
 from torchvision.models.detection.anchor_utils import AnchorGenerator
 from torchvision.models.detection.faster_rcnn import FastRCNNPredictor, TwoMLPHead
 from torchvision.models.detection.mask_rcnn import MaskRCNNHeads, MaskRCNNPredictor
+from torchvision.models.detection.retinanet import RetinaNetHead
 from torchvision.ops import FeaturePyramidNetwork, MultiScaleRoIAlign
 
 from scanpose.training.backbone import timm_model
@@ -26,12 +30,14 @@ class Preset:
     rate: float = 1e-3
     light: bool = True
     """narrow heads, few proposals, no level finer than an eighth, and two frozen stages"""
+    normalised: bool = False
+    """group norm in RetinaNet's heads, which otherwise stop learning at a high rate"""
 
 
 PRESETS = {
-    "smoke": Preset(4, side=128, crop=(96, 64), batch=2),
-    "quick": Preset(400),
-    "default": Preset(3_000),
+    "smoke": Preset(4, side=128, crop=(96, 64), batch=2, normalised=True),
+    "quick": Preset(400, normalised=True),
+    "default": Preset(3_000, normalised=True),
     "paper": Preset(90_000, "resnet101.tv_in1k", 640, (640, 480), 4, 1e-4, light=False),
 }
 
@@ -75,6 +81,23 @@ class _Exact(nn.Module):
         return scores.float(), shifts.float()
 
 
+class _PooledHead(RetinaNetHead):  # type: ignore[misc]
+    """Takes a batch as one picture. torchvision divides each picture's loss by its own matches, so that
+    one with no exhibit would outweigh dozens with one."""
+
+    def compute_loss(self, targets: Any, outputs: Any, anchors: Any, matches: Any) -> Any:
+        starts = itertools.accumulate((len(one["labels"]) for one in targets), initial=0)
+        matched = [
+            torch.where(one < 0, one, one + start) for one, start in zip(matches, starts, strict=False)
+        ]
+        return super().compute_loss(
+            [{key: torch.cat([one[key] for one in targets]) for key in ("boxes", "labels")}],
+            {name: values.flatten(0, 1)[None].float() for name, values in outputs.items()},
+            [torch.cat(anchors)],
+            [torch.cat(matched)],
+        )
+
+
 def create_network(architecture: str, exhibits: int, preset: Preset, pretrained: bool) -> Any:
     backbone = _Pyramid(preset, pretrained)
     width, levels = backbone.out_channels, [str(number) for number in range(len(backbone.strides))]
@@ -86,8 +109,10 @@ def create_network(architecture: str, exhibits: int, preset: Preset, pretrained:
     common = {"min_size": preset.side, "max_size": preset.side, "_skip_resize": True}
     network: Any
     if architecture == "retinanet":
+        norm = partial(nn.GroupNorm, 8) if preset.normalised else None
+        pooled = _PooledHead(width, anchors.num_anchors_per_location()[0], exhibits + 1, norm)
         network = detection.RetinaNet(
-            backbone, exhibits + 1, anchor_generator=anchors, topk_candidates=200, **common
+            backbone, exhibits + 1, anchor_generator=anchors, head=pooled, topk_candidates=200, **common
         )
         for head in (network.head.classification_head, network.head.regression_head) if preset.light else ():
             head.conv = head.conv[:1]
