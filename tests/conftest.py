@@ -12,8 +12,8 @@ from filelock import FileLock
 import scanpose
 from scanpose.sites import create_site
 
-# Idle OpenMP threads would spin on the cores that the other test processes need.
-os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+if "PYTEST_XDIST_WORKER" in os.environ:  # PyTorch's threads would wait for the other process's core.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 PROGRAM = Path(sys.executable).with_name("scanpose")
 
 
