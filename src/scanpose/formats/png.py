@@ -12,6 +12,7 @@ from scanpose.geometry import Array
 from scanpose.runtime.kernels import kernel
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_ZLIB_HEADER, _TWO_STORED_BYTES = b"\x78\x01", b"\x00\x02\x00\xfd\xff"
 _GREY, _RGB, _UP_FILTER = 0, 2, 2
 
 
@@ -21,8 +22,19 @@ def encode_png(pixels: Array) -> bytes:
     header = struct.pack(">IIBBBBB", width, height, 8 * pixels.itemsize, kind, 0, 0, 0)
     pixels = pixels.reshape(height, -1)
     rows = _filter(pixels.astype(pixels.dtype.newbyteorder(">"), order="C", copy=False).view(np.uint8))
-    content = isal_zlib.compress(rows.data, 1)
+    content = _compress(rows.ravel().data)
     return b"".join([_SIGNATURE, _chunk(b"IHDR", header), _chunk(b"IDAT", content), _chunk(b"IEND", b"")])
+
+
+def _compress(data: memoryview) -> bytes:
+    """ISA-L hashes a stream's start by where it lies in memory, so that its bytes would now and then vary.
+
+    Given a dictionary it does not. So the first bytes are stored plainly, and are the dictionary of the rest.
+    """
+    start = bytes(data[:2])
+    packer = isal_zlib.compressobj(1, wbits=-15, zdict=start)
+    rest = packer.compress(data[2:]) + packer.flush()
+    return b"".join([_ZLIB_HEADER, _TWO_STORED_BYTES, start, rest, isal_zlib.adler32(data).to_bytes(4)])
 
 
 def _chunk(kind: bytes, content: bytes) -> bytes:
