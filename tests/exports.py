@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from pye57 import libe57
 
 
 def write(path, contents):
@@ -36,3 +37,10 @@ def save_obj(mesh, path, groups=None):
 def transformed(mesh, rotation=None, scale=1.0, offset=0.0):
     turned = mesh.vertices if rotation is None else rotation.apply(mesh.vertices)
     return replace(mesh, vertices=turned * scale + offset)
+
+
+def e57_structure(file, /, **fields):
+    node = libe57.StructureNode(file)
+    for name, value in fields.items():
+        node.set(name, libe57.FloatNode(file, float(value)) if np.isscalar(value) else value)
+    return node

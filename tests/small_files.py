@@ -7,6 +7,7 @@ import json
 import struct
 import uuid
 import zipfile
+from functools import partial
 from unittest import mock
 
 import av
@@ -16,6 +17,7 @@ import meshopt
 import numpy as np
 import pye57
 import xlsxwriter
+from exports import e57_structure
 from mutations import as_glb, zipped
 from PIL import ExifTags, Image
 from pxr import Sdf
@@ -208,12 +210,7 @@ def e57(folder):
     same_ids = mock.patch("uuid.uuid4", return_value=uuid.UUID(int=1))
     with same_ids, pye57.E57(str(folder / "a.e57"), "w") as whole:
         file = whole.image_file
-
-        def structure(**fields):
-            node = libe57.StructureNode(file)
-            for name, value in fields.items():
-                node.set(name, libe57.FloatNode(file, float(value)) if np.isscalar(value) else value)
-            return node
+        structure = partial(e57_structure, file)
 
         names = [f"cartesian{axis}" for axis in "XYZ"] + [f"color{name}" for name in ("Red", "Green", "Blue")]
         whole.write_scan_raw(dict(zip(names, [*POINTS.T.copy(), *COLOURS.T.copy()], strict=True)))

@@ -1,11 +1,13 @@
 """Real photos with known poses, added to a site or taken out as a test set."""
 
 import shutil
+from functools import partial
 
 import numpy as np
 import pycolmap
 import pytest
 import twins
+from exports import e57_structure
 from PIL import Image
 from pye57 import E57, libe57
 from twins import CAMERA, in_hall
@@ -64,12 +66,7 @@ def as_colmap(folder):
 def as_e57(folder):
     with E57(str(folder / "a.e57"), "w") as e57:
         file = e57.image_file
-
-        def structure(**fields):
-            node = libe57.StructureNode(file)
-            for name, value in fields.items():
-                node.set(name, libe57.FloatNode(file, float(value)) if np.isscalar(value) else value)
-            return node
+        structure = partial(e57_structure, file)
 
         for name, pose in POSES.items():
             data = np.fromfile(folder / "images" / name, np.uint8)
