@@ -19,7 +19,7 @@ import numpy as np
 from serve import served
 
 import scanpose
-from scanpose.simulation.venue import viewing_spots
+from scanpose.navigation.venue import viewing_spots
 
 
 def jobs(frames):

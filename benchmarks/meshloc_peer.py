@@ -7,8 +7,8 @@ import timm
 import torch
 
 from scanpose import Pose
-from scanpose.localization.mapping import PRESETS
-from scanpose.localization.viewpoints import choose_viewpoints
+from scanpose.mapping.learning import PRESETS
+from scanpose.mapping.viewpoints import choose_viewpoints
 from scanpose.runtime.progress import track
 from scanpose.runtime.threads import map_ordered
 from scanpose.training.backbone import MODEL

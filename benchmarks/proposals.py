@@ -25,7 +25,7 @@ from PIL import Image, ImageOps
 import scanpose
 from scanpose.formats.catalogues import read_catalogue
 from scanpose.labelling import find_pictures, fit_cuboid, propose_rooms
-from scanpose.rendering import Renderer
+from scanpose.rendering import MeshRenderer
 from scanpose.sites import Labels, create_site
 
 CAMERA = scanpose.Camera.from_fov()
@@ -51,7 +51,7 @@ def worn(mesh, rng):
 
 def unlabelled(original, folder, turn=0.0, wear=False):
     """The site's mesh alone, turned about Z, and its labels turned with it."""
-    pose = scanpose.Pose.from_yaw((0, 0, 0), turn)
+    pose = scanpose.Pose.from_z_rotation((0, 0, 0), turn)
     mesh = worn(original.mesh, np.random.default_rng(0)) if wear else original.mesh
     rooms = [
         room.model_copy(update={"polygon": np.array(room.polygon) @ pose.rotation[:2, :2].T})
@@ -83,7 +83,7 @@ def mask_overlap(site, pose, first, second):
 
 def random_clicks(site, exhibits, rng):
     """For each exhibit, a view of it from 1.5 to 4.5 m and within 60° of its front, and one of its pixels."""
-    labelled = Renderer(site.mesh, [one.cuboid for one in exhibits])
+    labelled = MeshRenderer(site.mesh, [one.cuboid for one in exhibits])
     for number, exhibit in enumerate(exhibits, 1):
         local = exhibit.cuboid.site_from_cuboid.inverse().apply(site.walkable.points)
         distances = np.hypot(local[:, 0], local[:, 1])

@@ -21,8 +21,8 @@ import numpy as np
 from render import CAMERA, PEERS, frames_a_second, use_threads
 
 import scanpose
+from scanpose.formats.cameras.settings import CameraSettings
 from scanpose.runtime.threads import CORES
-from scanpose.simulation.mounts import Lens
 
 
 def mask_of(cuboids, pose, depth, rays):
@@ -90,7 +90,7 @@ def compare(site, frames):
 def cost_conditions(site, frames):
     names = [one.name for one in fields(scanpose.Conditions) if one.name not in ("removed", "moved")]
     cases = {"none": {}} | {name: {"conditions": {name: 1}} for name in names}
-    cases |= {lens: {"camera": Lens(lens=lens).camera} for lens in ("radial", "fisheye")}
+    cases |= {lens: {"camera": CameraSettings(lens=lens).camera} for lens in ("radial", "fisheye")}
     for name, options in cases.items():
         ours(site, 10, **options)
         print(f"{name:16} {ours(site, frames, stride=10, **options)[0]:5.0f} frames/s", flush=True)

@@ -26,7 +26,7 @@ FPS, EXPOSURE, BLUR_STEPS = 30, 1 / 60, 5
 def film(renderer, pose, following, rng):
     turn = Rotation.from_matrix(following.rotation @ pose.rotation.T).as_rotvec()
     change = np.concatenate([turn, following.position - pose.position]) * FPS * EXPOSURE
-    instants = [pose.nudged(share * change) for share in np.linspace(-0.5, 0.5, BLUR_STEPS)]
+    instants = [pose.perturbed(share * change) for share in np.linspace(-0.5, 0.5, BLUR_STEPS)]
     light = np.mean([renderer.render(instant, CAMERA).colour for instant in instants], axis=0, dtype="f4")
     light = cv2.GaussianBlur(light, (0, 0), 0.8) * np.exp(rng.normal(0, 0.06, 3) + rng.uniform(-0.4, 0.2))
     pixels = (light + 3 * rng.standard_normal(light.shape, "f4")).clip(0, 255).astype(np.uint8)
@@ -47,7 +47,7 @@ def main():
         ground[:, 2] += 1.6
         angles = rng.uniform((0, -20, -5), (360, 15, 5), (arguments.frames, 3))
         poses = [scanpose.Pose.from_angles(at, *view) for at, view in zip(ground, angles, strict=True)]
-        steps = [(pose, pose.nudged(rng.normal(0, 0.01, 6))) for pose in poses]
+        steps = [(pose, pose.perturbed(rng.normal(0, 0.01, 6))) for pose in poses]
     else:
         walk = next(Visitor(fps=FPS).walks(site, arguments.seed, endless=False))
         steps = list(itertools.islice(itertools.pairwise(walk), arguments.frames))

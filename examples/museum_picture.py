@@ -10,9 +10,9 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from scanpose.geometry import Camera, Pose
+from scanpose.reports.false_colour import colour_depth, colour_mask
 from scanpose.samples import sample
 from scanpose.sites.plan import draw_plan
-from scanpose.workflows.report.pictures import colour_depth, colour_mask
 
 POSE = Pose.from_angles((1.3, 11.7, 1.65), yaw=14, pitch=0.5)
 CAMERA = Camera.from_fov(3000, 2040, fov=64)  # three times the size shown, for smooth edges

@@ -22,13 +22,15 @@ if TYPE_CHECKING:
     from scanpose.localization import Prior as Prior
     from scanpose.localization import Shot as Shot
     from scanpose.localization import Tracker as Tracker
+    from scanpose.papers.reruns import reproduce as reproduce
+    from scanpose.reports import write_report as write_report
     from scanpose.runtime.errors import ScanposeError as ScanposeError
     from scanpose.samples import sample as sample
     from scanpose.simulation import Conditions as Conditions
     from scanpose.simulation import simulate as simulate
     from scanpose.sites import Site as Site
-    from scanpose.training.datasets import FolderFrames as FolderFrames
-    from scanpose.training.datasets import RenderedFrames as RenderedFrames
+    from scanpose.training.torch_datasets import FolderFrames as FolderFrames
+    from scanpose.training.torch_datasets import RenderedFrames as RenderedFrames
     from scanpose.web import label as label
     from scanpose.web.service import serve as serve
     from scanpose.workflows.annotate import annotate as annotate
@@ -45,8 +47,6 @@ if TYPE_CHECKING:
     from scanpose.workflows.match import match as match
     from scanpose.workflows.posed import add as add
     from scanpose.workflows.posed import extract as extract
-    from scanpose.workflows.report import write_report as write_report
-    from scanpose.workflows.reproduce import reproduce as reproduce
     from scanpose.workflows.split import split as split
     from scanpose.workflows.visits import anchor as anchor
     from scanpose.workflows.visits import visits as visits

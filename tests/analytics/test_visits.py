@@ -149,7 +149,7 @@ def test_after_a_day_a_visitor_is_let_go_and_a_vehicle_begins_a_new_drive(tmp_pa
 
 def test_a_vehicle_just_under_the_upper_floor_is_on_it(home):
     x, y, z = home.walkable.points[np.argmax(home.walkable.clearance * (home.walkable.floor == 1))]
-    table = PoseTable.from_poses([scanpose.Pose.from_yaw((x, y, z - 0.02), 0)], times=[0])
+    table = PoseTable.from_poses([scanpose.Pose.from_z_rotation((x, y, z - 0.02), 0)], times=[0])
     assert next(fixes_of(home, table, ""))[0].floor == 1
 
 

@@ -6,13 +6,13 @@ import pytest
 
 import scanpose
 from scanpose import Camera, Dataset, Pose, PoseTable, ScanposeError
-from scanpose.assessment.properties import PROPERTIES, Design
+from scanpose.assessment.properties import PROPERTIES, TrialDesign
 from scanpose.assessment.trials import CAMERA_FAULTS, clips, covering_clips
 from scanpose.formats.films import write_film
 from scanpose.formats.poses import write_poses
-from scanpose.simulation.recipes import Recipe
-from scanpose.simulation.shots import MOMENT
-from scanpose.simulation.venue import facing_of
+from scanpose.navigation.venue import facing_of
+from scanpose.simulation.options import SimulationOptions
+from scanpose.simulation.timeline import TIMED_POSE
 from scanpose.workflows import assess
 
 OWN = """
@@ -38,7 +38,7 @@ def tiny(monkeypatch):
 
 @pytest.fixture(scope="module")
 def design(warehouse):
-    return Design(warehouse, Recipe(conditions=CAMERA_FAULTS), 40, 8000)
+    return TrialDesign(warehouse, SimulationOptions(conditions=CAMERA_FAULTS), 40, 8000)
 
 
 def test_aisles_are_close_and_the_hall_is_open(design):
@@ -68,7 +68,7 @@ def test_generalization_moves_away_from_the_training_lines(design):
 
 
 def test_a_whole_assessment_with_real_photos_and_a_video(built_gallery, tiny, tmp_path):
-    front = Pose.from_yaw(built_gallery.exhibits[0].center, facing_of(built_gallery, 0))
+    front = Pose.from_z_rotation(built_gallery.exhibits[0].center, facing_of(built_gallery, 0))
     poses = PoseTable.from_poses(
         [Pose.looking_at(front.apply((3.5, step / 10, 0)), front.position) for step in range(14)]
     )
@@ -102,7 +102,7 @@ def test_a_whole_assessment_with_real_photos_and_a_video(built_gallery, tiny, tm
         assert (
             scanpose.assess(built_gallery, tmp_path / "field", available=available, **field).passed == passed
         )
-    with pytest.raises(ScanposeError, match="Add --video"):
+    with pytest.raises(ScanposeError, match="Add `video`"):
         scanpose.assess(built_gallery, tmp_path / "field", only="field")
 
 
@@ -168,11 +168,11 @@ def test_names_stay_text_and_mistakes_are_named(gallery, tiny, tmp_path):
 
 
 def test_holes_look_alike_in_training_and_tests(design):
-    assert design.training.recipe.conditions.backdrop == design.recipe.conditions.backdrop > 0
+    assert design.training.options.conditions.backdrop == design.options.conditions.backdrop > 0
 
 
 def test_clips_cover_the_way_and_not_the_wait():
-    moments = np.zeros(1000, MOMENT)
+    moments = np.zeros(1000, TIMED_POSE)
     moments["position"][900:, 0] = np.arange(100) / 2
     even, covering = (
         np.abs(np.arange(50)[:, None] - choose(moments, 4, 20)["position"][:, 0]).min(axis=1).max()

@@ -12,8 +12,8 @@ import scanpose
 from scanpose import Camera, Detector, Pose, PoseTable, ScanposeError
 from scanpose.detection.appearance import Recogniser
 from scanpose.formats.photos import read_photos
+from scanpose.navigation.venue import facing_of, viewing_spots
 from scanpose.simulation import Visitor
-from scanpose.simulation.venue import facing_of, viewing_spots
 from scanpose.sites import Exhibit, Labels, Site
 from scanpose.sites.label_files import write_labels
 from scanpose.workflows.detect import without_doubtful
@@ -41,7 +41,9 @@ def pictures(site):
 
 def before(site, index, metres):
     centre = site.exhibits[index].center
-    return Pose.looking_at(Pose.from_yaw(centre, facing_of(site, index)).apply((metres, 0.3, 0)), centre)
+    return Pose.looking_at(
+        Pose.from_z_rotation(centre, facing_of(site, index)).apply((metres, 0.3, 0)), centre
+    )
 
 
 def test_a_walk_is_scored_as_pycocotools_scores_it(command, built_gallery, walk, tmp_path):

@@ -12,8 +12,8 @@ from safetensors.torch import load_file
 
 import scanpose
 from scanpose import Camera, ScanposeError, Site
-from scanpose.detection.trained import networks
-from scanpose.detection.trained.model import TrainedDetector
+from scanpose.papers.detectors import networks
+from scanpose.papers.detectors.model import TrainedDetector
 from scanpose.simulation import Visitor
 from scanpose.training.checkpoints import Run
 from scanpose.workflows.methods import DETECTORS
@@ -21,8 +21,8 @@ from scanpose.workflows.methods import DETECTORS
 # The processes meet through a file, since torchrun's own rendezvous listens on every interface.
 MEMBER = """
 import sys, torch, scanpose
-from scanpose.detection.trained.model import TrainedDetector
-from scanpose.detection.trained import learning
+from scanpose.papers.detectors.model import TrainedDetector
+from scanpose.papers.detectors import learning
 site, rank = sys.argv[1], int(sys.argv[2])
 torch.distributed.init_process_group("gloo", f"file://{site}/meeting", rank=rank, world_size=2)
 learn = learning.learn_detector

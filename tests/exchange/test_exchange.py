@@ -16,8 +16,8 @@ from pycocotools.coco import COCO
 
 import scanpose
 from scanpose import Camera, Pose, PoseTable, ScanposeError
+from scanpose.formats.cameras.settings import CameraSettings
 from scanpose.simulation import Mount
-from scanpose.simulation.mounts import Lens
 from scanpose.sites import Labels, create_site
 
 OFFSET = np.array([120.0, -45.0, 7.0])
@@ -102,7 +102,8 @@ def test_yolo(dataset, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "camera", [CAMERA, Lens(160, 120, "radial").camera, Lens(160, 120, "fisheye", 140).camera]
+    "camera",
+    [CAMERA, CameraSettings(160, 120, "radial").camera, CameraSettings(160, 120, "fisheye", 140).camera],
 )
 def test_colmap(site, tmp_path, camera):
     dataset = scanpose.simulate(site, tmp_path / "set", poses=PoseTable.from_poses(POSES), camera=camera)

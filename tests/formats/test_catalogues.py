@@ -62,7 +62,7 @@ def test_a_missing_picture_is_named_and_none_is_read_from_outside(read, tmp_path
     ("contents", "message"),
     [
         ("a,b\n1,2\n", "no column of titles"),
-        ("Title,Image\nA,none.jpg\n", "--pictures"),
+        ("Title,Image\nA,none.jpg\n", "`pictures`"),
         (CLEAN.encode("cp1252"), "CSV UTF-8"),
         (b"PK\x03\x04cut", "damaged"),
         (b"\xd0\xcf\x11\xe0", "old"),

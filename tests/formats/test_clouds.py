@@ -10,7 +10,7 @@ from scanpose.formats.scans import read_scan
 from scanpose.formats.scans.clouds.cloud import Chunk, Cloud
 from scanpose.formats.scans.clouds.points import gather
 from scanpose.geometry import Camera, Mesh, Pose
-from scanpose.rendering import Renderer
+from scanpose.rendering import MeshRenderer
 from scanpose.runtime.errors import ScanposeError
 
 ROOM = Mesh.join(
@@ -106,8 +106,8 @@ WRITERS = [
 def test_a_cloud_renders_as_its_room_with_no_see_through_walls(tmp_path, cloud, name, save):
     save(tmp_path / name, cloud[0] + SURVEY, cloud[1])
     ours, truth, camera = (
-        Renderer(read_scan(tmp_path / name).mesh),
-        Renderer(ROOM),
+        MeshRenderer(read_scan(tmp_path / name).mesh),
+        MeshRenderer(ROOM),
         Camera.from_fov(160, 120, 90),
     )
     for yaw in range(0, 360, 90):

@@ -84,7 +84,7 @@ def test_odometry(named):
     for name, (x, y, yaw) in named.items():
         assert read.time_of(name) == written.time_of(name)
         np.testing.assert_allclose(
-            read.pose(name).matrix, Pose.from_yaw((x, y, 0), yaw).matrix, atol=1e-5, rtol=0
+            read.pose(name).matrix, Pose.from_z_rotation((x, y, 0), yaw).matrix, atol=1e-5, rtol=0
         )
 
 

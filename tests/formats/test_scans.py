@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 
 from scanpose.formats.scans import needs_shading, read_scan, shade
 from scanpose.geometry import Camera, Mesh, Pose
-from scanpose.rendering import Renderer
+from scanpose.rendering import MeshRenderer
 from scanpose.runtime.errors import ScanposeError
 
 SQUARE = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nvt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\n"
@@ -303,7 +303,7 @@ def test_a_draco_and_ktx2_tile_looks_like_the_same_place_as_obj(real_data):
     tile, whole = read(real_data / "formats/gltf/matterport-tile"), read(real_data / "expo/scan")
     tile = replace(tile, vertices=tile.vertices[:, [0, 2, 1]] * (1, -1, 1))
     pose, camera = Pose.from_angles((6, -12, 1.6), -60, -20), Camera.from_fov(160, 120)
-    ours, theirs = (Renderer(mesh).render(pose, camera) for mesh in (tile, whole))
+    ours, theirs = (MeshRenderer(mesh).render(pose, camera) for mesh in (tile, whole))
     assert (ours.depth > 0).mean() > 0.7
     assert np.median(np.abs(ours.depth - theirs.depth)) < 0.002
     assert np.abs(ours.colour.astype(int) - theirs.colour)[ours.depth > 0].mean() < 6
@@ -347,7 +347,7 @@ def test_alpha_cuts_holes_where_the_texture_is_clear(tmp_path, mode, repeats):
     mesh = read(glb(tmp_path / "a.glb", uvs, material, images=[{"uri": "grille.png"}]))
     side = 64 * repeats
     seen = (
-        Renderer(mesh)
+        MeshRenderer(mesh)
         .render(Pose(np.eye(3), np.array([0.5, 0.5, -1])), Camera.from_focal(side, side, side))
         .depth
         > 0
@@ -362,7 +362,7 @@ def test_a_16k_texture_is_drawn(tmp_path):
     mesh = read(
         textured_obj(tmp_path, "map_Kd wall.jpg", data=simplejpeg.encode_jpeg(pixels, colorspace="GRAY"))
     )
-    frame = Renderer(mesh).render(Pose(np.eye(3), np.array([0.5, 0.5, -1])), Camera.from_focal(8, 8, 8))
+    frame = MeshRenderer(mesh).render(Pose(np.eye(3), np.array([0.5, 0.5, -1])), Camera.from_focal(8, 8, 8))
     assert frame.colour[[1, 6], 4, 0].tolist() == pytest.approx([0, 200], abs=2)
 
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from scanpose.geometry import Camera, Cuboid, Mesh, Pose
+from scanpose.geometry import Camera, Cuboid, Mesh, Pose, PosedImage
 from scanpose.geometry.cutting import cut_out
 from scanpose.geometry.mesh import texture_header
 from scanpose.runtime.errors import ScanposeError
@@ -99,3 +99,53 @@ def test_cuboids_cut_exactly_their_footprints_out_of_a_floor(seed):
     rest, parts = cut_out(floor, cuboids)
     areas = [trimesh.triangles.area(mesh.triangles).sum() for mesh in (rest, *parts)]
     assert areas == pytest.approx([1800, *(one.size[0] * one.size[1] for one in cuboids)])
+
+
+LENSES = [
+    Camera(640, 480, 500, 510, 330, 230),
+    Camera(640, 480, 500, 510, 330, 230, "radial", (-0.2, 0.05, 0.004, -0.003)),
+    Camera(640, 480, 500, 510, 330, 230, "radial", (0.5, 0.1, 0.001, 0.002, 0.01, 0.6, 0.2, 0.03)),
+    Camera(640, 480, 300, 310, 330, 230, "fisheye", (0.04, -0.01, 0.002, 0)),
+]
+
+
+@pytest.mark.parametrize("camera", LENSES)
+def test_every_lens_projects_as_opencv_does_and_unprojects_back(camera):
+    points = np.random.default_rng(0).uniform((-1, -0.8, 2), (1, 0.8, 5), (4, 25, 3))
+    model, still = cv2.fisheye if camera.lens == "fisheye" else cv2, np.zeros(3)
+    distortion = np.array(camera.distortion or (0.0,) * 4)
+    expected = model.projectPoints(points.reshape(1, -1, 3), still, still, camera.matrix, distortion)[0]
+    pixels = camera.project(points)
+    np.testing.assert_allclose(pixels, expected.reshape(4, 25, 2), atol=1e-3)
+    np.testing.assert_allclose(camera.unproject(pixels, points[..., 2]), points, atol=1e-5)
+    ray = camera.through(*pixels[0, 0]).unproject((0, 0), points[0, 0, 2])
+    np.testing.assert_allclose(ray, points[0, 0], atol=1e-5)
+    assert np.abs(camera.project((0, 0, -1))).min() > 1e6
+
+
+def test_a_fisheye_sees_behind_itself_and_a_polynomial_does_not_fold_back():
+    fisheye = Camera(640, 640, 170, 170, 320, 320, "fisheye", (0, 0, 0, 0))
+    behind = np.array([np.sin(1.8), 0, np.cos(1.8)])
+    np.testing.assert_allclose(fisheye.project(behind), (320 + 170 * 1.8, 320), atol=1e-3)
+    np.testing.assert_allclose(fisheye.rays(fisheye.project(behind)), behind, atol=1e-6)
+    assert np.isnan(fisheye.unproject(fisheye.project(behind))).all()
+    barrel = Camera(640, 480, 500, 500, 320, 240, "radial", (-0.25, 0, 0, 0))
+    assert np.abs(barrel.project((2, 0, 1))).min() > 1e6  # The polynomial alone gives the image's centre.
+
+
+@pytest.mark.parametrize("camera", LENSES)
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_turned_image_shows_each_point_where_its_camera_says(camera, turns):
+    pose, pixels = Pose.from_angles((1, 2, 3), 40, 10), np.zeros((480, 640, 3), np.uint8)
+    pixels[100, 450] = 255
+    point = pose.apply(camera.unproject((450, 100), 3))
+    turned = PosedImage(pixels, camera, pose).turned(turns)
+    lit = np.argwhere(turned.pixels[..., 0])[0, ::-1]
+    np.testing.assert_allclose(turned.camera.project(turned.pose.inverse().apply(point)), lit, atol=1e-3)
+    np.testing.assert_array_equal(turned.upright().pixels, pixels)
+
+
+@pytest.mark.parametrize("degrees", [-150, 0, 90])
+def test_angles_come_back_as_they_were_given(degrees):
+    assert Pose.from_angles((0, 0, 0), yaw=degrees, pitch=70, roll=20).yaw == pytest.approx(degrees)
+    assert Pose.from_z_rotation((0, 0, 0), degrees).z_rotation == pytest.approx(degrees)

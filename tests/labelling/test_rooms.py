@@ -7,7 +7,7 @@ from proposals import room_overlaps
 import scanpose
 from scanpose.geometry import Mesh
 from scanpose.labelling import propose_rooms
-from scanpose.labelling.editing.outlines import adopt_rooms, merge_rooms, split_room
+from scanpose.labelling.editing.room_edits import adopt_rooms, merge_rooms, split_room
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import create_site
 

@@ -8,8 +8,8 @@ from torchvision.models import GoogLeNet
 
 import scanpose
 from scanpose import Camera, ScanposeError
-from scanpose.localization.baselines import posenet, retrieval
-from scanpose.localization.baselines.smoothing import Smoother
+from scanpose.papers.positioning import posenet, retrieval
+from scanpose.papers.positioning.smoothing import Smoother
 from scanpose.simulation import Meander
 
 
@@ -85,9 +85,9 @@ def test_the_filters(name, expected):
 
 
 def test_options_that_a_method_does_not_take(gallery, sets):
-    with pytest.raises(ScanposeError, match="takes no --dataset"):
+    with pytest.raises(ScanposeError, match="takes no `dataset`"):
         scanpose.build(gallery, dataset=sets[0])
-    with pytest.raises(ScanposeError, match="--smooth"):
+    with pytest.raises(ScanposeError, match="`smooth`"):
         scanpose.locate(gallery, sets[0].path, smooth="mean")
 
 

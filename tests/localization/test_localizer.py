@@ -8,9 +8,9 @@ from twins import APART, CAMERA, assert_at, building, in_hall, photograph
 from scanpose import Camera, Localizer, Pose, Prior, ScanposeError, Shot, Tracker
 from scanpose.localization.fitting import Estimate
 from scanpose.localization.space import FreeSpace
-from scanpose.rendering import Renderer
+from scanpose.navigation.venue import facing_of
+from scanpose.rendering import MeshRenderer
 from scanpose.runtime.threads import map_ordered
-from scanpose.simulation.venue import facing_of
 
 IN_WEST = Pose.from_angles((1.5, 1.2, 1.6), yaw=60, pitch=-10)
 IN_EAST = Pose(IN_WEST.rotation, IN_WEST.position + np.array([APART, 0, 0]))
@@ -66,7 +66,7 @@ def test_distorted_lenses(localizer, photo, camera):
 
 def test_a_half_hidden_view_is_located(localizer, photo):
     pixels = photo(in_hall())
-    pixels[:, 100:400] = photograph(Renderer(building(seed=500)), IN_WEST)[:, 100:400]
+    pixels[:, 100:400] = photograph(MeshRenderer(building(seed=500)), IN_WEST)[:, 100:400]
     assert_at(localizer.locate(pixels, CAMERA), in_hall())
 
 
@@ -97,7 +97,7 @@ def test_a_prior_rules_out_other_places(localizer, photo):
 @pytest.mark.parametrize(
     ("prior", "message"),
     [
-        (Prior(radius=2), "--near"),
+        (Prior(radius=2), "`position`"),
         (Prior(position=(600, 200)), "outside"),
         (Prior(None, None, (6, 2), 0), "positive"),
     ],
@@ -108,7 +108,7 @@ def test_a_rough_position_that_cannot_be_meant_is_refused(localizer, photo, prio
 
 
 def test_another_building_of_the_same_shape_is_lost(localizer):
-    elsewhere = Renderer(building(seed=500))
+    elsewhere = MeshRenderer(building(seed=500))
     for pose in (IN_WEST, in_hall(), in_hall(30)):
         location = localizer.locate(photograph(elsewhere, pose), CAMERA)
         assert (location.status, location.pose, location.candidates) == ("lost", None, ())
@@ -180,7 +180,7 @@ def test_what_is_no_photo_is_refused(localizer, pixels, message):
 def test_a_picture_on_a_wall_of_another_colour_has_been_moved(built_gallery, wall, status):
     index = next(n for n, one in enumerate(built_gallery.exhibits) if one.cuboid.thin_axis is not None)
     exhibit, localizer = built_gallery.exhibits[index], Localizer(built_gallery)
-    eye = Pose.from_yaw(exhibit.center, facing_of(built_gallery, index)).apply(
+    eye = Pose.from_z_rotation(exhibit.center, facing_of(built_gallery, index)).apply(
         (1.6 * max(exhibit.size), 0.3, 0)
     )
     frame = built_gallery.renderer.render(Pose.looking_at(eye, exhibit.center), CAMERA)

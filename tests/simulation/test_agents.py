@@ -93,7 +93,7 @@ def test_the_conveyor_repeats_its_path(home):
 def test_meanders_sweep_lines_without_turning(warehouse, direction, angle):
     agent = Meander(direction, spacing=2, offset=0.5, parallel=3, heading=180, area=(20, 8, 30, 20))
     points, headings = track(list(itertools.chain(*walks(agent, warehouse))))
-    across = Pose.from_yaw((0, 0, 0), -angle).apply(points)[:, 1]
+    across = Pose.from_z_rotation((0, 0, 0), -angle).apply(points)[:, 1]
     on_line = np.isin(((across - 0.5 + 1) % 2 - 1).round(6), (-0.1, 0, 0.1))
     assert on_line.mean() > 0.85 and len(set(across[on_line].round(3))) >= 15
     assert np.allclose(np.cos(headings), -1)

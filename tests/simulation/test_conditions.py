@@ -7,29 +7,29 @@ from buildings import first_hits
 
 import scanpose
 from scanpose import Camera, Pose, PoseTable, ScanposeError
+from scanpose.formats.cameras.settings import CameraSettings
 from scanpose.geometry import Cuboid
 from scanpose.geometry.cutting import cut_out
 from scanpose.geometry.surfaces import face_areas
 from scanpose.simulation import Conditions, Wanderer
 from scanpose.simulation.changes import change_site
-from scanpose.simulation.mounts import Lens
-from scanpose.simulation.recipes import make_recipe
+from scanpose.simulation.options import read_options
 from scanpose.simulation.scenario import Scenario
 
 CAMERA = Camera.from_fov(200, 150)
 START, MOTION = Pose.from_angles((7.6, 2.0, 1.5), 8, -3), np.array([0.1, 0.2, 1.2, 0.3, 1.0, 0])
-PASSING = PoseTable.from_poses([START.nudged(t * MOTION) for t in (-0.01, 0, 0.01)], times=(0, 0.01, 0.02))
+PASSING = PoseTable.from_poses([START.perturbed(t * MOTION) for t in (-0.01, 0, 0.01)], times=(0, 0.01, 0.02))
 
 
 def shot(site, camera=CAMERA, **conditions):
-    return Scenario(site, make_recipe(camera=camera, conditions=conditions), PASSING).frame(1)
+    return Scenario(site, read_options(camera=camera, conditions=conditions), PASSING).frame(1)
 
 
 def tour(site, seed=0, **conditions):
-    recipe = make_recipe(
+    options = read_options(
         agent=Wanderer(), frames=40, stride=10, seed=seed, camera=CAMERA, conditions=conditions
     )
-    scenario = Scenario(site, recipe)
+    scenario = Scenario(site, options)
     return scenario, [scenario.frame(number) for number in range(len(scenario))]
 
 
@@ -37,10 +37,10 @@ def test_motion_blur_is_the_mean_over_the_exposure(gallery):
     pose = Pose.looking_at(
         gallery.walkable.points[gallery.walkable.clearance.argmax()] + (0, 0, 1.6), gallery.exhibits[0].center
     )
-    poses = PoseTable.from_poses([pose.nudged(t * MOTION) for t in (-0.01, 0, 0.01)], times=PASSING.times)
-    blurred = Scenario(gallery, make_recipe(camera=CAMERA, conditions={"motion_blur": 3}), poses).frame(1)
+    poses = PoseTable.from_poses([pose.perturbed(t * MOTION) for t in (-0.01, 0, 0.01)], times=PASSING.times)
+    blurred = Scenario(gallery, read_options(camera=CAMERA, conditions={"motion_blur": 3}), poses).frame(1)
     instants = [
-        gallery.renderer.render(pose.nudged(t * MOTION), CAMERA) for t in np.linspace(-0.025, 0.025, 41)
+        gallery.renderer.render(pose.perturbed(t * MOTION), CAMERA) for t in np.linspace(-0.025, 0.025, 41)
     ]
     truth, sharp = np.mean([one.colour for one in instants], axis=0), instants[20]
     assert np.abs(blurred.colour - truth).mean() < np.abs(sharp.colour - truth).mean() / 4
@@ -50,7 +50,7 @@ def test_motion_blur_is_the_mean_over_the_exposure(gallery):
 def test_each_row_of_a_rolling_shutter_is_seen_from_its_own_pose(home):
     frame, still = shot(home, rolling_shutter=3), shot(home)
     rows = [
-        home.renderer.render(START.nudged(((row + 0.5) / 150 - 0.5) / 10 * MOTION), CAMERA)
+        home.renderer.render(START.perturbed(((row + 0.5) / 150 - 0.5) / 10 * MOTION), CAMERA)
         for row in range(150)
     ]
     depth, mask = (
@@ -63,8 +63,8 @@ def test_each_row_of_a_rolling_shutter_is_seen_from_its_own_pose(home):
 @pytest.mark.parametrize(
     "lens",
     [
-        Lens(161, 121, "radial", 90, (-0.2, 0.05, 0.002, -0.001)),
-        Lens(161, 121, "fisheye", 170, (0.02, -0.003, 0, 0)),
+        CameraSettings(161, 121, "radial", 90, (-0.2, 0.05, 0.002, -0.001)),
+        CameraSettings(161, 121, "fisheye", 170, (0.02, -0.003, 0, 0)),
     ],
 )
 def test_lenses_agree_with_opencv_and_a_ray_caster(home, lens):
@@ -80,7 +80,7 @@ def test_lenses_agree_with_opencv_and_a_ray_caster(home, lens):
 
 
 def test_a_fisheye_sees_behind_itself(home):
-    frame = shot(home, Lens(160, 160, "fisheye", 220).camera)
+    frame = shot(home, CameraSettings(160, 160, "fisheye", 220).camera)
     assert frame.colour[80, 1].any() and frame.depth[80, 1] == 0
 
 

@@ -7,7 +7,7 @@ from scanpose.formats.cameras import read_cameras
 from scanpose.formats.odometry import read_odometry
 from scanpose.formats.rigs import read_rig
 from scanpose.simulation import Conditions, Forklift, Meander, ring
-from scanpose.simulation.recipes import make_recipe
+from scanpose.simulation.options import read_options
 
 SMALL = Camera.from_fov(32, 24)
 CONFIG = """
@@ -66,7 +66,7 @@ def test_a_config_file_and_options_over_it(command, home, tmp_path):
 def test_a_mistake_names_the_file_and_the_cause(tmp_path, text, message):
     (tmp_path / "run.toml").write_text(text)
     with pytest.raises(ScanposeError, match=rf"run\.toml.*{message}"):
-        make_recipe(tmp_path / "run.toml")
+        read_options(tmp_path / "run.toml")
 
 
 def test_settings_are_checked_in_python_too():

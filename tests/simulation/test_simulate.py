@@ -97,9 +97,9 @@ def test_unusable_names_are_refused_before_anything_is_written(home, tmp_path, n
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"frames": 0}, "--frames"),
-        ({"stride": 0}, "--stride"),
-        ({"seed": -1}, "--seed"),
+        ({"frames": 0}, "`frames`"),
+        ({"stride": 0}, "`stride`"),
+        ({"seed": -1}, "`seed`"),
         ({"agent": "cat"}, "one of: visitor"),
         ({"poses": PoseTable.from_poses([FACING_RED]), "frames": 2}, "gives 1 poses"),
     ],

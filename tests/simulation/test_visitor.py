@@ -8,9 +8,9 @@ from buildings import UPSTAIRS, as_scanned, box, first_hits, house, room, sheet,
 from scipy.spatial import KDTree
 
 from scanpose.geometry import Mesh, Pose
+from scanpose.navigation.routes import Router
 from scanpose.runtime.errors import ScanposeError
 from scanpose.simulation import Visitor, plan_visit, survey_venue
-from scanpose.simulation.routes import Router
 from scanpose.sites import Exhibit, Labels, create_site
 
 HALL = [sheet(0, 9.3, 0, 9.3, 0), *shell(0, 9.3, 0, 9.3)]

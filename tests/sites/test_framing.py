@@ -9,8 +9,8 @@ from scipy.spatial.transform import Rotation
 from scanpose.formats.scans import Scan, read_scan
 from scanpose.geometry import Mesh, Pose
 from scanpose.runtime.errors import ScanposeError
-from scanpose.sites.frame import AS_IT_IS
-from scanpose.sites.framing import UNITS, UP_AXES, find_frame
+from scanpose.sites.scan_frame import AS_IT_IS
+from scanpose.sites.up_and_units import UNITS, UP_AXES, find_frame
 
 real_mesh = functools.cache(lambda path: read_scan(path).mesh)
 
@@ -112,8 +112,8 @@ def test_far_scraps_and_a_backdrop_change_nothing(real_data):
 @pytest.mark.parametrize(
     ("mesh", "question", "answer"),
     [
-        (hall(20, 2, 3), "--up z or --up y", {"up": "Z"}),
-        (hall(20, 14, 9), r"--units m, or 2\.7 m high with --units ft", {"units": "m"}),
+        (hall(20, 2, 3), "`up=z` or `up=y`", {"up": "Z"}),
+        (hall(20, 14, 9), r"`units=m`, or 2\.7 m high with `units=ft`", {"units": "m"}),
     ],
 )
 def test_what_cannot_be_told_is_asked(mesh, question, answer):

@@ -7,7 +7,7 @@ from scanpose.formats.poses import read_poses
 from scanpose.formats.scans import read_scan
 from scanpose.geometry import Mesh
 from scanpose.runtime.errors import ScanposeError
-from scanpose.sites.framing import find_frame
+from scanpose.sites.up_and_units import find_frame
 from scanpose.sites.walkable import find_walkable
 
 HALL, KITCHEN, STORE = (1, 1.5, 0), (8, 3, 0), (8, 6, 0)
@@ -187,7 +187,7 @@ def test_survey_coordinates_and_far_outliers_change_nothing():
     [
         (Mesh.join(shell(0, 5, 0, 5)), "No floor"),
         (box(0, 0.2, 0, 0.2, 0, 0.2), "No floor"),
-        (sheet(0, 8000, 0, 5000, 0), "too large.*--units"),
+        (sheet(0, 8000, 0, 5000, 0), "too large.*`units`"),
     ],
 )
 def test_what_is_no_building_is_refused(mesh, message):

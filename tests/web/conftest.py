@@ -10,7 +10,7 @@ from buildings import box, room, sheet, shell, wall
 from playwright.sync_api import sync_playwright
 
 from scanpose.geometry import Mesh, Pose
-from scanpose.simulation.venue import viewing_spots
+from scanpose.navigation.venue import viewing_spots
 from scanpose.sites import Labels, Site, create_site
 from scanpose.web.app import create_app
 from scanpose.web.editor import add_editor

@@ -21,7 +21,7 @@ from websockets.sync.client import connect
 
 import scanpose
 from scanpose.geometry import Pose
-from scanpose.training.storage import model_path
+from scanpose.training.weights import model_path
 from scanpose.web.service.assembly import create_service
 from scanpose.web.service.state import LARGEST_PHOTO, Service
 
@@ -161,7 +161,7 @@ def test_a_stream_tracks_and_answers_only_the_newest_of_a_burst(visitor, approac
 def test_a_rig_with_odometry_gives_the_vehicles_pose_on_its_own_map(visitor, museum, approach, tmp_path):
     (tmp_path / "points.csv").write_text("x,y,map_x,map_y\n0,0,100,50\n10,0,100,60\n0,10,90,50\n")
     scanpose.anchor(museum, tmp_path / "points.csv", map_id="hall")
-    vehicle = Pose.from_yaw(approach[0][3].position * (1, 1, 0), 30)
+    vehicle = Pose.from_z_rotation(approach[0][3].position * (1, 1, 0), 30)
     mounts = {"front": Pose.from_angles((0.2, 0, 1.5), 0), "back": Pose.from_angles((-0.2, 0, 1.5), 180)}
     cameras = {name: {"fov": 65, "mount": [*one.position, *one.wxyz]} for name, one in mounts.items()}
     images = {
@@ -184,7 +184,7 @@ def test_a_rig_with_odometry_gives_the_vehicles_pose_on_its_own_map(visitor, mus
     assert [position[key] for key in ("x", "y", "theta")] == pytest.approx(
         [100 - y, 50 + x, math.radians(120)], abs=0.05
     )
-    assert coasting["status"] != "ok" and off(coasting, vehicle @ Pose.from_yaw((0.4, 0, 0), 0)) < 0.1
+    assert coasting["status"] != "ok" and off(coasting, vehicle @ Pose.from_z_rotation((0.4, 0, 0), 0)) < 0.1
 
 
 def test_geopose_agrees_with_proj(visitor, museum, approach, tmp_path):

@@ -3,9 +3,9 @@ import pytest
 from scanpose.evaluation import evaluate
 from scanpose.formats.poses import PoseTable
 from scanpose.geometry import Pose
+from scanpose.reports import write_report
 from scanpose.runtime.errors import ScanposeError
 from scanpose.workflows.demo import demo
-from scanpose.workflows.report import write_report
 
 
 def contents(folder):

@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from scanpose.geometry import Mesh
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Site
-from scanpose.sites.frame import AS_IT_IS
+from scanpose.sites.scan_frame import AS_IT_IS
 from scanpose.workflows.info import health, info
 from scanpose.workflows.init import init
 

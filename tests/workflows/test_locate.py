@@ -147,9 +147,9 @@ def test_only_an_earlier_result_is_overwritten(built_site, photo, tmp_path):
     ("options", "message"),
     [
         ({"fov": 60, "camera": "a.csv"}, "one of them"),
-        ({"odometry": "a.csv"}, "--sequence"),
+        ({"odometry": "a.csv"}, "`sequence`"),
         ({"fps": 0, "sequence": True}, "fps cannot be 0"),
-        ({"fps": 10}, "--sequence"),
+        ({"fps": 10}, "`sequence`"),
     ],
 )
 def test_options_that_contradict_are_refused(built_site, tmp_path, options, message):

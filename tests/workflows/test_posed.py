@@ -17,8 +17,8 @@ from scanpose.formats.cameras import read_cameras
 from scanpose.formats.cameras.posed.added import read_added
 from scanpose.formats.poses import PoseTable, write_poses
 from scanpose.geometry import Pose
-from scanpose.localization.mapping import PRESETS, Preset
-from scanpose.localization.photos import choose_crops
+from scanpose.mapping.learning import PRESETS, Preset
+from scanpose.mapping.posed_photos import choose_crops
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import ScanFrame, create_site
 

@@ -9,12 +9,12 @@ from PIL import Image, ImageColor
 from scanpose.evaluation import evaluate
 from scanpose.formats.poses import PoseTable
 from scanpose.geometry import Camera, Pose
+from scanpose.reports import charts, write_report
 from scanpose.runtime.errors import ScanposeError
 from scanpose.samples import sample
 from scanpose.simulation import simulate
+from scanpose.simulation.agents.tour import Tour
 from scanpose.sites.plan import draw_plan
-from scanpose.workflows.report import charts, write_report
-from scanpose.workflows.tour import Tour
 
 
 class Page(HTMLParser):

@@ -79,14 +79,14 @@ class Store:
             path.touch(0o600)
         except OSError as error:
             raise WriteError(
-                f"Visits cannot be kept in {path}: {error.strerror}. Give --store with another file."
+                f"Visits cannot be kept in {path}: {error.strerror}. Give `store` with another file."
             ) from error
         with self._changing() as db:
             (version,) = db.execute("pragma user_version").fetchone()
             if version > VERSION:
                 raise ScanposeError(f"{path} has the newer schema version {version}. Upgrade scanpose.")
             if not version and db.execute("select 1 from sqlite_master").fetchone():
-                raise ScanposeError(f"{path} is another program's database. Give --store with a new file.")
+                raise ScanposeError(f"{path} is another program's database. Give `store` with a new file.")
             if not version:
                 for statement in _SCHEMA.split(";"):
                     db.execute(statement)

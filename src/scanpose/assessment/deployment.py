@@ -5,23 +5,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from scanpose.assessment.properties import Design
+from scanpose.assessment.properties import TrialDesign
+from scanpose.assessment.scenery import standing_places
 from scanpose.assessment.trials import Trial, covering_clips, stills
-from scanpose.assessment.views import standing_places
+from scanpose.formats.cameras.settings import CameraSettings
 from scanpose.geometry import Camera, Pose
 from scanpose.runtime.errors import ScanposeError
 from scanpose.simulation import Conveyor, Forklift, Mount, ring
-from scanpose.simulation.mounts import Lens
-from scanpose.simulation.recipes import MOST_FRAMES, Recipe
+from scanpose.simulation.options import MOST_FRAMES, SimulationOptions
 from scanpose.simulation.scenario import Scenario
-from scanpose.simulation.shots import from_agent
+from scanpose.simulation.timeline import from_agent
 from scanpose.sites.cells import cells_of
 from scanpose.sites.surface import EYE_HEIGHT
 
 _TRIALS_WORTH, _MOST_TRIALS, _CLIP = 8, 30, 50
 
 
-def survey(design: Design, use: Recipe | None) -> Trial:
+def survey(design: TrialDesign, use: SimulationOptions | None) -> Trial:
     """Single photos from all over every room, or else clips of the agent and rig that will be used."""
     site, random, total = design.site, design.random(6), _TRIALS_WORTH * design.frames
     if use:
@@ -29,7 +29,7 @@ def survey(design: Design, use: Recipe | None) -> Trial:
         if len(walks) < (least := max(use.frames or 0, 10 * total)):
             walks = from_agent(site, use.agent, use.seed, least, 1, MOST_FRAMES)
         wheels = 1.0 if use.odometry is None and getattr(use.agent, "wheeled", False) else use.odometry
-        recipe = replace(use, frames=None, odometry=wheels)
+        options = replace(use, frames=None, odometry=wheels)
         rooms = np.array(
             [(room := site.room_at(at[:2], site.floor_at(at))) and room.id for at in walks["position"]], str
         )
@@ -43,7 +43,7 @@ def survey(design: Design, use: Recipe | None) -> Trial:
             np.linalg.norm(np.diff(moments["position"], axis=0), axis=1) > 2
         )
         moments["walk"] = np.append(0, breaks.cumsum())
-        return Trial("survey", "tracked", "", Scenario(site, recipe, moments), tracked=True)
+        return Trial("survey", "tracked", "", Scenario(site, options, moments), tracked=True)
     standing = standing_places(site)
     stands = np.zeros(len(site.walkable.floor), bool)
     stands[standing] = True
@@ -57,9 +57,9 @@ def survey(design: Design, use: Recipe | None) -> Trial:
     return Trial("survey", "single photos", "", design.film(design.photos(np.concatenate(eyes), random)))
 
 
-def usual_mounts(design: Design) -> dict[str, list[Mount]]:
+def usual_mounts(design: TrialDesign) -> dict[str, list[Mount]]:
     """Each differs from the first in one way."""
-    camera = design.recipe.camera
+    camera = design.options.camera
     size = camera.width, camera.height
     return {
         f"Forward, {EYE_HEIGHT} m high": [Mount()],
@@ -69,18 +69,18 @@ def usual_mounts(design: Design) -> dict[str, list[Mount]]:
         "Sideways": [Mount(yaw=90)],
         "Tilted up 25°": [Mount(pitch=25)],
         "Wide lens, 90°": [Mount(camera=Camera.from_fov(*size, 90))],
-        "Fisheye, 160°": [Mount(camera=Lens(*size, "fisheye", 160).camera)],
+        "Fisheye, 160°": [Mount(camera=CameraSettings(*size, "fisheye", 160).camera)],
         "Two cameras, front and rear": [Mount(), Mount("rear", yaw=180)],
         "Four cameras": ring(4),
     }
 
 
-def mounts(design: Design, rigs: dict[str, list[Mount]]) -> Iterator[Trial]:
+def mounts(design: TrialDesign, rigs: dict[str, list[Mount]]) -> Iterator[Trial]:
     """All from the same places along a vehicle's way, one moment at a time."""
     highest = max([EYE_HEIGHT, *(mount.z or 0 for rig in rigs.values() for mount in rig)])
     for agent in (Forklift(highest, vibration=0), Conveyor(height=highest), Conveyor(height=EYE_HEIGHT)):
         try:
-            way = from_agent(design.site, agent, design.recipe.seed, 40 * design.frames, 1, MOST_FRAMES)
+            way = from_agent(design.site, agent, design.options.seed, 40 * design.frames, 1, MOST_FRAMES)
         except ScanposeError:
             continue
         yaws = np.degrees(np.arctan2(way["rotation"][:, 1, 2], way["rotation"][:, 0, 2]))
@@ -91,7 +91,10 @@ def mounts(design: Design, rigs: dict[str, list[Mount]]) -> Iterator[Trial]:
                 design.notes.append(f"Mount '{name}': not tested, since the site is too low for it.")
             else:
                 yield Trial(
-                    "mounts", name, "", Scenario(design.site, replace(design.recipe, rig=tuple(rig)), moments)
+                    "mounts",
+                    name,
+                    "",
+                    Scenario(design.site, replace(design.options, rig=tuple(rig)), moments),
                 )
         return
     design.notes.append("Mounts: not tested, since no vehicle fits into the site.")

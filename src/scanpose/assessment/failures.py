@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from scanpose.assessment.outcomes import Outcome
+from scanpose.assessment.scenery import detail_of
 from scanpose.assessment.trials import Trial
-from scanpose.assessment.views import detail_of
 from scanpose.geometry import Array, Camera
 from scanpose.simulation.scenario import Scenario
 from scanpose.sites import Site
@@ -57,17 +57,17 @@ def _cause(site: Site, trial: Trial, row: int, picture: Array, status: str, erro
     scanned = site.renderer.render(pose, probe, mask=False)
     changed = streak = 0.0
     if isinstance(frames, Scenario):
-        take = frames.take(row * len(frames.cameras))
+        spec = frames.frame_spec(row * len(frames.cameras))
         changed = float(
             np.mean(
                 np.abs(
-                    frames.studio.photograph(take._replace(camera=probe, velocity=np.zeros(6))).depth
+                    frames.frame_renderer.photograph(spec._replace(camera=probe, velocity=np.zeros(6))).depth
                     - scanned.depth
                 )
                 > 0.1
             )
         )
-        streak = math.hypot(*take.velocity[:3]) * frames.recipe.conditions.exposure_seconds * shot.camera.fx
+        streak = math.hypot(*spec.velocity[:3]) * frames.options.conditions.exposure_seconds * shot.camera.fx
     causes = {
         "Little of the view was scanned": np.mean(scanned.depth > 0) < 0.4,
         "Much of the view has changed or is hidden": changed > 0.3,

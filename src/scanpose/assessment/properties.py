@@ -7,38 +7,38 @@ from functools import cached_property
 
 import numpy as np
 
+from scanpose.assessment.scenery import CLOSE, OPEN, Views, standing_places
 from scanpose.assessment.trials import Trial, clips, filmer, stills
-from scanpose.assessment.views import CLOSE, OPEN, Views, standing_places
 from scanpose.geometry import Array, Pose
+from scanpose.navigation.routes import Router
 from scanpose.runtime.errors import ScanposeError
 from scanpose.simulation import Agent, Conditions, Conveyor, Forklift, Meander, Visitor, ring
-from scanpose.simulation.recipes import MOST_FRAMES, Recipe
-from scanpose.simulation.routes import Router
+from scanpose.simulation.options import MOST_FRAMES, SimulationOptions
 from scanpose.simulation.scenario import Scenario
-from scanpose.simulation.shots import from_agent
+from scanpose.simulation.timeline import from_agent
 from scanpose.sites import Site
 from scanpose.sites.surface import EYE_HEIGHT
 
 _CLIP, _CAMERAS, _EDGE = 20, 8, 2.0
 
 
-class Design:
+class TrialDesign:
     """`frames` is the size of one trial."""
 
-    def __init__(self, site: Site, recipe: Recipe, frames: int, training_frames: int) -> None:
-        self.site, self.recipe, self.frames, self._training_frames = site, recipe, frames, training_frames
-        self.film = filmer(site, recipe)
+    def __init__(self, site: Site, options: SimulationOptions, frames: int, training_frames: int) -> None:
+        self.site, self.options, self.frames, self._training_frames = site, options, frames, training_frames
+        self.film = filmer(site, options)
         self.notes: list[str] = []
         area = sum(floor.walkable_m2 for floor in site.floors)
         self.spacing = max(0.5, round(1.3 * math.sqrt(2 * area * _CAMERAS / training_frames), 1))
         """of the training lines, which cross as the warehouse paper's two meanders do"""
 
     def random(self, *stream: int) -> np.random.Generator:
-        return np.random.default_rng([self.recipe.seed, 20, *stream])
+        return np.random.default_rng([self.options.seed, 20, *stream])
 
     @cached_property
     def views(self) -> Views:
-        return Views.survey(self.site, self.recipe.camera, min(600, 7 * self.frames), self.random(0))
+        return Views.survey(self.site, self.options.camera, min(600, 7 * self.frames), self.random(0))
 
     @cached_property
     def training(self) -> Scenario:
@@ -52,9 +52,11 @@ class Design:
         both = np.concatenate([first, second])
         rows = np.unique(np.linspace(0, len(both) - 1, max(self._training_frames // _CAMERAS, 2)).astype(int))
         # The scan's holes must look in training as they will in the tests.
-        holes = Conditions(backdrop=self.recipe.conditions.backdrop)
-        recipe = Recipe(agents[0], camera=self.recipe.camera, rig=tuple(ring(_CAMERAS)), conditions=holes)
-        return Scenario(self.site, recipe, both[rows])
+        holes = Conditions(backdrop=self.options.conditions.backdrop)
+        options = SimulationOptions(
+            agents[0], camera=self.options.camera, rig=tuple(ring(_CAMERAS)), conditions=holes
+        )
+        return Scenario(self.site, options, both[rows])
 
     def eyes(self, count: int, random: np.random.Generator, cells: Array | None = None) -> Array:
         walkable = self.site.walkable
@@ -197,7 +199,7 @@ class Design:
         }
         for name, agent in agents.items():
             try:
-                walk = from_agent(self.site, agent, self.recipe.seed, None, 1, MOST_FRAMES)
+                walk = from_agent(self.site, agent, self.options.seed, None, 1, MOST_FRAMES)
             except ScanposeError as error:
                 self.notes.append(f"Motion artifacts, {name}: not tested. {error}")
                 continue
@@ -230,11 +232,11 @@ class Design:
         return free
 
 
-PROPERTIES: dict[str, tuple[str, Callable[[Design], Iterator[Trial]]]] = {
-    "generalization": ("Generalization", Design.generalization),
-    "scaling": ("Environmental scaling", Design.scaling),
-    "transition": ("Scale transition", Design.transition),
-    "volatility": ("Volatility", Design.volatility),
-    "ambiguity": ("Ambiguity", Design.ambiguity),
-    "motion": ("Motion artifacts", Design.motion),
+PROPERTIES: dict[str, tuple[str, Callable[[TrialDesign], Iterator[Trial]]]] = {
+    "generalization": ("Generalization", TrialDesign.generalization),
+    "scaling": ("Environmental scaling", TrialDesign.scaling),
+    "transition": ("Scale transition", TrialDesign.transition),
+    "volatility": ("Volatility", TrialDesign.volatility),
+    "ambiguity": ("Ambiguity", TrialDesign.ambiguity),
+    "motion": ("Motion artifacts", TrialDesign.motion),
 }

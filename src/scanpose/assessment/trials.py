@@ -15,9 +15,9 @@ from scanpose.geometry import Array, Pose
 from scanpose.localization import Shot
 from scanpose.localization.query import WORKING_SIDE
 from scanpose.simulation import Conditions
-from scanpose.simulation.recipes import Recipe
+from scanpose.simulation.options import SimulationOptions
 from scanpose.simulation.scenario import SECONDS_A_STILL, Scenario
-from scanpose.simulation.shots import MOMENT
+from scanpose.simulation.timeline import TIMED_POSE
 from scanpose.sites import Site
 
 CAMERA_FAULTS = Conditions(
@@ -92,7 +92,7 @@ def stills(poses: Sequence[Pose], random: np.random.Generator) -> Array:
         (number * SECONDS_A_STILL, number, pose.rotation, pose.position, random.normal(0, _HAND_SHAKE))
         for number, pose in enumerate(poses)
     ]
-    return np.array(rows, MOMENT)
+    return np.array(rows, TIMED_POSE)
 
 
 def clips(moments: Array, count: int, length: int) -> Array:
@@ -117,10 +117,10 @@ def covering_clips(moments: Array, count: int, length: int) -> Array:
     return np.asarray(moments[chosen])
 
 
-def filmer(site: Site, recipe: Recipe) -> Callable[..., Scenario]:
+def filmer(site: Site, options: SimulationOptions) -> Callable[..., Scenario]:
     """Gives the scenario of some moments, with the recipe's conditions changed as named."""
 
     def film(moments: Array, **conditions: float) -> Scenario:
-        return Scenario(site, replace(recipe, conditions=replace(recipe.conditions, **conditions)), moments)
+        return Scenario(site, replace(options, conditions=replace(options.conditions, **conditions)), moments)
 
     return film

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from scanpose.assessment.contenders import WHOLE
-from scanpose.assessment.properties import Design
+from scanpose.assessment.properties import TrialDesign
 from scanpose.assessment.trials import Trial
 from scanpose.evaluation import evaluate
 from scanpose.formats.cameras.posed import write_photo_set
@@ -23,7 +23,7 @@ TASKS = "tasks.csv"
 
 
 class Workspace:
-    def __init__(self, design: Design, folder: Path) -> None:
+    def __init__(self, design: TrialDesign, folder: Path) -> None:
         self._design, self.folder, self._datasets = design, folder, dict[str, Dataset]()
 
     def training(self, area: str) -> Dataset:

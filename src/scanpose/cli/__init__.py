@@ -8,12 +8,15 @@ import signal
 import sys
 
 from scanpose.cli.app import app
+from scanpose.cli.messages import OptionFormatter, with_options
 from scanpose.runtime.errors import ScanposeError
 
 
 def main() -> None:
     log = logging.getLogger("scanpose")
-    log.addHandler(logging.StreamHandler())
+    handler = logging.StreamHandler()
+    handler.setFormatter(OptionFormatter())
+    log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
     # PyTorch's idle threads would spin for long, which beside a busy program slows training many times over.
@@ -26,7 +29,7 @@ def main() -> None:
     try:
         app(prog_name="scanpose")
     except ScanposeError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(f"Error: {with_options(str(error))}")
     except OSError as error:
         sys.exit(f"Error: {error}. Check the path, its permissions and the free disk space.")
     except MemoryError:

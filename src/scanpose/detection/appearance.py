@@ -7,7 +7,7 @@ import numpy as np
 
 from scanpose.detection.comparing import LEAST_SCORE, Expected, compare, overall_light
 from scanpose.detection.detections import Detection
-from scanpose.detection.portraits import CORE, gather_portraits
+from scanpose.detection.templates import CORE, load_templates
 from scanpose.formats.coco import Region
 from scanpose.formats.photos.photo import reduced
 from scanpose.geometry import Array
@@ -22,7 +22,7 @@ _LEAST_MATCHES, _CERTAIN_MATCHES = 5, 16
 class Recogniser:
     def __init__(self, site: Site) -> None:
         self._exhibits = site.exhibits
-        owned = [(index, one) for index, some in enumerate(gather_portraits(site)) for one in some]
+        owned = [(index, one) for index, some in enumerate(load_templates(site)) for one in some]
         self._portraits = [(index, one) for index, one in owned if len(one.points) >= _LEAST_MATCHES]
         if self._portraits:
             counts = [len(one.points) for _, one in self._portraits]

@@ -62,7 +62,7 @@ class Detector:
     def _at(self, photo: Array, pose: Pose, camera: Camera, location: Location) -> Sightings:
         if not projection.shows_exhibits(self.site, pose, camera):
             return Sightings(location=location)
-        frame, found, missing, gaps = projection.render(self.site, pose, camera), {}, [], []
+        frame, found, missing, gaps = self.site.renderer.render(pose, camera), {}, [], []
         known = frame.depth > 0
         expected = Expected(frame.colour, known, overall_light(photo, frame.colour, known))
         for index, region, core, distance in projection.project(self.site, frame, pose, camera):

@@ -1,16 +1,13 @@
 """The exhibits that a located photo should show."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from scanpose.formats.coco import Region, regions
 from scanpose.geometry import Array, Camera, Cuboid, Pose
-from scanpose.geometry.lenses import pixel_rays, project_through
 from scanpose.rendering import Frame
-from scanpose.rendering.optics import expose
 from scanpose.sites import Site
 
 _CORE = 0.38
@@ -25,16 +22,10 @@ class Projected(NamedTuple):
     distance: float
 
 
-def render(site: Site, site_from_camera: Pose, camera: Camera) -> Frame:
-    return expose(partial(site.renderer.render, workers=1), site_from_camera, camera, np.zeros(6))
-
-
 def shows_exhibits(site: Site, site_from_camera: Pose, camera: Camera) -> bool:
     """A quick look, which misses only what is a few pixels wide."""
-    if camera.lens != "pinhole":
-        return True
     small = camera.resized(-(-camera.width // _STEP), -(-camera.height // _STEP))
-    return bool(site.renderer.render(site_from_camera, small, colour=False, workers=1).mask.any())
+    return bool(site.renderer.render(site_from_camera, small, colour=False).mask.any())
 
 
 def project(site: Site, frame: Frame, site_from_camera: Pose, camera: Camera) -> Iterator[Projected]:
@@ -42,12 +33,12 @@ def project(site: Site, frame: Frame, site_from_camera: Pose, camera: Camera) ->
         left, top, width, height = region.box
         step = max(1, round((width * height) ** 0.5 / 40))
         columns, rows = np.meshgrid(np.arange(left, left + width, step), np.arange(top, top + height, step))
-        rays = pixel_rays(camera, np.column_stack([columns.ravel(), rows.ravel()]))
+        rays = camera.rays(np.column_stack([columns.ravel(), rows.ravel()]))
         ranges = np.nan_to_num(frame.depth[rows, columns].ravel() / rays[:, 2])
         own = region.pixels[::step, ::step].ravel()
         middle = camera.width // 2, camera.height // 2
         if region.holds(*middle):
-            distance = frame.depth[middle[::-1]] / pixel_rays(camera, np.array([middle]))[0, 2]
+            distance = frame.depth[middle[::-1]] / camera.rays(np.array([middle]))[0, 2]
         else:
             distance = np.median(ranges[own] if own.any() else frame.depth[region.window][region.pixels])
         core = _core(site.exhibits[index].cuboid, site_from_camera.apply(rays * ranges[:, None]))
@@ -71,7 +62,7 @@ def outline(cuboid: Cuboid, site_from_camera: Pose, camera: Camera) -> Array | N
     size = 1.15 * np.array([max(cuboid.size[:2]), cuboid.size[2]])
     places = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * size
     corners = cuboid.site_from_cuboid.apply((places - size / 2) @ np.array([right, (0, 0, -1)]))
-    pixels = project_through(camera, site_from_camera.inverse().apply(corners))
+    pixels = camera.project(site_from_camera.inverse().apply(corners))
     return np.hstack([pixels, places]) if np.abs(pixels).max() < 1e4 else None
 
 

@@ -170,7 +170,7 @@ class Evaluation:
         return {"longest_outage_frames": int((ends - starts + 1).max(initial=0)), "longest_outage_s": seconds}
 
     def __str__(self) -> str:
-        from scanpose.evaluation.text import describe
+        from scanpose.evaluation.printing import describe
 
         return describe(self.summary())
 

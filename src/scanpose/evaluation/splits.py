@@ -40,7 +40,7 @@ def _blocks(poses: PoseTable, share: float, size: float | None, random: Generato
 
 def _walks(poses: PoseTable, share: float, size: float | None, random: Generator) -> Sides:
     if len(set(poses.columns.get("walk", []))) < 2:
-        raise ScanposeError("It has only one walk. Simulate more frames, or use --strategy gaps.")
+        raise ScanposeError("It has only one walk. Simulate more frames, or use `strategy=gaps`.")
     return _by_groups(np.array(poses.columns["walk"], str), share, random)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import yaml
 
 from scanpose.evaluation.annotations import annotations_of
-from scanpose.exchange.frames import copy_images, each_frame, held_out, new_file
+from scanpose.exchange.export_steps import copy_images, each_frame, held_out, new_file
 from scanpose.formats.coco import Region, regions
 from scanpose.formats.datasets import Dataset
 from scanpose.geometry import Array

@@ -84,14 +84,14 @@ def _calibration(
     folder: Path, camera: PathLike | None, fov: float | None, focal: float | None
 ) -> Callable[[str, tuple[int, int]], Camera] | None:
     if camera is not None and fov is not None:
-        raise ScanposeError("--camera and --fov both set the focal length. Give one of them.")
+        raise ScanposeError("`camera` and `fov` both set the focal length. Give one of them.")
     if fov is not None:
         return lambda _, size: Camera.from_fov(*size, fov)
     if camera is not None or (folder / "cameras.csv").is_file():
         return read_cameras(camera or folder / "cameras.csv").for_photo
     if focal is not None:
         return lambda _, size: Camera.from_focal(*size, focal)
-    log.warning("%s states no focal length. For exports that need one, give --camera or --fov.", folder)
+    log.warning("%s states no focal length. For exports that need one, give `camera` or `fov`.", folder)
     return None
 
 
@@ -118,5 +118,5 @@ def _check_upright(frames: list[layouts.Frame], site_from_world: Pose, folder: P
         name = f"{'-' * bool(up[axis] < 0)}{'xyz'[axis]}"
         log.warning(
             f"The cameras of {folder} mostly have {name} up. Errors in the floor plane need that axis: "
-            f"convert it again with --up {name}."
+            f"convert it again with `up={name}`."
         )

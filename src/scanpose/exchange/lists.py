@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from scanpose.exchange.frames import by_camera, copy_images, held_out
+from scanpose.exchange.export_steps import by_camera, copy_images, held_out
 from scanpose.formats.cameras.table import write_camera_table
 from scanpose.formats.datasets import Dataset
 from scanpose.formats.tables import write_table

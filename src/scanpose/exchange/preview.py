@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from scanpose.exchange.frames import by_camera
+from scanpose.exchange.export_steps import by_camera
 from scanpose.formats.coco import regions
 from scanpose.formats.datasets import Dataset
 from scanpose.formats.films import write_film

@@ -8,13 +8,12 @@ from typing import Any
 import cv2
 import numpy as np
 
-from scanpose.exchange.frames import copy_images, each_frame, held_out, new_file, require_calibration
+from scanpose.exchange.export_steps import copy_images, each_frame, held_out, new_file, require_calibration
 from scanpose.exchange.lists import write_calibration
 from scanpose.formats.cameras.colmap import describe_camera
 from scanpose.formats.datasets import Dataset
 from scanpose.formats.png import encode_png
 from scanpose.geometry import Array, Camera
-from scanpose.geometry.lenses import pixel_rays
 from scanpose.runtime.errors import ScanposeError
 
 NO_DEPTH = 65_535
@@ -60,7 +59,7 @@ def _sample_points(dataset: Dataset, row: int) -> Array:
     rows, columns = rows[depth[rows, columns] > 0], columns[depth[rows, columns] > 0]
     if not len(rows):
         return np.empty((0, 8))
-    rays = pixel_rays(dataset.camera_of(row), np.column_stack([columns, rows]))
+    rays = dataset.camera_of(row).rays(np.column_stack([columns, rows]))
     points = dataset.poses.known_pose(row).apply(rays * (depth[rows, columns] / rays[:, 2])[:, None])
     return np.column_stack([columns, rows, points, dataset.colour(row)[rows, columns]])
 

@@ -74,7 +74,7 @@ def read_catalogue(path: PathLike, pictures: PathLike | None = None) -> list[Ent
         )
     if all(entry.problem for entry in entries):
         raise ScanposeError(
-            f"{entries[0].problem} No other work has a picture either. Give their folder with --pictures, "
+            f"{entries[0].problem} No other work has a picture either. Give their folder with `pictures`, "
             "and their file names in a column named Image."
         )
     return entries

@@ -9,10 +9,15 @@ Array: TypeAlias = NDArray[Any]
 Angles = TypeVar("Angles", float, Array)
 
 
-def first_of_each(cells: Array) -> Array:
-    """The positions of the first of each distinct row of whole numbers."""
+def cell_keys(cells: Array) -> Array:
+    """(N,) int64 keys that are equal for equal rows of (N, D) whole numbers, with D up to 4."""
     primes = np.array([1, 1_000_003, 1_000_000_000_039, 500_000_000_000_000_021])[: cells.shape[1]]
-    return np.unique(cells.astype(np.int64) @ primes, return_index=True)[1]
+    return np.asarray(cells.astype(np.int64) @ primes)
+
+
+def first_of_each(cells: Array) -> Array:
+    """The positions of the first of each distinct row of (N, D) whole numbers."""
+    return np.unique(cell_keys(cells), return_index=True)[1]
 
 
 def wrapped(degrees: Angles) -> Angles:

@@ -27,7 +27,7 @@ class Cuboid:
 
     def moved(self, pose: Pose) -> Cuboid:
         """`pose` turns only about Z."""
-        return Cuboid(tuple(pose.apply(self.center).tolist()), self.size, self.yaw + pose.yaw)
+        return Cuboid(tuple(pose.apply(self.center).tolist()), self.size, self.yaw + pose.z_rotation)
 
     def rounded(self) -> Cuboid:
         """To a tenth of a millimetre, for a file that people read."""
@@ -36,7 +36,7 @@ class Cuboid:
 
     @property
     def site_from_cuboid(self) -> Pose:
-        return Pose.from_yaw(self.center, self.yaw)
+        return Pose.from_z_rotation(self.center, self.yaw)
 
     @property
     def corners(self) -> Array:

@@ -14,31 +14,48 @@ from scanpose.geometry.arrays import Array
 
 @dataclass(frozen=True, eq=False)
 class Pose:
-    """A rigid transform. A camera's pose is `site_from_camera`, with x right, y down and z forward."""
+    """A rigid transform. A camera's pose is `site_from_camera`, with x right, y down and z forward.
+
+    Args:
+        rotation: A (3, 3) rotation matrix.
+        position: The (3,) origin, in metres.
+
+    Example:
+        >>> site_from_camera = Pose.from_angles((4, 2, 1.7), yaw=90)
+        >>> site_from_camera.apply((0, 0, 3)).round(6).tolist(), site_from_camera.yaw
+        ([4.0, 5.0, 1.7], 90.0)
+    """
 
     rotation: Array
-    """(3, 3)"""
     position: Array
-    """(3,), in metres"""
 
     @classmethod
     def identity(cls) -> Pose:
+        """The pose that changes nothing."""
         return cls(np.eye(3), np.zeros(3))
 
     @classmethod
     def from_wxyz(cls, position: ArrayLike, wxyz: ArrayLike) -> Pose:
+        """From a (3,) `position` in metres and a quaternion with w first, which need not be normalised."""
         rotation = Rotation.from_quat(np.array(wxyz, float), scalar_first=True)
         return cls(rotation.as_matrix(), np.array(position, float))
 
     @classmethod
-    def from_yaw(cls, position: ArrayLike, yaw: float) -> Pose:
-        """An upright frame, not a camera's, turned `yaw` degrees about Z."""
-        cos, sin = math.cos(math.radians(yaw)), math.sin(math.radians(yaw))
+    def from_z_rotation(cls, position: ArrayLike, degrees: float) -> Pose:
+        """A frame with z up, such as a vehicle's or a cuboid's. For a camera, use `from_angles`."""
+        cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
         return cls(np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]), np.array(position, float))
 
     @classmethod
     def from_angles(cls, position: ArrayLike, yaw: float, pitch: float = 0.0, roll: float = 0.0) -> Pose:
-        """A camera turned `yaw` degrees from +X towards +Y, `pitch` upwards and `roll` clockwise."""
+        """A camera's pose.
+
+        Args:
+            position: Its (3,) centre, in metres.
+            yaw: Degrees from +X towards +Y in which it looks.
+            pitch: Degrees upwards.
+            roll: Degrees clockwise.
+        """
         yaw, pitch, roll = map(math.radians, (yaw, pitch, roll))
         forward = [math.cos(yaw) * math.cos(pitch), math.sin(yaw) * math.cos(pitch), math.sin(pitch)]
         right = [math.sin(yaw), -math.cos(yaw), 0.0]
@@ -48,7 +65,7 @@ class Pose:
 
     @classmethod
     def looking_at(cls, position: ArrayLike, target: ArrayLike) -> Pose:
-        """A camera without roll that has `target` at the centre of its image."""
+        """A camera at `position`, without roll, whose optical axis meets `target`. Both are (3,) metres."""
         x, y, z = np.subtract(target, position)
         yaw, pitch = math.atan2(y, x), math.atan2(z, math.hypot(x, y))
         return cls.from_angles(position, math.degrees(yaw), math.degrees(pitch))
@@ -60,17 +77,23 @@ class Pose:
 
     @property
     def yaw(self) -> float:
-        """The direction of the x axis from above, in degrees: a vehicle's heading, not a camera's."""
+        """Degrees from +X towards +Y in which a camera looks, as `from_angles` takes them."""
+        return math.degrees(math.atan2(self.rotation[1, 2], self.rotation[0, 2]))
+
+    @property
+    def z_rotation(self) -> float:
+        """Degrees from +X towards +Y of the x axis: a vehicle's heading, as `from_z_rotation` takes it."""
         return math.degrees(math.atan2(self.rotation[1, 0], self.rotation[0, 0]))
 
     @property
     def matrix(self) -> Array:
-        """(4, 4)"""
+        """The (4, 4) homogeneous matrix."""
         matrix = np.eye(4)
         matrix[:3, :3], matrix[:3, 3] = self.rotation, self.position
         return matrix
 
     def inverse(self) -> Pose:
+        """`b_from_a`, if this is `a_from_b`."""
         return Pose(self.rotation.T, -self.rotation.T @ self.position)
 
     def __matmul__(self, other: Pose) -> Pose:
@@ -80,12 +103,13 @@ class Pose:
         """Transform (..., 3) points."""
         return np.asarray(np.asarray(points) @ self.rotation.T + self.position)
 
-    def nudged(self, change: Array) -> Pose:
+    def perturbed(self, change: Array) -> Pose:
         """Turned on the spot by the rotation vector `change[:3]`, and shifted by `change[3:6]`."""
         turn = Rotation.from_rotvec(change[:3]).as_matrix()
         return Pose(turn @ self.rotation, self.position + change[3:6])
 
     def distance_to(self, other: Pose) -> float:
+        """The metres between the two positions."""
         return math.dist(self.position, other.position)
 
     def angle_to(self, other: Pose) -> float:

@@ -5,7 +5,6 @@ import numpy as np
 from scanpose.geometry.arrays import Array
 from scanpose.geometry.camera import Camera
 from scanpose.geometry.cuboid import Cuboid
-from scanpose.geometry.lenses import project_through
 from scanpose.geometry.pose import Pose
 
 _STEPS = 12
@@ -34,7 +33,7 @@ def visible_share(cuboid: Cuboid, site_from_camera: Pose, camera: Camera, depth:
     if not weights.any():
         return 1.0
     points = points.reshape(-1, 3)
-    pixels = np.rint(project_through(camera, points))
+    pixels = np.rint(camera.project(points))
     seen = np.asarray(((pixels >= 0) & (pixels < (camera.width, camera.height))).all(axis=1))
     columns, rows = pixels[seen].astype(int).T
     surface = depth[rows, columns]

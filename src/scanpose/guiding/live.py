@@ -16,11 +16,11 @@ from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
 from scanpose.sites import Site, storage
 from scanpose.sites.anchors import FILE, Anchors
-from scanpose.training.storage import model_path
+from scanpose.training.weights import model_path
 
 
 @dataclass(frozen=True, eq=False)
-class Edition:
+class SiteSnapshot:
     """One state of the site. A request keeps the one that it began with."""
 
     localizer: Localizer
@@ -71,12 +71,12 @@ class LiveSite:
         )
         return [_modified(file) for file in files]
 
-    def _prepare(self, localizer: Localizer, plans: dict[int, BarePlan] | None = None) -> Edition:
+    def _prepare(self, localizer: Localizer, plans: dict[int, BarePlan] | None = None) -> SiteSnapshot:
         """A trial photo loads every kernel, so that the first visitor does not wait."""
         site = localizer.site
         detector = Detector(localizer) if site.exhibits else None
         plans = plans or {floor.id: draw_bare_plan(site, floor.id) for floor in site.floors}
-        edition = Edition(
+        edition = SiteSnapshot(
             localizer, detector, Anchors.read(self._path), Wayfinder(site), plans, f"{sum(self._stamps):x}"
         )
         eye = site.walkable.points[site.walkable.clearance.argmax()] + np.array([0, 0, 1.5])

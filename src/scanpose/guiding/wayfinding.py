@@ -10,10 +10,10 @@ from scipy.spatial import KDTree
 
 from scanpose.analytics.measures import Measures
 from scanpose.geometry import Array
+from scanpose.navigation.keep_out import fence_off
+from scanpose.navigation.routes import QUICK, Router
+from scanpose.navigation.venue import viewing_spots
 from scanpose.runtime.errors import ScanposeError
-from scanpose.simulation.keep_out import fence_off
-from scanpose.simulation.routes import QUICK, Router
-from scanpose.simulation.venue import viewing_spots
 from scanpose.sites import Exhibit, Site
 
 _FARTHEST_FROM_FLOOR, _METRES_A_FLOOR, _USUAL_WALK = 6.0, 25.0, 12.0

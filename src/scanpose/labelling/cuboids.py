@@ -3,8 +3,8 @@
 import numpy as np
 
 from scanpose.geometry import Array, Camera, Cuboid, Pose
-from scanpose.labelling.frames import frame_at
 from scanpose.labelling.objects import object_at
+from scanpose.labelling.picture_edges import frame_at
 from scanpose.labelling.walls import Wall, fit_wall, surface_points
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.threads import map_ordered
@@ -69,7 +69,7 @@ def _wall_at(site: Site, eye: Array, point: Array) -> Wall | None:
     pose = Pose.looking_at(eye, point)
     focal = max(float(np.linalg.norm(point - eye)), 0.3) * _PATCH_PIXELS / _PATCH
     camera = Camera.from_focal(_PATCH_PIXELS, _PATCH_PIXELS, focal)
-    depth = site.renderer.render(pose, camera, colour=False, mask=False, workers=1).depth
+    depth = site.renderer.render(pose, camera, colour=False, mask=False).depth
     points, normals = surface_points(depth, camera, step=2)
     points, normals = pose.apply(points), normals @ pose.rotation.T
     near = np.linalg.norm(points - point, axis=1) < _PATCH / 2

@@ -32,7 +32,7 @@ class FloorGrid:
 
     @classmethod
     def around(cls, ground: Array, yaw: float, cell: float) -> FloorGrid:
-        turn = Pose.from_yaw((0, 0, 0), math.degrees(yaw)).rotation
+        turn = Pose.from_z_rotation((0, 0, 0), math.degrees(yaw)).rotation
         local = ground @ turn
         low, high = local.min(axis=0) - (MARGIN, MARGIN, 0), local.max(axis=0) + MARGIN
         cell = max(cell, math.sqrt(np.prod((high - low)[:2]) / MOST_CELLS))

@@ -19,8 +19,8 @@ from scanpose.formats.photos import read_still
 from scanpose.geometry import Array, Cuboid
 from scanpose.geometry.arrays import wrapped
 from scanpose.geometry.features import Features, FeatureTrees
-from scanpose.labelling.frames import frame_around
 from scanpose.labelling.likeness import LEAST_LIKENESS, Hanging, compare
+from scanpose.labelling.picture_edges import frame_around
 from scanpose.labelling.walls import Wall, WallView, cover_walls
 from scanpose.runtime.progress import track
 from scanpose.runtime.threads import map_ordered

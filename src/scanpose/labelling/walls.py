@@ -52,7 +52,7 @@ class Wall:
         for distance in (farthest, 0.8, 0.45, 0.25):
             eye = self.shifted(0, 0, -distance).site_from_wall
             probe = Camera(16, 16, 16 * distance / width, 16 * distance / height, 7.5, 7.5)
-            depth = renderer.render(eye, probe, colour=False, mask=False, workers=1).depth
+            depth = renderer.render(eye, probe, colour=False, mask=False).depth
             blocked = (depth > 0) & (depth < distance - min(_RELIEF, distance / 2))
             # Coming closer passes a pillar or the wall behind, but not the floor or a wall to the side.
             hidden[distance] = blocked.mean() + blocked[6:10, 6:10].mean() + 0.03 * len(hidden)
@@ -60,7 +60,7 @@ class Wall:
                 break
         distance = min(hidden, key=hidden.__getitem__)
         camera = Camera.from_focal(columns, rows, distance / pixel)
-        frame = renderer.render(self.shifted(0, 0, -distance).site_from_wall, camera, mask=False, workers=1)
+        frame = renderer.render(self.shifted(0, 0, -distance).site_from_wall, camera, mask=False)
         return WallView(self, camera, distance, frame.colour, frame.depth)
 
     def cuboid(self, low: Array, high: Array) -> Cuboid:
@@ -170,7 +170,7 @@ def _visible_walls(site: Site) -> tuple[Array, Array]:
         found = []
         for yaw in range(0, 360, 90):
             pose = Pose.from_angles(ground + np.array([0, 0, EYE_HEIGHT]), yaw)
-            depth = renderer.render(pose, _LOOKOUT, colour=False, mask=False, workers=1).depth
+            depth = renderer.render(pose, _LOOKOUT, colour=False, mask=False).depth
             points, normals = surface_points(depth, _LOOKOUT)
             distances = np.linalg.norm(points, axis=1)
             # The jump at an object's outline looks like a surface seen edge on.

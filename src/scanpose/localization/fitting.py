@@ -22,7 +22,7 @@ class Estimate:
     zoom: float = 1.0
 
     def moved(self, step: Array) -> "Estimate":
-        return Estimate(self.site_from_body.nudged(step), self.zoom * math.exp(step[6]))
+        return Estimate(self.site_from_body.perturbed(step), self.zoom * math.exp(step[6]))
 
     def carrying(self, mount: Pose) -> "Estimate":
         """The estimate of something fixed to the body."""

@@ -49,7 +49,7 @@ class Localizer:
         probe, points = Camera.from_fov(24, 24, 90), []
         rays = probe.unproject(np.argwhere(np.ones((24, 24)))[:, ::-1])
         for pose in views:
-            depth = self.site.renderer.render(pose, probe, colour=False, mask=False, workers=1).depth.ravel()
+            depth = self.site.renderer.render(pose, probe, colour=False, mask=False).depth.ravel()
             points.append(pose.apply(rays * depth[:, None])[depth > 0])
         landmarks, other = self._map.landmarks, copy.copy(self)
         descriptors = landmarks.descriptors.transpose(0, 2, 1).reshape(len(landmarks.positions), -1)
@@ -115,7 +115,7 @@ def as_shots(photo: Array | Sequence[Shot], camera: Camera | None) -> Sequence[S
     if len(shots) > 1 and not all(shot.camera and shot.vehicle_from_camera for shot in shots):
         raise ScanposeError(
             "Each camera of a rig needs its mount and its focal length. "
-            "Add fx,fy,cx,cy to the rig table, or give --camera or --fov."
+            "Add fx,fy,cx,cy to the rig table, or give `camera` or `fov`."
         )
     return shots
 

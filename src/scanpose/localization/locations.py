@@ -50,7 +50,7 @@ class Prior:
                 raise ScanposeError(f"{site.path} has no {kind} '{given}'. Choose one of: {choices}.")
         if self.position is None:
             if self.radius is not None:
-                raise ScanposeError("A radius needs a rough position to be around. Add --near X Y.")
+                raise ScanposeError("A radius needs a rough position to be around. Add `position`.")
             return
         if not (self._reach > 0 and all(map(math.isfinite, self.position))):
             raise ScanposeError("A rough position needs a finite x and y and a positive radius, in metres.")

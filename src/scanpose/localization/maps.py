@@ -10,7 +10,7 @@ from scanpose.localization.network import Head, Network
 from scanpose.sites import Site
 from scanpose.training.backbone import Backbone
 from scanpose.training.devices import for_inference, in_turn
-from scanpose.training.storage import built_model, model_path, write_model
+from scanpose.training.weights import built_model, model_path, write_model
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,13 +1,12 @@
 """A photo made ready for matching: undistorted, at the working size, and as a grey pyramid."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
 
-from scanpose.geometry import Array, Camera, Pose
+from scanpose.geometry import Array, Camera, Pose, PosedImage
 from scanpose.localization.patches import BORDER
 from scanpose.localization.space import EYE_LEVEL
 
@@ -37,8 +36,9 @@ class Query:
         if camera.lens != "pinhole":
             camera, sources, fractions = _undistortion(camera)
             pixels = cv2.remap(pixels, sources, fractions, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        if mount:
-            pixels, camera, mount = _turn_upright(pixels, camera, mount)
+        if mount:  # The map knows only upright views.
+            upright = PosedImage(pixels, camera, mount).upright()
+            pixels, camera, mount = upright.pixels, upright.camera, upright.pose
         height, width = (side - side % _MULTIPLE for side in pixels.shape[:2])
         above_floor = mount.position[2] if mount and mount.position[2] > 0.1 else EYE_LEVEL
         camera = replace(camera, width=width, height=height)
@@ -74,18 +74,6 @@ def halve(image: Array) -> Array:
 def smooth(image: Array) -> Array:
     """Takes out the sensor's noise and the render's jagged edges."""
     return cv2.GaussianBlur(image, (3, 3), 0.7)
-
-
-def _turn_upright(pixels: Array, camera: Camera, mount: Pose) -> tuple[Array, Camera, Pose]:
-    """Undo a sideways or upside-down mount, since the map knows only upright views."""
-    up_x, up_y, _ = mount.rotation[2]
-    for _ in range(round(math.atan2(up_x, -up_y) / (math.pi / 2)) % 4 if math.hypot(up_x, up_y) > 0.2 else 0):
-        pixels = cv2.rotate(pixels, cv2.ROTATE_90_COUNTERCLOCKWISE)
-        camera = Camera(
-            camera.height, camera.width, camera.fy, camera.fx, camera.cy, camera.width - 1 - camera.cx
-        )
-        mount = mount @ Pose(np.array([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]]), np.zeros(3))
-    return pixels, camera, mount
 
 
 @lru_cache(maxsize=32)

@@ -45,7 +45,7 @@ class Reference:
         self.query, self.level = query, level
         self.site_from_camera = estimate.site_from_body @ query.body_from_camera
         self.camera = estimate.zoomed(query.camera_at(level))
-        frame = renderer.render(self.site_from_camera, self.camera, mask=False, workers=1)
+        frame = renderer.render(self.site_from_camera, self.camera, mask=False)
         self.colour, self.depth = frame.colour, frame.depth
         self._pyramid = {level: (to_grey(frame.colour), (frame.depth > 0).astype(np.float32))}
         for coarser in range(level + 1, LEVELS):

@@ -11,12 +11,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from scanpose.geometry import Array
+from scanpose.localization.correspondences import Correspondences
 from scanpose.localization.fitting import Estimate
-from scanpose.localization.guesses import Guesses
 from scanpose.localization.network import PICTURE_SIDE, cell_centres
 from scanpose.localization.query import Query
 from scanpose.rendering import Renderer
-from scanpose.training.augmentation import spread_into_holes
+from scanpose.training.augmentation import inpaint_holes
 from scanpose.training.backbone import FINE_STRIDE, Backbone
 from scanpose.training.devices import in_turn
 
@@ -34,25 +34,25 @@ class Rematcher:
         self._pixels = query.camera.project(self._camera.unproject(centres))
 
     @in_turn()
-    def guess(self, estimate: Estimate) -> Guesses | None:
+    def guess(self, estimate: Estimate) -> Correspondences | None:
         """For each cell of the photo, the two most alike cells of the render at a camera's pose."""
         camera = estimate.zoomed(self._camera)
         size = camera.width + 2 * _MARGIN, camera.height + 2 * _MARGIN
         camera = replace(
             camera, width=size[0], height=size[1], cx=camera.cx + _MARGIN, cy=camera.cy + _MARGIN
         )
-        frame = self._renderer.render(estimate.site_from_body, camera, mask=False, workers=1)
+        frame = self._renderer.render(estimate.site_from_body, camera, mask=False)
         centres = cell_centres(*size, FINE_STRIDE)
         depths = frame.depth[centres[:, 1], centres[:, 0]]
         drawn = np.flatnonzero(depths)
         if len(drawn) < 20:
             return None
-        features = self._describe(spread_into_holes(frame.colour, frame.depth > 0))[drawn]
+        features = self._describe(inpaint_holes(frame.colour, frame.depth > 0))[drawn]
         logits = _SHARPNESS * self._features @ features.T
         # A pair counts when each cell prefers the other.
         chances, best = (logits.softmax(0) * logits.softmax(1)).topk(2)
         points = estimate.site_from_body.apply(camera.unproject(centres[drawn], depths[drawn]))
-        return Guesses(self._pixels, points[best.cpu().numpy()], chances.sqrt().float().cpu().numpy())
+        return Correspondences(self._pixels, points[best.cpu().numpy()], chances.sqrt().float().cpu().numpy())
 
     @in_turn()
     def _describe(self, picture: Array) -> Tensor:

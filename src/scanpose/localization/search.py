@@ -8,12 +8,12 @@ import numpy as np
 
 from scanpose.geometry import Array
 from scanpose.localization.alignment import Alignment, align
+from scanpose.localization.correspondences import Correspondences, match_landmarks
 from scanpose.localization.fitting import Estimate
-from scanpose.localization.guesses import Guesses, guess_landmarks
-from scanpose.localization.hypotheses import Hypotheses
 from scanpose.localization.maps import Map
 from scanpose.localization.network import PICTURE_SIDE
 from scanpose.localization.query import Query
+from scanpose.localization.ransac import Ransac
 from scanpose.localization.rematching import Rematcher
 from scanpose.localization.space import FreeSpace
 from scanpose.rendering import Renderer
@@ -72,22 +72,22 @@ class Search:
     def run(self, efforts: Sequence[Effort] = EFFORTS) -> list[Alignment]:
         """The poses that fit about equally well, the best first. Only hard photos get the greater efforts."""
         found: list[Alignment] = []
-        guesses: list[list[Guesses]] = [[] for _ in self.queries]
+        guesses: list[list[Correspondences]] = [[] for _ in self.queries]
         for effort in efforts:
             for query, looks in zip(self.queries, guesses, strict=True):
-                looks += [guess_landmarks(self.site_map, query, side) for side in effort.sides]
-                pooled = Guesses(*map(np.concatenate, zip(*looks, strict=True)))
+                looks += [match_landmarks(self.site_map, query, side) for side in effort.sides]
+                pooled = Correspondences(*map(np.concatenate, zip(*looks, strict=True)))
                 found = self._try_camera(query, pooled, effort, found)
                 if found and found[0].agreement > CONVINCING and found[0].evidence > CONVINCING_EVIDENCE:
                     return contenders(found)
         return contenders(found)
 
     def _try_camera(
-        self, query: Query, guesses: Guesses, effort: Effort, found: list[Alignment]
+        self, query: Query, guesses: Correspondences, effort: Effort, found: list[Alignment]
     ) -> list[Alignment]:
         """Add what one camera's guesses lead to. All cameras verify it."""
         mount = query.body_from_camera
-        hypotheses = Hypotheses(query, guesses, self.space, self.zoom_spread, LANDMARK_TOLERANCE)
+        hypotheses = Ransac(query, guesses, self.space, self.zoom_spread, LANDMARK_TOLERANCE)
         rematcher = (
             Rematcher(self.site_map.network.backbone, self.renderer, query) if effort.rematch else None
         )
@@ -119,7 +119,7 @@ class Search:
     def _rematched(self, rematcher: Rematcher, query: Query, estimate: Estimate) -> Estimate | None:
         if not (guesses := rematcher.guess(estimate)):
             return None
-        hypotheses = Hypotheses(query, guesses, self.space, self.zoom_spread, REMATCH_TOLERANCE)
+        hypotheses = Ransac(query, guesses, self.space, self.zoom_spread, REMATCH_TOLERANCE)
         return hypotheses.take(300, 0)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from scanpose.geometry import Array, Pose
+from scanpose.geometry.arrays import first_of_each
 from scanpose.geometry.camera import ONE_RAY
 from scanpose.sites import Site
 
@@ -13,19 +14,10 @@ MAX_REACH = 6.0
 """Metres from eye level over the walkable area, enough for a mast or for leaning over a large table."""
 
 
-def cube_numbers(points: Array, side: Array | float) -> Array:
-    """Numbers that are equal for (N, 3) points in the same cube of a grid."""
-    return np.asarray(((points - points.min(axis=0)) // side).astype(np.int64) @ [1 << 42, 1 << 21, 1])
-
-
 class FreeSpace:
     def __init__(self, site: Site) -> None:
         points = site.walkable.points
-        self._eyes = points[np.unique(cube_numbers(points, _SPACING), return_index=True)[1]] + (
-            0,
-            0,
-            EYE_LEVEL,
-        )
+        self._eyes = points[first_of_each(points // _SPACING)] + (0, 0, EYE_LEVEL)
         self._tree = KDTree(self._eyes)
         self._renderer = site.renderer
 
@@ -39,7 +31,7 @@ class FreeSpace:
         for eye in self._eyes[nearest[np.isfinite(distances)][::5]]:
             if position[2] > eye[2] - EYE_LEVEL:
                 ray = Pose.looking_at(eye, position)
-                depth = self._renderer.render(ray, ONE_RAY, colour=False, mask=False, workers=1).depth[0, 0]
+                depth = self._renderer.render(ray, ONE_RAY, colour=False, mask=False).depth[0, 0]
                 if not depth or depth > np.linalg.norm(position - eye):
                     return True
         return False

@@ -11,9 +11,9 @@ import numpy as np
 from scanpose.geometry import Array, Camera, Pose
 from scanpose.localization.alignment import Alignment
 from scanpose.localization.fitting import Estimate
+from scanpose.localization.kalman import Motion
 from scanpose.localization.localizer import Localizer, as_shots
 from scanpose.localization.locations import Location, Prior, Shot
-from scanpose.localization.motion import Motion
 from scanpose.localization.search import CONVINCING, EFFORTS, Search, contenders
 from scanpose.runtime.errors import ScanposeError
 

@@ -1,6 +1,8 @@
-"""The rasteriser: colour, depth and exhibit masks of a mesh, on the CPU."""
+"""Colour, depth and exhibit masks of a site: the renderer's interface, and a rasteriser of meshes."""
 
-from scanpose.rendering.renderer import Frame, Renderer
+from scanpose.rendering.frame import Frame
+from scanpose.rendering.mesh_renderer import MeshRenderer
+from scanpose.rendering.renderer import Renderer
 from scanpose.rendering.scene import drawing_order
 
-__all__ = ["Frame", "Renderer", "drawing_order"]
+__all__ = ["Frame", "MeshRenderer", "Renderer", "drawing_order"]

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from scanpose.geometry import Array, Camera, Mesh, Pose
-from scanpose.rendering.renderer import Frame, Renderer
+from scanpose.rendering.frame import Frame
+from scanpose.rendering.mesh_renderer import MeshRenderer
 from scanpose.runtime.kernels import kernel
 
 
@@ -13,7 +14,7 @@ class Sprite:
     """Only the pixels around it are drawn. It hides the exhibits behind it."""
 
     def __init__(self, mesh: Mesh) -> None:
-        self._renderer = Renderer(mesh)
+        self._renderer = MeshRenderer(mesh)
         self._bounds = np.array([mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)])
 
     def draw(self, frame: Frame, mesh_from_camera: Pose, camera: Camera) -> None:
@@ -24,7 +25,7 @@ class Sprite:
             crop = replace(
                 camera, width=right - left, height=bottom - top, cx=camera.cx - left, cy=camera.cy - top
             )
-            layer = self._renderer.render(mesh_from_camera, crop, mask=False, workers=1)
+            layer = self._renderer.render(mesh_from_camera, crop, mask=False)
             _merge(frame.colour, frame.depth, frame.mask, layer.colour, layer.depth, left, top)
 
 

@@ -9,9 +9,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from scanpose.geometry import Array, Camera, Pose
-from scanpose.geometry.lenses import image_rays
+from scanpose.rendering.frame import Frame
 from scanpose.rendering.pixels import flat, pack, unpack
-from scanpose.rendering.renderer import Frame
 from scanpose.rendering.textures import filter_texels
 from scanpose.runtime import simd
 from scanpose.runtime.kernels import inlined, kernel
@@ -21,6 +20,7 @@ _WIDEST_VIEW = 1.6
 """The tangent of the widest angle from the axis for which one pinhole view is less work than several."""
 _NEAREST = 0.5
 """Metres. The views' margins allow for the parallax of surfaces this close."""
+_GLOBAL_SHUTTER = np.zeros(6)
 _TURNS = [(0, 0), (90, 0), (-90, 0), (0, 90), (0, -90), (180, 0)]
 _CUBE = np.array(
     [
@@ -38,8 +38,11 @@ class _View(NamedTuple):
     """the least and greatest x / z and y / z of its rays"""
 
 
-def expose(
-    draw: Callable[[Pose, Camera], Frame], site_from_camera: Pose, camera: Camera, readout: Array
+def resample_lens(
+    draw: Callable[[Pose, Camera], Frame],
+    site_from_camera: Pose,
+    camera: Camera,
+    readout: Array = _GLOBAL_SHUTTER,
 ) -> Frame:
     """A frame through any lens, from a function that draws pinhole views.
 
@@ -74,7 +77,7 @@ def expose(
 @lru_cache(maxsize=16)
 def _views(camera: Camera) -> tuple[Array, list[_View]]:
     """Rows of each pixel's ray and its side of the cube or -1, and the part of each side that is needed."""
-    rays = image_rays(camera)
+    rays = camera.image_rays()
     wide = camera.lens != "pinhole" and (np.abs(rays[..., :2]) > _WIDEST_VIEW * rays[..., 2:]).any()
     sides = np.nan_to_num(rays @ _CUBE[:, :, 2].T).argmax(axis=2) if wide else 0
     owners = np.where(np.isnan(rays[..., 2]), -1, sides)

@@ -11,13 +11,28 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_THREAD = threading.local()
+
+
+def spare_cores() -> int:
+    """How many cores the caller may spread one item over: just its own, if it is one of several workers."""
+    return 1 if getattr(_THREAD, "is_worker", False) else CORES
+
+
+def become_worker() -> None:
+    """Mark this thread as one of several that each have their own items."""
+    _THREAD.is_worker = True
+
+
+if hasattr(os, "register_at_fork"):  # A forked child, such as a DataLoader's, has lost the pools' threads.
+    os.register_at_fork(after_in_child=become_worker)
 
 
 def map_ordered(work: Callable[[T], R], items: Iterable[T], workers: int | None = None) -> Iterator[R]:
     """Like `map` on several threads, running only a little ahead so that memory stays flat."""
     workers = workers or CORES
     pending: deque[Future[R]] = deque()
-    pool, owner = ThreadPoolExecutor(workers), threading.current_thread()
+    pool, owner = ThreadPoolExecutor(workers, initializer=become_worker), threading.current_thread()
     try:
         for item in items:
             pending.append(pool.submit(work, item))

@@ -29,7 +29,7 @@ def sample(
         return create_site(site, *build_museum(art=art, rooms=rooms, seed=seed))
     build, usual, allowed = workplace
     if art is not None:
-        raise ScanposeError(f"A sample {kind} hangs no pictures. Leave --art out, or make a museum.")
+        raise ScanposeError(f"A sample {kind} hangs no pictures. Leave `art` out, or make a museum.")
     if rooms is not None and rooms not in allowed:
         raise ScanposeError(f"A sample {kind} cannot have {rooms} rooms. Give {allowed[0]} to {allowed[-1]}.")
     return create_site(site, *build(rooms or usual, seed))

@@ -82,7 +82,7 @@ def _furnish(room: Interior, rng: Generator) -> list[tuple[str, Mesh]]:
     for x in np.array([1.6, 4.3]) + rng.uniform(-0.25, 0.25, 2):
         _desk(room, east, x, rng)
         seat = east.site_from_face.apply((x + rng.uniform(-0.3, 0.3), 0.004, 1.15))
-        loose.append(("Chair", props.chair(rng).moved(Pose.from_yaw(seat, rng.normal(0, 20)))))
+        loose.append(("Chair", props.chair(rng).moved(Pose.from_z_rotation(seat, rng.normal(0, 20)))))
     near, far = (4.3, 1.9) if outer is south else (1.8, 4.2)
     _whiteboard(room, west, west.width - near + rng.uniform(-0.3, 0.3), rng)
     _shelves(room, west, west.width - far + rng.uniform(-0.3, 0.3), rng)

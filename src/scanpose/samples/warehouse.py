@@ -93,7 +93,11 @@ def _rack(hall: Interior, number: int, rng: Generator) -> Iterator[tuple[str, Me
             )
     for start, slot, z in itertools.product(ends[:-1], range(3), _SHELVES):
         if rng.random() < 0.8:
-            yield "Stock", props.pallet(rng), Pose.from_yaw((x, start + 0.52 + 0.88 * slot, z + 0.004), 0)
+            yield (
+                "Stock",
+                props.pallet(rng),
+                Pose.from_z_rotation((x, start + 0.52 + 0.88 * slot, z + 0.004), 0),
+            )
 
 
 def _furniture(area: Rect, rng: Generator) -> Iterator[tuple[str, Mesh, Pose]]:
@@ -107,7 +111,7 @@ def _furniture(area: Rect, rng: Generator) -> Iterator[tuple[str, Mesh, Pose]]:
         ("Pallet", props.pallet),
     ]
     for (x, y, yaw), (name, make) in zip(spots, itertools.cycle(kinds)):
-        yield name, make(rng), Pose.from_yaw((x, y, 0.004), round(yaw + rng.normal(0, 8)))
+        yield name, make(rng), Pose.from_z_rotation((x, y, 0.004), round(yaw + rng.normal(0, 8)))
 
 
 def _walls(hall: Interior, open_from: float, rng: Generator) -> None:

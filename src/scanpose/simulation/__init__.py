@@ -1,11 +1,11 @@
 """Agents that move through a site, and the datasets rendered along their walks."""
 
+from scanpose.navigation.itinerary import plan_visit
+from scanpose.navigation.venue import survey_venue
 from scanpose.simulation.agents import Agent, Conveyor, Forklift, Grid, Meander, Visitor, Wanderer
 from scanpose.simulation.conditions import Conditions
 from scanpose.simulation.mounts import Mount, ring
 from scanpose.simulation.recording import simulate
-from scanpose.simulation.venue import survey_venue
-from scanpose.simulation.visit import plan_visit
 
 __all__ = [
     "Agent",

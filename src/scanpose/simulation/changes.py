@@ -9,13 +9,13 @@ from scipy.spatial import KDTree
 
 from scanpose.geometry import Array, Cuboid, Mesh, Pose
 from scanpose.geometry.cutting import cut_out
-from scanpose.rendering import Renderer
+from scanpose.navigation.keep_out import fence_off
+from scanpose.navigation.venue import facing_of
+from scanpose.rendering import MeshRenderer
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
 from scanpose.samples.kit import props
 from scanpose.simulation.conditions import Conditions
-from scanpose.simulation.keep_out import fence_off
-from scanpose.simulation.venue import facing_of
 from scanpose.sites import KeepOut, Site
 
 _REMOVED, _MOVED, _REHUNG, _AREA_AN_ADDITION = 0.1, 0.15, 0.2, 60
@@ -60,7 +60,7 @@ def change_site(site: Site, conditions: Conditions, seed: int, cameras: Array | 
     ]
     labels = site.labels.model_copy(update={"exhibits": left, "keep_out": site.labels.keep_out + floor.taken})
     changed = site.with_labels(labels)
-    changed.mesh, changed.renderer = mesh, Renderer(mesh, [exhibit.cuboid for exhibit in left])
+    changed.mesh, changed.renderer = mesh, MeshRenderer(mesh, [exhibit.cuboid for exhibit in left])
     return Changed(changed, exhibits, cuboids)
 
 
@@ -88,8 +88,8 @@ class _Floor:
         if not len(free):
             return None
         spot = self._random.choice(free)
-        place = Pose.from_yaw(self._points[spot] + (0, 0, _LIFT), self._random.uniform(0, 360))
-        move = place @ Pose.from_yaw(-centre, 0)
+        place = Pose.from_z_rotation(self._points[spot] + (0, 0, _LIFT), self._random.uniform(0, 360))
+        move = place @ Pose.from_z_rotation(-centre, 0)
         near = self._within(self._points[spot], self._room.max() + radius + 2 * _PASSAGE)
         apart = np.linalg.norm(self._points[near] - self._points[spot], axis=1)
         self._room[near] = np.minimum(self._room[near], apart - radius - 2 * _PASSAGE)
@@ -145,12 +145,12 @@ def _rearrange(site: Site, conditions: Conditions, floor: _Floor, random: np.ran
             moves += [(a, _base(b) @ _base(a).inverse()) for a, b in ((cuboid, other), (other, cuboid))]
         else:
             waiting[kind] = cuboid
-    turned = Pose.from_yaw((0, 0, 0), 180)
+    turned = Pose.from_z_rotation((0, 0, 0), 180)
     return moves + [(cuboid, _base(cuboid) @ turned @ _base(cuboid).inverse()) for cuboid in waiting.values()]
 
 
 def _base(cuboid: Cuboid) -> Pose:
-    return cuboid.site_from_cuboid @ Pose.from_yaw((0, 0, -cuboid.size[2] / 2), 0)
+    return cuboid.site_from_cuboid @ Pose.from_z_rotation((0, 0, -cuboid.size[2] / 2), 0)
 
 
 def _rehang(site: Site, strength: float, random: np.random.Generator) -> dict[int, _Move]:
@@ -177,4 +177,4 @@ def _hook(site: Site, index: int) -> Pose:
     """The middle of a picture's front, with x pointing into the room."""
     cuboid = site.exhibits[index].cuboid
     turned = replace(cuboid, yaw=facing_of(site, index)).site_from_cuboid
-    return turned @ Pose.from_yaw((min(cuboid.size[:2]) / 2, 0, 0), 0)
+    return turned @ Pose.from_z_rotation((min(cuboid.size[:2]) / 2, 0, 0), 0)

@@ -12,16 +12,17 @@ from typing import Any
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.extras import require_extra
 from scanpose.runtime.progress import log
-from scanpose.simulation.studio import Encoded, Studio, Take
+from scanpose.runtime.threads import become_worker
+from scanpose.simulation.frame_renderer import EncodedFrame, FrameRenderer, FrameSpec
 
 _TAKES_A_TASK, _TASKS_A_CORE, _RETRIES = 32, 2, 20
-_OPEN: dict[str, Studio] = {}
+_OPEN: dict[str, FrameRenderer] = {}
 """In a worker, the studio of the run that it last served."""
 
 
 @contextmanager
 def connected(address: str) -> Iterator[None]:
-    require_extra("ray", "ray", "--ray")
+    require_extra("ray", "ray", "`ray`")
     import ray
 
     if ray.is_initialized():
@@ -40,16 +41,16 @@ def connected(address: str) -> Iterator[None]:
         ray.shutdown()
 
 
-def encode_remotely(studio: Studio, takes: Iterable[Take]) -> Iterator[Encoded]:
+def encode_remotely(frame_renderer: FrameRenderer, specs: Iterable[FrameSpec]) -> Iterator[EncodedFrame]:
     """In order. Ray runs a task again elsewhere if its worker or its machine dies."""
     import ray
 
     task: Any = ray.remote(max_retries=_RETRIES, scheduling_strategy="SPREAD")(_encode)
     # Inside a list, a reference is fetched only by the workers that ask for it.
-    job = uuid.uuid4().hex, metadata.version("scanpose"), [ray.put(studio)]
-    takes, pending = iter(takes), deque[Any]()
+    job = uuid.uuid4().hex, metadata.version("scanpose"), [ray.put(frame_renderer)]
+    specs, pending = iter(specs), deque[Any]()
     try:
-        while (batch := list(itertools.islice(takes, _TAKES_A_TASK))) or pending:
+        while (batch := list(itertools.islice(specs, _TAKES_A_TASK))) or pending:
             pending += [task.remote(*job, batch)] if batch else []
             if not batch or len(pending) > _TASKS_A_CORE * ray.cluster_resources().get("CPU", 1):
                 yield from ray.get(pending.popleft())
@@ -60,12 +61,13 @@ def encode_remotely(studio: Studio, takes: Iterable[Take]) -> Iterator[Encoded]:
         ) from error
 
 
-def _encode(run: str, version: str, shared: list[Any], takes: list[Take]) -> list[Encoded]:
+def _encode(run: str, version: str, shared: list[Any], specs: list[FrameSpec]) -> list[EncodedFrame]:
     import ray
 
+    become_worker()
     if run not in _OPEN:
         if metadata.version("scanpose") != version:
             raise RuntimeError(f"A worker has scanpose {metadata.version('scanpose')}, not {version}.")
         _OPEN.clear()
         _OPEN[run] = ray.get(shared[0])
-    return [_OPEN[run].encode(take) for take in takes]
+    return [_OPEN[run].encode(spec) for spec in specs]

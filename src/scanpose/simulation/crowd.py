@@ -7,12 +7,12 @@ from functools import cache
 import numpy as np
 
 from scanpose.geometry import Array, Camera, Pose
+from scanpose.navigation.keep_out import fence_off
+from scanpose.navigation.routes import Router
 from scanpose.rendering import Frame
 from scanpose.rendering.layers import Sprite
 from scanpose.samples.kit import props
 from scanpose.simulation.conditions import Conditions
-from scanpose.simulation.keep_out import fence_off
-from scanpose.simulation.routes import Router
 from scanpose.sites import Site
 from scanpose.sites.cells import roomy_cells
 
@@ -49,7 +49,7 @@ class Crowd:
             walking = after[member, 4] > before[member, 4]
             swing = _SWINGS[round(2 + 2 * walking * math.sin(math.tau * walked / _STRIDE))]
             figure = _figure(member % _LOOKS, swing if member < self.people else None)
-            figure.draw(frame, Pose.from_yaw((x, y, z), yaw).inverse() @ site_from_camera, camera)
+            figure.draw(frame, Pose.from_z_rotation((x, y, z), yaw).inverse() @ site_from_camera, camera)
 
 
 def gather_crowd(site: Site, conditions: Conditions, seed: int) -> Crowd | None:

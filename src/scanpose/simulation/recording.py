@@ -23,10 +23,10 @@ from scanpose.simulation import cluster
 from scanpose.simulation.agents import Agent
 from scanpose.simulation.conditions import Conditions
 from scanpose.simulation.draft import ENTRY, Draft, is_finished, require_usable
+from scanpose.simulation.frame_renderer import EncodedFrame
 from scanpose.simulation.mounts import Mount
-from scanpose.simulation.recipes import make_recipe, require_range
+from scanpose.simulation.options import read_options, require_range
 from scanpose.simulation.scenario import Scenario
-from scanpose.simulation.studio import Encoded
 from scanpose.sites import Site, open_site
 
 MOST_WORKERS = 1_024
@@ -60,12 +60,12 @@ def simulate(
     cluster at the address `ray`, and after a stopped run is resumed by the same call.
     """
     require_range("workers", workers, 1, MOST_WORKERS)
-    options = {"frames": frames, "stride": stride, "seed": seed, "masks": masks, "odometry": odometry}
-    recipe = make_recipe(config, agent=agent, camera=camera, rig=rig, conditions=conditions, **options)
+    given = {"frames": frames, "stride": stride, "seed": seed, "masks": masks, "odometry": odometry}
+    options = read_options(config, agent=agent, camera=camera, rig=rig, conditions=conditions, **given)
     site, folder = open_site(site), Path(dataset)
     require_usable(folder)
     with cluster.connected(ray) if ray else contextlib.nullcontext():
-        return record(Scenario(site, recipe, poses), folder, workers, remote=bool(ray))
+        return record(Scenario(site, options, poses), folder, workers, remote=bool(ray))
 
 
 def record(scenario: Scenario, folder: Path, workers: int | None = None, remote: bool = False) -> Dataset:
@@ -101,7 +101,8 @@ def _forecast(scenario: Scenario, frames: int, folder: Path, workers: int | None
 
     def size(number: int) -> int:
         return sum(
-            -(-len(file) // _BLOCK) * _BLOCK for file in scenario.studio.encode(scenario.take(number)).files
+            -(-len(file) // _BLOCK) * _BLOCK
+            for file in scenario.frame_renderer.encode(scenario.frame_spec(number)).files
         )
 
     needed = frames * float(np.mean(list(map_ordered(size, trials, workers))))
@@ -117,8 +118,10 @@ def _forecast(scenario: Scenario, frames: int, folder: Path, workers: int | None
         )
     duration = datetime.timedelta(seconds=round(1.2 * seconds))
     log.info(f"{frames:,} frames: about {needed / 1e9:,.2f} GB, and {duration} on this machine")
-    empty = np.mean([np.mean(scenario.studio.photograph(scenario.take(n)).depth == 0) for n in trials])
-    if empty > _MOSTLY_EMPTY and not scenario.recipe.conditions.backdrop:
+    empty = np.mean(
+        [np.mean(scenario.frame_renderer.photograph(scenario.frame_spec(n)).depth == 0) for n in trials]
+    )
+    if empty > _MOSTLY_EMPTY and not scenario.options.conditions.backdrop:
         log.warning(
             f"About {empty:.0%} of each frame is black, where nothing was scanned. See 'scanpose health'."
         )
@@ -130,17 +133,21 @@ def _render(scenario: Scenario, draft: Draft, workers: int | None, remote: bool)
         log.info(f"Resuming after {left.start:,} of {len(scenario):,} frames")
         _forecast(scenario, len(left), draft.folder, workers)
 
-    def store(number: int, frame: Encoded) -> _Entry:
+    def store(number: int, frame: EncodedFrame) -> _Entry:
         store_frame(draft.folder, scenario.name(number), frame.files)
         return frame.exhibit, frame.distance, sum(map(len, frame.files))
 
     def job(first: int) -> list[_Entry]:
         numbers = range(first, min(first + _FRAMES_A_JOB, left.stop))
-        return [store(number, scenario.studio.encode(scenario.take(number))) for number in numbers]
+        return [
+            store(number, scenario.frame_renderer.encode(scenario.frame_spec(number))) for number in numbers
+        ]
 
     entries: Iterator[_Entry]
     if remote:
-        entries = map(store, left, cluster.encode_remotely(scenario.studio, map(scenario.take, left)))
+        entries = map(
+            store, left, cluster.encode_remotely(scenario.frame_renderer, map(scenario.frame_spec, left))
+        )
     else:
         entries = (entry for done in map_ordered(job, left[::_FRAMES_A_JOB], workers) for entry in done)
     with draft.journal.open("ab", buffering=ENTRY.itemsize * 32) as journal:

@@ -18,11 +18,11 @@ from scanpose.formats.poses import PoseTable, read_poses
 from scanpose.geometry import Array, Pose
 from scanpose.rendering import Frame
 from scanpose.runtime.errors import ScanposeError
-from scanpose.simulation import shots
+from scanpose.simulation import timeline
 from scanpose.simulation.changes import change_site
 from scanpose.simulation.crowd import gather_crowd
-from scanpose.simulation.recipes import MOST_FRAMES, Recipe
-from scanpose.simulation.studio import Studio, Take
+from scanpose.simulation.frame_renderer import FrameRenderer, FrameSpec
+from scanpose.simulation.options import MOST_FRAMES, SimulationOptions
 from scanpose.simulation.wheels import measure_odometry
 from scanpose.sites import Site
 
@@ -34,30 +34,32 @@ SECONDS_A_STILL = 37.0
 class Scenario:
     """Frames are numbered moment by moment, and within a moment camera by camera."""
 
-    def __init__(self, site: Site, recipe: Recipe, poses: PoseTable | PathLike | Array | None = None) -> None:
+    def __init__(
+        self, site: Site, options: SimulationOptions, poses: PoseTable | PathLike | Array | None = None
+    ) -> None:
         """`poses` may also be moments that were planned already."""
-        self.recipe, self._scanned, conditions = recipe, site, recipe.conditions
-        self.cameras = [mount.camera or recipe.camera for mount in recipe.rig] or [recipe.camera]
-        height = getattr(recipe.agent, "height", _USUAL_HEIGHT)
-        self.mounts = {mount.name: mount.vehicle_from_camera(height) for mount in recipe.rig}
+        self.options, self._scanned, conditions = options, site, options.conditions
+        self.cameras = [mount.camera or options.camera for mount in options.rig] or [options.camera]
+        height = getattr(options.agent, "height", _USUAL_HEIGHT)
+        self.mounts = {mount.name: mount.vehicle_from_camera(height) for mount in options.rig}
         self._eye_from_vehicle = Pose.from_angles((0, 0, height), 0).inverse()
         self._eye_from_cameras = [self._eye_from_vehicle @ mount for mount in self.mounts.values()]
-        count = recipe.frames and -(-recipe.frames // len(self.cameras))
+        count = options.frames and -(-options.frames // len(self.cameras))
         self._names: list[str] | None = None
         self._walks: list[Any] | None = None
         if poses is None:
-            self.changed = change_site(site, conditions, recipe.seed)
+            self.changed = change_site(site, conditions, options.seed)
             most = MOST_FRAMES // len(self.cameras)
-            self.moments = shots.from_agent(
-                self.changed.site, recipe.agent, recipe.seed, count, recipe.stride, most
+            self.moments = timeline.from_agent(
+                self.changed.site, options.agent, options.seed, count, options.stride, most
             )
         else:
             self.moments = poses if isinstance(poses, np.ndarray) else self._from_table(poses, count)
-            self.changed = change_site(site, conditions, recipe.seed, self.moments["position"])
+            self.changed = change_site(site, conditions, options.seed, self.moments["position"])
         changed = self.changed.site
-        crowd, boxes = gather_crowd(changed, conditions, recipe.seed), recipe.masks == "cuboids"
-        self.studio = Studio(
-            changed.mesh, self.changed.cuboids, crowd, conditions, recipe.seed, boxes, changed.renderer
+        crowd, boxes = gather_crowd(changed, conditions, options.seed), options.masks == "cuboids"
+        self.frame_renderer = FrameRenderer(
+            changed.mesh, self.changed.cuboids, crowd, conditions, options.seed, boxes, changed.renderer
         )
         has_walks = self._names is None or self._walks is not None
         self.columns = (
@@ -67,21 +69,21 @@ class Scenario:
         )
 
     def __len__(self) -> int:
-        return self.recipe.frames or len(self.moments) * len(self.cameras)
+        return self.options.frames or len(self.moments) * len(self.cameras)
 
-    def take(self, number: int) -> Take:
+    def frame_spec(self, number: int) -> FrameSpec:
         row, camera = divmod(number, len(self.cameras))
         time, _, rotation, position, velocity = self.moments[row].item()
         pose, velocity = Pose(rotation, position), velocity.astype(float)
         if self.mounts:
             pose = pose @ self._eye_from_cameras[camera]
             velocity[3:] += np.cross(velocity[:3], pose.position - position)
-        return Take(
+        return FrameSpec(
             number, row * SECONDS_A_STILL if math.isnan(time) else time, pose, velocity, self.cameras[camera]
         )
 
     def frame(self, number: int) -> Frame:
-        return self.studio.photograph(self.take(number))
+        return self.frame_renderer.photograph(self.frame_spec(number))
 
     def colour(self, number: int) -> Array:
         return self.frame(number).colour
@@ -99,14 +101,14 @@ class Scenario:
     def name(self, number: int) -> str:
         row, camera = divmod(number, len(self.cameras))
         name = self.moment_name(row)
-        return f"{self.recipe.rig[camera].name}/{name}" if self.mounts else name
+        return f"{self.options.rig[camera].name}/{name}" if self.mounts else name
 
     def moment_name(self, row: int) -> str:
         return self._names[row] if self._names else f"{row:06d}"
 
     def record(self, number: int, exhibit: int = 0, distance: float = math.nan) -> Record:
         """A frame's row, given the mask's value at its centre and the distance to that."""
-        (row, camera), pose = divmod(number, len(self.cameras)), self.take(number).site_from_camera
+        (row, camera), pose = divmod(number, len(self.cameras)), self.frame_spec(number).site_from_camera
         floor = self._scanned.floor_at(pose.position)
         room = self._scanned.room_at(pose.position[:2], floor)
         cells = {
@@ -115,7 +117,7 @@ class Scenario:
             "exhibit": self.changed.exhibits[exhibit - 1]["id"] if exhibit else None,
             "exhibit_distance": round(distance, 4) if exhibit else None,
             "walk": self._walk(row),
-            "camera": self.recipe.rig[camera].name if self.mounts else None,
+            "camera": self.options.rig[camera].name if self.mounts else None,
         }
         return Record(self.name(number), self._time(row), pose, cells)
 
@@ -126,8 +128,8 @@ class Scenario:
             yield Record(self.moment_name(row), self._time(row), pose, {"walk": self._walk(row)})
 
     def odometry(self) -> Odometry | None:
-        strength, moments = self.recipe.odometry, self.moments
-        if strength is None and not (self._names is None and getattr(self.recipe.agent, "wheeled", False)):
+        strength, moments = self.options.odometry, self.moments
+        if strength is None and not (self._names is None and getattr(self.options.agent, "wheeled", False)):
             return None
         if not (np.diff(moments["time"]) > 0).all():
             raise ScanposeError(
@@ -137,28 +139,28 @@ class Scenario:
         feet = moments["position"] + moments["rotation"] @ self._eye_from_vehicle.position
         states = np.column_stack([feet[:, :2], np.arctan2(forward[:, 1], forward[:, 0])])
         read = measure_odometry(
-            states, moments["walk"], 1 if strength is None else strength, self.recipe.seed
+            states, moments["walk"], 1 if strength is None else strength, self.options.seed
         )
         images = [f"images/{self.moment_name(row)}.jpg" for row in range(len(moments))]
         return Odometry(read * (1, 1, 180 / math.pi), images, moments["time"])
 
     def manifest(self) -> Manifest:
-        recipe, agent, exhibits = self.recipe, self.recipe.agent, self.changed.exhibits
-        settings: dict[str, Any] = {"frames": recipe.frames, "stride": recipe.stride, "agent": None}
+        options, agent, exhibits = self.options, self.options.agent, self.changed.exhibits
+        settings: dict[str, Any] = {"frames": options.frames, "stride": options.stride, "agent": None}
         if self._names is None:
             settings |= {"agent": type(agent).__name__.lower(), "fps": agent.fps}
             if is_dataclass(agent) and not isinstance(agent, type):
                 settings |= to_jsonable_python(asdict(agent), fallback=repr)
-        settings |= {"conditions": {name: value for name, value in vars(recipe.conditions).items() if value}}
-        settings |= {"masks": recipe.masks, "odometry": recipe.odometry}
-        if recipe.masks == "cuboids":
+        settings |= {"conditions": {name: value for name, value in vars(options.conditions).items() if value}}
+        settings |= {"masks": options.masks, "odometry": options.odometry}
+        if options.masks == "cuboids":
             colours = semantic_colours(len(exhibits))[1:].tolist()
             exhibits = [
                 exhibit | {"colour": colour} for exhibit, colour in zip(exhibits, colours, strict=True)
             ]
         manifest = Manifest(
             frames=len(self),
-            seed=recipe.seed,
+            seed=options.seed,
             settings=settings,
             scan_digest=self._scanned.scan_digest,
             cameras=self.cameras,
@@ -184,10 +186,10 @@ class Scenario:
             (poses, "The pose table") if isinstance(poses, PoseTable) else (read_poses(poses), str(poses))
         )
         names, conditions = (
-            shots.rows_to_render(table, source, count, self.recipe.stride),
-            self.recipe.conditions,
+            timeline.rows_to_render(table, source, count, self.options.stride),
+            self.options.conditions,
         )
-        self._names, moments = list(names.values()), shots.from_table(table, names)
+        self._names, moments = list(names.values()), timeline.from_table(table, names)
         if "walk" in table.columns:
             self._walks = [table.columns["walk"][row] for row in names]
             moments["walk"] = np.unique(np.array(self._walks, str), return_inverse=True)[1]

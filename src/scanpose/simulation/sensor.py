@@ -8,7 +8,6 @@ import numpy as np
 
 from scanpose.formats.datasets import JPEG_QUALITY
 from scanpose.geometry import Array, Camera, Pose
-from scanpose.geometry.lenses import image_rays
 from scanpose.rendering import Frame
 from scanpose.simulation.conditions import Conditions
 
@@ -71,7 +70,7 @@ class Sensor:
             return np.zeros((1, 1, 3))
         first = min(_LIGHT_STEP, camera.width, camera.height) // 2
         some = np.s_[first::_LIGHT_STEP, first::_LIGHT_STEP]
-        rays = np.nan_to_num(image_rays(camera)[some])
+        rays = np.nan_to_num(camera.image_rays()[some])
         points = rays * (frame.depth[some] / np.maximum(rays[..., 2], 1e-3))[..., None]
         phases = (site_from_camera.position @ self._waves + self._phases[3]) % math.tau
         waves = (site_from_camera.rotation.T @ self._waves).astype(np.float32)

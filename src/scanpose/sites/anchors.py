@@ -28,7 +28,7 @@ class Tie(BaseModel):
 
     @property
     def other_from_site(self) -> Pose:
-        return Pose.from_yaw(self.origin, self.yaw)
+        return Pose.from_z_rotation(self.origin, self.yaw)
 
 
 class EarthTie(Tie):
@@ -120,7 +120,7 @@ def _fit(table: Table, own: Array, other: Array, kind: str) -> Tie:
             "Check the units, and that the columns are not swapped."
         )
     yaw = math.degrees(np.angle(np.vdot(a, b)))
-    origin = other.mean(axis=0) - Pose.from_yaw((0, 0, 0), yaw).apply(own.mean(axis=0))
+    origin = other.mean(axis=0) - Pose.from_z_rotation((0, 0, 0), yaw).apply(own.mean(axis=0))
     errors = np.abs(a * np.exp(1j * math.radians(yaw)) - b)
     if errors.max() > _MOST_ERROR[kind]:
         raise table.mistake(

@@ -10,10 +10,10 @@ from scanpose.geometry import Mesh
 from scanpose.rendering import drawing_order
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import mesh_files, storage
-from scanpose.sites.frame import AS_IT_IS, ScanFrame
 from scanpose.sites.label_files import read_labels
 from scanpose.sites.labels import Labels
 from scanpose.sites.plan import draw_plan
+from scanpose.sites.scan_frame import AS_IT_IS, ScanFrame
 from scanpose.sites.site import Site
 from scanpose.sites.walkable import Floor, find_walkable
 

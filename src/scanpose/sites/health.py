@@ -10,7 +10,7 @@ from scanpose.geometry.surfaces import resolution
 from scanpose.runtime.progress import counted
 from scanpose.runtime.threads import map_ordered
 from scanpose.sites.cells import cells_within, standpoints
-from scanpose.sites.interior import SMALLEST_PART_M2
+from scanpose.sites.indoors import SMALLEST_PART_M2
 from scanpose.sites.site import Site
 from scanpose.sites.surface import EYE_HEIGHT
 from scanpose.sites.upright import survey
@@ -110,9 +110,7 @@ def check_health(site: Site) -> Health:
 
     def missing(ground: Array) -> float:
         poses = (Pose.from_angles(ground + np.array([0, 0, EYE_HEIGHT]), yaw) for yaw in range(0, 360, 90))
-        depths = [
-            renderer.render(pose, _LOOKOUT, colour=False, mask=False, workers=1).depth for pose in poses
-        ]
+        depths = [renderer.render(pose, _LOOKOUT, colour=False, mask=False).depth for pose in poses]
         return float(np.mean(np.equal(depths, 0)))
 
     shares = np.array(list(map_ordered(missing, walkable.points[cells])))

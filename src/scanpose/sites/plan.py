@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 
 from scanpose.formats.overlays import sans_font
 from scanpose.geometry import Array, Camera, Mesh, Pose
-from scanpose.rendering import Renderer
+from scanpose.rendering import MeshRenderer
 from scanpose.runtime.errors import choose
 from scanpose.sites.site import Site
 from scanpose.sites.walkable import Floor
@@ -112,7 +112,7 @@ def draw_from_above(site: Site, storey: Floor, ground: Array) -> Plan:
     focal = distance * plan.pixels_per_metre
     above = np.array([(left + right) / 2, (bottom + top) / 2, storey.elevation + distance])
     camera = Camera.from_focal(width, height, focal)
-    view = Renderer(cutaway).render(Pose(np.diag([1.0, -1.0, -1.0]), above), camera, mask=False)
+    view = MeshRenderer(cutaway).render(Pose(np.diag([1.0, -1.0, -1.0]), above), camera, mask=False)
     lightened = (255 * (0.12 + 0.88 * np.linspace(0, 1, 256) ** 0.9)).astype(np.uint8)
     np.copyto(plan.image, lightened[view.colour], where=view.depth[..., None] > 0)
     return plan

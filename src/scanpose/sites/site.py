@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 from scanpose.formats.folders import PathLike
 from scanpose.geometry import Array, Camera, Mesh, Pose
 from scanpose.geometry.camera import ONE_RAY
-from scanpose.rendering import Renderer
+from scanpose.rendering import MeshRenderer, Renderer
 from scanpose.sites import mesh_files, storage
 from scanpose.sites.label_files import read_labels
 from scanpose.sites.labels import Exhibit, Labels, Room
@@ -71,7 +71,7 @@ class Site:
     @cached_property
     def renderer(self) -> Renderer:
         order = mesh_files.read_order(self.path / storage.MODEL, self.mesh)
-        return Renderer(self.mesh, [exhibit.cuboid for exhibit in self.exhibits], order)
+        return MeshRenderer(self.mesh, [exhibit.cuboid for exhibit in self.exhibits], order)
 
     @cached_property
     def rooms(self) -> list[Room]:
@@ -128,7 +128,7 @@ class Site:
         if not self.exhibits:
             return None, None
         ray = camera.through((camera.width - 1) / 2, (camera.height - 1) / 2) if camera else ONE_RAY
-        seen = self.renderer.render(pose, ray, colour=False, workers=1)
+        seen = self.renderer.render(pose, ray, colour=False)
         if not seen.mask[0, 0]:
             return None, None
         distance = np.linalg.norm(ray.unproject(np.zeros(2), seen.depth[0, 0]))

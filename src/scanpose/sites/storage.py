@@ -11,7 +11,7 @@ from scanpose.formats.files import mistaken_for
 from scanpose.formats.folders import workspace
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites.damage import reading
-from scanpose.sites.frame import ScanFrame
+from scanpose.sites.scan_frame import ScanFrame
 from scanpose.sites.surface import Surface
 from scanpose.sites.walkable import Floor, Walkable
 

@@ -13,7 +13,7 @@ from scanpose.geometry import Array, Mesh
 from scanpose.geometry.surfaces import edge_ranges, face_areas
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites.doorways import open_low_doorways
-from scanpose.sites.interior import find_interior, find_mounds
+from scanpose.sites.indoors import find_interior, find_mounds
 from scanpose.sites.spans import are_solid, column_indices, column_keys, find_debris, find_spans
 from scanpose.sites.surface import HEADROOM, Surface, connected_parts, find_surface, link, spread
 
@@ -25,7 +25,7 @@ BACKDROP_EDGE = 400
 LOWEST_STOREY = 1.9
 SMALLEST_FLOOR_M2 = 2.5
 _UNITS_HINT = (
-    "Check that it is a room or a building, and give --up and --units if it is not upright in metres."
+    "Check that it is a room or a building, and give `up` and `units` if it is not upright in metres."
 )
 
 
@@ -173,7 +173,7 @@ def _cell_size(vertices: Array, faces: Array) -> float:
     if area + lengths.sum() * FINE_CELL / 4 > LARGEST_AREA or lengths.max() > LONGEST_EDGE:
         raise ScanposeError(
             f"The scan is too large: the limits are {LARGEST_AREA:,} m² of surface seen from above and "
-            f"{LONGEST_EDGE:,} m for a triangle's edge. Give --units if it is not in metres, or crop it."
+            f"{LONGEST_EDGE:,} m for a triangle's edge. Give `units` if it is not in metres, or crop it."
         )
     return FINE_CELL if area <= LARGEST_FINE_AREA else COARSE_CELL
 

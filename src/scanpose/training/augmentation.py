@@ -8,7 +8,7 @@ from scanpose.geometry import Array
 _LUMA = np.array([0.3, 0.59, 0.11])
 
 
-def disguise(colour: Array, known: Array, clutter: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+def augment(colour: Array, known: Array, clutter: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     """Fill the scan's holes, add occluders, and change the light, the focus and the noise.
 
     `known` (H, W) marks the pixels that show the scan, and `clutter` is any other picture of the same
@@ -20,10 +20,10 @@ def disguise(colour: Array, known: Array, clutter: Array, rng: np.random.Generat
     if rng.random() < 0.35:
         hidden = _occluders(known.shape, rng)
         colour, known = cv2.copyTo(clutter, hidden, colour.copy()), known & (hidden == 0)
-    return rephotograph(colour, clutter, rng), known
+    return photometric_jitter(colour, clutter, rng), known
 
 
-def spread_into_holes(colour: Array, known: Array) -> Array:
+def inpaint_holes(colour: Array, known: Array) -> Array:
     """Continue the colours around each hole smoothly across it. Holes must be black."""
     weighted = cv2.cvtColor(colour, cv2.COLOR_RGB2RGBA)
     weighted[..., 3] = known * np.uint8(255)
@@ -48,7 +48,7 @@ def _recolour(picture: Array, rng: np.random.Generator) -> Array:
 
 def fill_holes(colour: Array, known: Array, clutter: Array, rng: np.random.Generator) -> Array:
     """A small hole hides more of the same surface. A large one hides anything, often something black."""
-    filled, choice = spread_into_holes(colour, known), rng.random()
+    filled, choice = inpaint_holes(colour, known), rng.random()
     if choice < 0.25:
         return filled
     large = cv2.morphologyEx((~known).view(np.uint8), cv2.MORPH_OPEN, np.ones((7, 7), np.uint8))
@@ -64,7 +64,7 @@ def _occluders(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
     return hidden
 
 
-def rephotograph(colour: Array, clutter: Array, rng: np.random.Generator) -> Array:
+def photometric_jitter(colour: Array, clutter: Array, rng: np.random.Generator) -> Array:
     size = colour.shape[1::-1]
     if rng.random() < 0.5:
         # Real surfaces have finer detail than any scan of them.

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from scanpose.runtime.progress import log
-from scanpose.training import team
-from scanpose.training.storage import stored_model, write_model
+from scanpose.training import distributed
+from scanpose.training.weights import stored_model, write_model
 
 
 @dataclass(eq=False)
@@ -24,7 +24,7 @@ class Run:
     checks: int
     """How often it is validated and saved."""
     checkpoint: Path | None = None
-    recipe: str = ""
+    fingerprint: str = ""
     """A checkpoint of another recipe is not resumed."""
     best_score: float = -math.inf
     _best: dict[str, Tensor] = field(default_factory=dict)
@@ -34,7 +34,7 @@ class Run:
         if not self.checkpoint or not self.checkpoint.is_file():
             return 0
         with stored_model(self.checkpoint, "Delete it to train from the start.") as (tensors, header):
-            if header["recipe"] != f"{self.recipe} on {team.size()}":
+            if header["recipe"] != f"{self.fingerprint} on {distributed.size()}":
                 log.warning("%s is from other labels or settings, so training starts anew.", self.checkpoint)
                 return 0
             self.network.load_state_dict(_part(tensors, "network"))
@@ -52,7 +52,7 @@ class Run:
             return int(header["step"])
 
     def check(self, step: int, steps: int, optimisers: Sequence[Optimizer]) -> None:
-        if team.rank() or step * self.checks // steps == (step - 1) * self.checks // steps:
+        if distributed.rank() or step * self.checks // steps == (step - 1) * self.checks // steps:
             return
         modes = {module: module.training for module in self.network.modules()}
         self.network.eval()
@@ -73,8 +73,10 @@ class Run:
             tensors = {
                 f"{part}/{name}": value for part, some in parts.items() for name, value in some.items()
             }
-            recipe = f"{self.recipe} on {team.size()}"
-            write_model(self.checkpoint, tensors, step=str(step), score=str(self.best_score), recipe=recipe)
+            fingerprint = f"{self.fingerprint} on {distributed.size()}"
+            write_model(
+                self.checkpoint, tensors, step=str(step), score=str(self.best_score), fingerprint=fingerprint
+            )
 
 
 def _part(tensors: dict[str, Tensor], name: str) -> dict[str, Tensor]:

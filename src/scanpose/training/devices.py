@@ -17,7 +17,7 @@ def pick_device(name: str = "auto") -> torch.device:
     """`auto` takes CUDA when present. MPS, on which threads have to take turns, must be asked for."""
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     if not choose("device", name, {"auto": True, **present}):
-        raise ScanposeError(f"PyTorch finds no {name} device on this machine. Use --device cpu.")
+        raise ScanposeError(f"PyTorch finds no {name} device on this machine. Use `device=cpu`.")
     if name == "mps":
         _ON_MPS.set()
     return torch.device(name if name != "auto" else "cuda" if present["cuda"] else "cpu")

@@ -11,7 +11,7 @@ from torch.optim.lr_scheduler import OneCycleLR
 
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import track
-from scanpose.training import team
+from scanpose.training import distributed
 from scanpose.training.checkpoints import Run
 from scanpose.training.devices import mixed_precision
 
@@ -44,16 +44,18 @@ def train(
     parameters = [
         one for optimiser in optimisers for group in optimiser.param_groups for one in group["params"]
     ]
-    numbers = range(done * team.size() + team.rank(), steps * team.size(), team.size())
+    numbers = range(
+        done * distributed.size() + distributed.rank(), steps * distributed.size(), distributed.size()
+    )
     for step, batch in enumerate(track(batches(numbers), "Training", len(numbers)), done + 1):
         if run:
-            torch.manual_seed(hash((run.seed, step, team.rank())))
+            torch.manual_seed(hash((run.seed, step, distributed.rank())))
         with mixed_precision(device):
             loss = loss_of(batch)
         loss.backward()
-        team.average_gradients(parameters)
+        distributed.average_gradients(parameters)
         if run and not torch.nn.utils.clip_grad_norm_(parameters, 1000.0).isfinite():
-            raise ScanposeError(f"Training diverged at step {step}. Try another --seed.")
+            raise ScanposeError(f"Training diverged at step {step}. Try another `seed`.")
         for optimiser in optimisers:
             optimiser.step()
             optimiser.zero_grad()

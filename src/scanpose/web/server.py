@@ -20,7 +20,7 @@ def listen(port: int | None, usual: int, host: str = LOOPBACK) -> socket.socket:
             return listen(usual, usual, host)
         port = 0
     if not 0 <= port <= 65535:
-        raise ScanposeError(f"There is no port {port}. Give 1024 to 65535, or leave --port out.")
+        raise ScanposeError(f"There is no port {port}. Give 1024 to 65535, or leave `port` out.")
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -31,7 +31,7 @@ def listen(port: int | None, usual: int, host: str = LOOPBACK) -> socket.socket:
             if error.errno == errno.EADDRINUSE
             else f"cannot be opened on {host}"
         )
-        raise ScanposeError(f"Port {port} {cause}. Give another --port, or leave it out.") from error
+        raise ScanposeError(f"Port {port} {cause}. Give another `port`, or leave it out.") from error
     # Otherwise a small answer waits 40 ms between its head and its body.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from scanpose.detection import projection
 from scanpose.detection.detector import require_exhibits
 from scanpose.formats.datasets import (
     Dataset,
@@ -20,15 +19,15 @@ from scanpose.formats.folders import PathLike, require_empty, staged
 from scanpose.formats.names import NameIndex
 from scanpose.formats.poses import read_poses
 from scanpose.geometry import Camera, Pose
+from scanpose.photos.frame_sets import FrameSet, FrameSets
 from scanpose.rendering import Frame
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log, track
-from scanpose.simulation.studio import at_centre
+from scanpose.simulation.frame_renderer import at_centre
 from scanpose.sites import Site, open_site
 from scanpose.workflows.detect import sight
-from scanpose.workflows.moments import Moment, Moments
 
-_Labelled = tuple[Moment, Pose, Camera, Frame]
+_Labelled = tuple[FrameSet, Pose, Camera, Frame]
 
 
 def annotate(
@@ -46,7 +45,7 @@ def annotate(
 
     With a table of their `poses`, all photos are taken, and every exhibit in view is projected unchecked.
     """
-    site, folder, moments = open_site(site), Path(out), Moments(inputs, camera, fov, None)
+    site, folder, moments = open_site(site), Path(out), FrameSets(inputs, camera, fov, None)
     require_exhibits(site)
     if moments.live:
         raise ScanposeError("annotate takes files. Record the camera first.")
@@ -89,23 +88,23 @@ def annotate(
     return Dataset.open(folder)
 
 
-def _located(site: Site, moments: Iterable[Moment], sequence: bool, device: str) -> Iterator[_Labelled]:
+def _located(site: Site, moments: Iterable[FrameSet], sequence: bool, device: str) -> Iterator[_Labelled]:
     for moment, sightings in sight(site, moments, "default", sequence, device):
         if (location := sightings.location) and location.status == "ok" and location.pose:
             camera = location.candidates[0].camera.resized(*moment.shots[0].pixels.shape[1::-1])
-            frame = projection.render(site, location.pose, camera)
+            frame = site.renderer.render(location.pose, camera)
             frame.mask[:] = 0
             for found in sightings.detections[::-1]:
                 np.copyto(frame.mask[found.region.window], found.index + 1, where=found.region.pixels)
             yield moment, location.pose, camera, frame
 
 
-def _posed(site: Site, moments: Iterable[Moment], poses: PathLike) -> Iterator[_Labelled]:
+def _posed(site: Site, moments: Iterable[FrameSet], poses: PathLike) -> Iterator[_Labelled]:
     table = read_poses(poses)
     names = NameIndex(table.images or [], poses)
     for moment in moments:
         if moment.shots and (row := names.find(moment.name)) is not None and (pose := table.pose(row)):
             if not moment.shots[0].camera:
-                raise ScanposeError(f"{moment.name} has no known focal length. Give --camera or --fov.")
+                raise ScanposeError(f"{moment.name} has no known focal length. Give `camera` or `fov`.")
             camera = moment.shots[0].camera.resized(*moment.shots[0].pixels.shape[1::-1])
-            yield moment, pose, camera, projection.render(site, pose, camera)
+            yield moment, pose, camera, site.renderer.render(pose, camera)

@@ -14,25 +14,25 @@ import numpy as np
 from scanpose.assessment import deployment
 from scanpose.assessment.contenders import Contender, Fitted, Ours, method_maker
 from scanpose.assessment.outcomes import RECALL, Outcome, Requirement
-from scanpose.assessment.properties import PROPERTIES, Design
+from scanpose.assessment.properties import PROPERTIES, TrialDesign
 from scanpose.assessment.trials import CAMERA_FAULTS, Trial, key_of
 from scanpose.assessment.workspace import Files, Workspace
 from scanpose.evaluation import evaluate
 from scanpose.formats.folders import PathLike, require_empty, require_writable, staged
 from scanpose.geometry import Pose
 from scanpose.localization import Localizer
-from scanpose.localization.baselines.built import BASELINES
+from scanpose.papers.positioning.built import BASELINES
+from scanpose.photos.frame_sets import FrameSets
+from scanpose.reports.assessment import field_figures, write_assessment
 from scanpose.runtime.errors import ScanposeError, choose
 from scanpose.runtime.progress import counted, log, track
 from scanpose.simulation import Mount, Visitor
-from scanpose.simulation.recipes import Recipe, make_recipe
+from scanpose.simulation.options import SimulationOptions, read_options
 from scanpose.sites import Site, open_site
 from scanpose.sites.surface import EYE_HEIGHT
 from scanpose.workflows.build import PaperMethod
 from scanpose.workflows.locate import locate
-from scanpose.workflows.moments import Moments
 from scanpose.workflows.posed import photos_to_test
-from scanpose.workflows.report.assessment import field_figures, write_assessment
 
 _PRESETS = {"quick": (16, 1_600), "default": (60, 8_000), "thorough": (400, 40_000)}
 """Frames of a trial, and of the training set."""
@@ -115,24 +115,26 @@ def assess(
     site, out = open_site(site), Path(out)
     available = available / 100 if 1 < available <= 100 else available
     if not (0 < ce95 < math.inf and 0 <= available <= 1):
-        raise ScanposeError("Give --ce95 in metres, such as 0.3, and --available as a share, such as 0.99.")
+        raise ScanposeError("Give `ce95` in metres, such as 0.3, and `available` as a share, such as 0.99.")
     sections = _sections([only] if isinstance(only, str) else only, photos, video)
-    use = None if config is None else make_recipe(config, seed=seed)
+    use = None if config is None else read_options(config, seed=seed)
     if use:
         asked = {name: value for name, value in vars(use.conditions).items() if value}
         use = replace(use, conditions=replace(CAMERA_FAULTS, **asked))
-    recipe = Recipe(Visitor(EYE_HEIGHT), seed=seed, camera=(use or Recipe()).camera, conditions=CAMERA_FAULTS)
-    design = Design(site, recipe, *choose("preset", preset, _PRESETS))
-    rigs = {Path(path).stem: _rig(make_recipe(path)) for path in mounts} or deployment.usual_mounts(design)
+    options = SimulationOptions(
+        Visitor(EYE_HEIGHT), seed=seed, camera=(use or SimulationOptions()).camera, conditions=CAMERA_FAULTS
+    )
+    design = TrialDesign(site, options, *choose("preset", preset, _PRESETS))
+    rigs = {Path(path).stem: _rig(read_options(path)) for path in mounts} or deployment.usual_mounts(design)
     if len({key_of(name) for name in rigs}) < len(mounts):
-        raise ScanposeError("The report names each --mount after its file, and two are alike. Rename one.")
+        raise ScanposeError("Two `mounts` files have the same name, which the report shows. Rename one.")
     if not (out / _MARK).exists():
         require_empty(out)
     require_writable(out / _MARK)
     contenders = _contenders(methods, design, Workspace(design, out), preset, device)
     _require_nothing_lost(out, sections, list(contenders))
     if video:
-        Moments(video, None, fov, None)
+        FrameSets(video, None, fov, None)
     with photos_to_test(site, photos) as real:
         trials = [Trial("real", "photos", "", real)] * bool(real) + list(_trials(design, sections, use, rigs))
         out.mkdir(parents=True, exist_ok=True)
@@ -163,7 +165,7 @@ def assess(
 
 
 def _sections(only: Sequence[str], photos: object, video: object) -> list[str]:
-    inputs = {"real": ("--photos", photos), "field": ("--video", video)}
+    inputs = {"real": ("`photos`", photos), "field": ("`video`", video)}
     chosen = [choose("section", name, {one: one for one in (*_SECTIONS, *inputs)}) for name in only]
     for section, (option, given) in inputs.items():
         if section in chosen and not given:
@@ -182,16 +184,16 @@ def _require_nothing_lost(out: Path, sections: list[str], methods: list[str]) ->
             )
 
 
-def _rig(recipe: Recipe) -> list[Mount]:
-    height = getattr(recipe.agent, "height", EYE_HEIGHT)
+def _rig(options: SimulationOptions) -> list[Mount]:
+    height = getattr(options.agent, "height", EYE_HEIGHT)
     return [
-        replace(one, camera=one.camera or recipe.camera, z=height if one.z is None else one.z)
-        for one in recipe.rig or [Mount()]
+        replace(one, camera=one.camera or options.camera, z=height if one.z is None else one.z)
+        for one in options.rig or [Mount()]
     ]
 
 
 def _contenders(
-    methods: object, design: Design, workspace: Workspace, preset: str, device: str
+    methods: object, design: TrialDesign, workspace: Workspace, preset: str, device: str
 ) -> dict[str, Contender]:
     def eyes_in(area: str) -> list[Pose]:
         views = design.views
@@ -211,7 +213,7 @@ def _contenders(
                 "method", method, {one: one for one in ("default", *BASELINES, "FILE.py:CLASS", "files:NAME")}
             )
             make = partial(
-                PaperMethod, name, "quick" if preset == "quick" else "default", device, design.recipe.seed
+                PaperMethod, name, "quick" if preset == "quick" else "default", device, design.options.seed
             )
             contender = Fitted(make, workspace.training)
         else:
@@ -224,7 +226,7 @@ def _contenders(
 
 
 def _trials(
-    design: Design, sections: list[str], use: Recipe | None, rigs: dict[str, list[Mount]]
+    design: TrialDesign, sections: list[str], use: SimulationOptions | None, rigs: dict[str, list[Mount]]
 ) -> Iterator[Trial]:
     if "survey" in sections:
         yield deployment.survey(design, use)

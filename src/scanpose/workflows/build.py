@@ -9,23 +9,23 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from scanpose.detection.portraits import forget_old_portraits, gather_portraits
+from scanpose.detection.templates import load_templates, remove_stale_templates
 from scanpose.formats.datasets import Dataset, open_dataset
 from scanpose.formats.folders import PathLike, require_writable
 from scanpose.geometry import Array, Camera, Pose
-from scanpose.localization import mapping
-from scanpose.localization.baselines import posenet, retrieval
-from scanpose.localization.baselines.built import BASELINES, Model, read_baseline, write_baseline
-from scanpose.localization.baselines.stages import Frames
 from scanpose.localization.maps import write_map
+from scanpose.mapping import learning as mapping
+from scanpose.papers.positioning import posenet, retrieval
+from scanpose.papers.positioning.built import BASELINES, Model, read_baseline, write_baseline
+from scanpose.papers.positioning.stages import Frames
 from scanpose.runtime.errors import ScanposeError, choose
 from scanpose.simulation import Visitor
-from scanpose.simulation.recipes import Recipe
+from scanpose.simulation.options import SimulationOptions
 from scanpose.simulation.scenario import Scenario
 from scanpose.sites import Site, open_site
-from scanpose.training import team
+from scanpose.training import distributed
 from scanpose.training.devices import pick_device
-from scanpose.training.storage import model_path, stored_model, write_model
+from scanpose.training.weights import model_path, stored_model, write_model
 from scanpose.workflows.methods import DETECTORS, site_or_folder
 
 _TAKES = {
@@ -59,19 +59,19 @@ def build(
     given = {"dataset": dataset, "photos": photos, "backbone": backbone, "weights": weights}
     for option in {name for name, value in given.items() if value} - set(choose("method", method, _TAKES)):
         takers = ", ".join(name for name, options in _TAKES.items() if option in options)
-        raise ScanposeError(f"The {method} method takes no --{option}. Give --method with one of: {takers}.")
+        raise ScanposeError(f"The {method} method takes no `{option}`. Give `method` with one of: {takers}.")
     if not 0 <= seed < 2**63:
-        raise ScanposeError(f"--seed cannot be {seed}. Give a whole number from 0 up.")
+        raise ScanposeError(f"`seed` cannot be {seed}. Give a whole number from 0 up.")
     listed = [dataset] if isinstance(dataset, Dataset | str | os.PathLike) else dataset or []
     datasets = list(map(open_dataset, listed))
     home = site_or_folder(site) if datasets and method in BASELINES else open_site(site)
     path = model_path(home.path if isinstance(home, Site) else home, method)
     checkpoint = path.with_suffix(".checkpoint")
     require_writable(path)
-    with team.joined(pick_device(device)) as processor, torch.random.fork_rng(devices=[]):
+    with distributed.joined(pick_device(device)) as processor, torch.random.fork_rng(devices=[]):
         if method in BASELINES:
             model = _baseline(home, method, preset, datasets, backbone, weights, processor, seed, checkpoint)
-            if not team.rank():
+            if not distributed.rank():
                 write_baseline(
                     path.parents[1], method, model, home.scan_digest if isinstance(home, Site) else ""
                 )
@@ -81,17 +81,17 @@ def build(
             )
         else:
             _map(open_site(home), preset, processor, seed)
-        if not team.rank():
+        if not distributed.rank():
             checkpoint.unlink(missing_ok=True)
     return path
 
 
 def _map(site: Site, preset: str, device: torch.device, seed: int) -> None:
-    if team.size() > 1:
+    if distributed.size() > 1:
         raise ScanposeError("The default method trains on one device. Run it without torchrun.")
     write_map(site, mapping.learn_map(site, choose("preset", preset, mapping.PRESETS), device, seed))
-    gather_portraits(site)
-    forget_old_portraits(site)
+    load_templates(site)
+    remove_stale_templates(site)
 
 
 def _detector(
@@ -105,8 +105,8 @@ def _detector(
     seed: int,
     checkpoint: Path,
 ) -> None:
-    from scanpose.detection.trained.learning import learn_detector
-    from scanpose.detection.trained.networks import PRESETS
+    from scanpose.papers.detectors.learning import learn_detector
+    from scanpose.papers.detectors.networks import PRESETS
     from scanpose.workflows.annotate import annotate
 
     settings = choose("preset", preset, PRESETS)
@@ -114,7 +114,7 @@ def _detector(
     with tempfile.TemporaryDirectory() as scratch:
         labelled = [annotate(site, photos, out=scratch, device=device.type)] if photos else []
         detector = learn_detector(site, method, settings, datasets + labelled, device, seed, checkpoint)
-    if not team.rank():
+    if not distributed.rank():
         detector.save()
 
 
@@ -130,7 +130,7 @@ def _baseline(
     checkpoint: Path,
 ) -> Model:
     if len(datasets) > 1:
-        raise ScanposeError(f"The {method} method learns from one dataset. Give --dataset once.")
+        raise ScanposeError(f"The {method} method learns from one dataset. Give `dataset` once.")
     torch.manual_seed(seed)
     model: Model
     if method == "posenet":
@@ -156,13 +156,13 @@ def _baseline(
 def _fit(
     model: Model, method: str, frames: Frames, seed: int, checkpoint: Path | None, start: str = ""
 ) -> Model:
-    recipe = repr((model.preset, seed, start, float(frames.poses.positions.sum()), len(frames.poses)))
+    fingerprint = repr((model.preset, seed, start, float(frames.poses.positions.sum()), len(frames.poses)))
     if isinstance(model, posenet.PoseNet):
-        model.learn(frames, seed, checkpoint, recipe)
+        model.learn(frames, seed, checkpoint, fingerprint)
         return model
     inputs, rows = model.inputs(frames), np.arange(len(frames.poses))
     if method == "triplet":
-        model.learn(inputs, rows, seed, checkpoint, recipe)
+        model.learn(inputs, rows, seed, checkpoint, fingerprint)
     model.index(inputs, rows)
     return model
 
@@ -198,4 +198,4 @@ def visits(site: Site, frames: int, seed: int) -> Scenario:
     """Thinned, so that the frames cover the site about twice."""
     area = sum(floor.walkable_m2 for floor in site.floors)
     stride = max(1, round(2 * _FRAMES_A_SQUARE_METRE * area / frames))
-    return Scenario(site, Recipe(Visitor(), frames, stride, seed))
+    return Scenario(site, SimulationOptions(Visitor(), frames, stride, seed))

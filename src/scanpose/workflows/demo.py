@@ -5,14 +5,14 @@ from pathlib import Path
 from scanpose.evaluation import evaluate
 from scanpose.formats.folders import PathLike, require_empty, staged
 from scanpose.geometry import Camera
+from scanpose.reports import is_report, write_report
 from scanpose.runtime.progress import log
 from scanpose.samples import sample
 from scanpose.simulation import simulate
+from scanpose.simulation.agents.tour import Tour
 from scanpose.sites import Site
 from scanpose.workflows.build import build
 from scanpose.workflows.locate import locate
-from scanpose.workflows.report import is_report, write_report
-from scanpose.workflows.tour import Tour
 from scanpose.workflows.visits import add_simulated_visits
 
 _SITE, _VISIT, _WALK, _POSES, _REPORT = "museum", "visit", "walk", "poses.csv", "report.html"

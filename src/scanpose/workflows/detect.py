@@ -18,15 +18,15 @@ from scanpose.formats.overlays import annotate
 from scanpose.geometry import Array
 from scanpose.localization import Localizer, Location
 from scanpose.localization.localizer import camera_of
+from scanpose.photos.frame_sets import FrameSet, FrameSets
 from scanpose.runtime.errors import ScanposeError, choose
 from scanpose.runtime.progress import log, track
 from scanpose.runtime.threads import map_ordered
 from scanpose.sites import Site, open_site
 from scanpose.training.devices import one_core_a_thread, pick_device
 from scanpose.workflows.methods import DETECTORS, STILLS_PER_SECOND, Following, locate_moments, open_method
-from scanpose.workflows.moments import Moment, Moments
 
-Seen = tuple[Moment, Sightings]
+Seen = tuple[FrameSet, Sightings]
 _METHODS = dict.fromkeys(("default", *DETECTORS, "retrieval", "triplet"))
 _LEAST_DRAWN, _CERTAIN = 0.3, 0.6
 
@@ -55,14 +55,14 @@ def detect(
     """Find the exhibits in photos, folders, globs and videos. `draw` is a new folder or video of them."""
     choose("method", method, _METHODS)
     if sequence and method in DETECTORS:
-        raise ScanposeError(f"The {method} method takes each frame by itself. Leave --sequence out.")
+        raise ScanposeError(f"The {method} method takes each frame by itself. Leave `sequence` out.")
     if out is not None:
         require_replaceable(
             Path(out), lambda head: head.strip() == b"[]" or b'"centre": ' in head, "detections"
         )
     if draw is not None:
         require_empty(Path(draw))
-    site, moments = open_site(site), Moments(inputs, camera, fov, None)
+    site, moments = open_site(site), FrameSets(inputs, camera, fov, None)
     require_exhibits(site)
     if moments.live:
         raise ScanposeError("detect takes files. For a live camera, use 'scanpose serve'.")
@@ -110,9 +110,11 @@ def without_doubtful(results: list[dict[str, Any]], absent: set[str]) -> list[di
     ]
 
 
-def sight(site: Site, moments: Iterable[Moment], method: str, sequence: bool, device: str) -> Iterator[Seen]:
+def sight(
+    site: Site, moments: Iterable[FrameSet], method: str, sequence: bool, device: str
+) -> Iterator[Seen]:
     if method in DETECTORS:
-        from scanpose.detection.trained.model import TrainedDetector
+        from scanpose.papers.detectors.model import TrainedDetector
 
         trained = TrainedDetector.open(site, method, pick_device(device))
         with one_core_a_thread():
@@ -123,7 +125,7 @@ def sight(site: Site, moments: Iterable[Moment], method: str, sequence: bool, de
     localizer = open_method(site, method, device)
     detector = Detector(localizer) if isinstance(localizer, Localizer) else None
 
-    def look(pair: tuple[Moment, Location]) -> Seen:
+    def look(pair: tuple[FrameSet, Location]) -> Seen:
         moment, location = pair
         if not moment.shots:
             return moment, Sightings()
@@ -134,12 +136,12 @@ def sight(site: Site, moments: Iterable[Moment], method: str, sequence: bool, de
     yield from map_ordered(look, locate_moments(localizer, moments, None, Following() if sequence else None))
 
 
-def _retrieved(site: Site, moment: Moment, location: Location) -> Sightings:
+def _retrieved(site: Site, moment: FrameSet, location: Location) -> Sightings:
     """The museum paper's baseline: whatever is at the centre of the nearest training frame."""
     shot, pose = moment.shots[0], location.pose
     assert pose is not None
     camera = camera_of(shot).resized(*shot.pixels.shape[1::-1])
-    shown = projection.project(site, projection.render(site, pose, camera), pose, camera)
+    shown = projection.project(site, site.renderer.render(pose, camera), pose, camera)
     found = [
         Detection(site.exhibits[one.exhibit], one.exhibit, 1.0, one.region, "retrieval", one.distance)
         for one in shown
@@ -148,7 +150,7 @@ def _retrieved(site: Site, moment: Moment, location: Location) -> Sightings:
     return replace(sightings, detections=[sightings.centre] if sightings.centre else [])
 
 
-def _result(moment: Moment, number: int, found: Detection, centre: bool) -> dict[str, Any]:
+def _result(moment: FrameSet, number: int, found: Detection, centre: bool) -> dict[str, Any]:
     (width, height), shape = moment.size, moment.shots[0].pixels.shape
     region = (
         found.region
@@ -168,7 +170,7 @@ def _result(moment: Moment, number: int, found: Detection, centre: bool) -> dict
 
 
 def _draw(seen: Iterator[Seen], target: Path) -> None:
-    def picture(moment: Moment, sightings: Sightings) -> Array:
+    def picture(moment: FrameSet, sightings: Sightings) -> Array:
         centre, likely = sightings.centre, [one for one in sightings.detections if one.score >= _LEAST_DRAWN]
         caption = f"Looking at {centre.exhibit.title}" if centre else ""
         caption += f", {centre.distance:.1f} m away" if centre and centre.distance else ""

@@ -32,12 +32,12 @@ def evaluate(
         from scanpose.evaluation.detections import evaluate_detections
 
         if report or site or train:
-            raise ScanposeError("--report, --site and --train are for poses. Leave them out for detections.")
+            raise ScanposeError("`report`, `site` and `train` are for poses. Leave them out for detections.")
         return evaluate_detections(truth, estimate)
     result = evaluation.evaluate(truth, estimate, time_tolerance=time_tolerance, train=train, up=up)
     if report:
         from scanpose.formats.datasets import MANIFEST
-        from scanpose.workflows.report import write_report
+        from scanpose.reports import write_report
 
         frames = None if isinstance(truth, PoseTable) or not Path(truth, MANIFEST).is_file() else truth
         write_report(report, result, site=site, dataset=frames)

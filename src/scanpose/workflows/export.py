@@ -19,9 +19,9 @@ def export(
     out = Path(out)
     if format.lower() != "onnx":
         if method:
-            raise ScanposeError("--method names the detector to export. Give it with --format onnx.")
+            raise ScanposeError("`method` names the detector to export. Give it with `format=onnx`.")
         return exchange.export_layout(dataset, out, format)
-    from scanpose.detection.trained.model import TrainedDetector
+    from scanpose.papers.detectors.model import TrainedDetector
     from scanpose.training.devices import pick_device
     from scanpose.workflows.methods import DETECTORS
 

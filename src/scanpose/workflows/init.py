@@ -7,13 +7,13 @@ import numpy as np
 from scanpose.formats.folders import PathLike
 from scanpose.formats.scans import needs_shading, read_scan, shade
 from scanpose.geometry import Mesh, Pose
-from scanpose.labelling.alignment import align_scan
+from scanpose.labelling.registration import align_scan
 from scanpose.labelling.rooms import propose_rooms
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
 from scanpose.sites import Labels, ScanFrame, Site, create_site
 from scanpose.sites.create import check_destination
-from scanpose.sites.framing import find_frame
+from scanpose.sites.up_and_units import find_frame
 
 _FULL_COVERAGE = 0.75
 

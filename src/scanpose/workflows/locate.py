@@ -17,12 +17,12 @@ from scanpose.formats.odometry import read_odometry
 from scanpose.formats.poses import PoseTable, pose_cells, write_poses
 from scanpose.formats.tables import table_text
 from scanpose.localization import Location, Prior
+from scanpose.photos.frame_sets import FrameSets
 from scanpose.runtime.errors import ScanposeError, choose
 from scanpose.runtime.progress import log, track
 from scanpose.sites import Place, Site
-from scanpose.sites.frame import AS_IT_IS, ScanFrame
+from scanpose.sites.scan_frame import AS_IT_IS, ScanFrame
 from scanpose.workflows.methods import STILLS_PER_SECOND, Following, locate_moments, open_method
-from scanpose.workflows.moments import Moments
 
 _Row = tuple[str, float | None, Location]
 _LIVE_ROWS = 10_000
@@ -56,19 +56,19 @@ def locate(
     `smooth` filter over a `window` of frames.
     """
     if odometry and not sequence:
-        raise ScanposeError("Odometry links one frame to the next. Add --sequence.")
+        raise ScanposeError("Odometry links one frame to the next. Add `sequence`.")
     if fps is not None and not sequence:
-        raise ScanposeError("--fps times one still after the next. Add --sequence.")
+        raise ScanposeError("`fps` times one still after the next. Add `sequence`.")
     if fps is not None and not 0 < fps < math.inf:
-        raise ScanposeError(f"--fps cannot be {fps:g}. Give the photos taken in a second.")
+        raise ScanposeError(f"`fps` cannot be {fps:g}. Give the photos taken in a second.")
     if (smooth or window is not None) and not (sequence and method != "default"):
-        raise ScanposeError("--smooth and --window are for the papers' methods. Add --method and --sequence.")
+        raise ScanposeError("`smooth` and `window` are for the papers' methods. Add `method` and `sequence`.")
     in_scan_frame = choose("frame", frame, {"site": False, "scan": True})
     if out is not None:
         require_replaceable(
             Path(out), lambda head: head.splitlines()[0].endswith(b",status,error_m"), "located poses"
         )
-    moments = Moments(inputs, camera, fov, rig)
+    moments = FrameSets(inputs, camera, fov, rig)
     following = Following(fps or STILLS_PER_SECOND, read_odometry(odometry) if odometry else None)
     following = replace(
         following, smooth=smooth or following.smooth, window=following.window if window is None else window
@@ -94,7 +94,7 @@ def locate(
     if set(table.columns["status"]) == {"lost"}:
         log.warning(
             "Nothing was located. Check that the photos are upright and of this site. If you gave them, "
-            "check the calibration (in pixels), --fov (in degrees across the width) and the known place."
+            "check the calibration (in pixels), `fov` (in degrees across the width) and the known place."
         )
     return table
 

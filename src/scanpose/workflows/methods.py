@@ -12,12 +12,12 @@ from scanpose.formats.folders import PathLike
 from scanpose.formats.odometry import Odometry
 from scanpose.geometry import Pose
 from scanpose.localization import Localizer, Location, Prior, Tracker
-from scanpose.localization.baselines.built import BASELINES, Baseline
+from scanpose.papers.positioning.built import BASELINES, Baseline
+from scanpose.photos.frame_sets import FrameSet
 from scanpose.runtime.errors import ScanposeError, choose
 from scanpose.runtime.threads import map_ordered
 from scanpose.sites import Site
 from scanpose.training.devices import one_core_a_thread, pick_device
-from scanpose.workflows.moments import Moment
 
 DETECTORS = ("fasterrcnn", "maskrcnn", "retinanet")
 STILLS_PER_SECOND = 5.0
@@ -48,8 +48,11 @@ class Following:
 
 
 def locate_moments(
-    method: Method, moments: Iterable[Moment], prior: Prior | None = None, following: Following | None = None
-) -> Iterator[tuple[Moment, Location]]:
+    method: Method,
+    moments: Iterable[FrameSet],
+    prior: Prior | None = None,
+    following: Following | None = None,
+) -> Iterator[tuple[FrameSet, Location]]:
     """In order. The default method follows by tracking, and the others by smoothing."""
     if following is None:
         return _one_by_one(method, moments, prior)
@@ -66,9 +69,9 @@ def _timed(locate: Callable[[], Location]) -> Location:
 
 
 def _one_by_one(
-    method: Method, moments: Iterable[Moment], prior: Prior | None
-) -> Iterator[tuple[Moment, Location]]:
-    def locate(moment: Moment) -> tuple[Moment, Location]:
+    method: Method, moments: Iterable[FrameSet], prior: Prior | None
+) -> Iterator[tuple[FrameSet, Location]]:
+    def locate(moment: FrameSet) -> tuple[FrameSet, Location]:
         return moment, _timed(
             partial(method.locate, moment.shots, prior=prior)
         ) if moment.shots else Location("unreadable")
@@ -78,9 +81,9 @@ def _one_by_one(
 
 
 def _smoothed(
-    method: Baseline, located: Iterable[tuple[Moment, Location]], following: Following
-) -> Iterator[tuple[Moment, Location]]:
-    from scanpose.localization.baselines.smoothing import Smoother
+    method: Baseline, located: Iterable[tuple[FrameSet, Location]], following: Following
+) -> Iterator[tuple[FrameSet, Location]]:
+    from scanpose.papers.positioning.smoothing import Smoother
 
     for _, recording in itertools.groupby(located, lambda pair: pair[0].recording):
         smooth = Smoother(following.smooth, following.window)
@@ -96,11 +99,11 @@ def _smoothed(
 
 def _tracked(
     localizer: Localizer,
-    moments: Iterable[Moment],
+    moments: Iterable[FrameSet],
     prior: Prior | None,
     fps: float,
     odometry: Odometry | None,
-) -> Iterator[tuple[Moment, Location]]:
+) -> Iterator[tuple[FrameSet, Location]]:
     for _, recording in itertools.groupby(moments, lambda moment: moment.recording):
         tracker, clock = Tracker(localizer, prior=prior), -math.inf
         for number, moment in enumerate(recording):

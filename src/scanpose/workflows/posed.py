@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from scanpose.formats.cameras.posed import PosedPhoto, PosedPicture, open_source, write_photo_set
+from scanpose.formats.cameras.posed import PosedPhoto, open_source, write_photo_set
 from scanpose.formats.cameras.posed.added import added_originals, new_folder
 from scanpose.formats.cameras.posed.sources import POSES, TRUTH, Source
 from scanpose.formats.folders import PathLike, require_empty, require_writable, staged
+from scanpose.geometry import PosedImage
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
 from scanpose.runtime.threads import map_ordered
@@ -23,8 +24,8 @@ def add(
 
     `source` is a pose table, a COLMAP model or an E57 file. None means that the site has them all already.
     """
-    from scanpose.localization.photos import confirm
-    from scanpose.workflows.conventions import in_site_frame
+    from scanpose.mapping.pose_frames import in_site_frame
+    from scanpose.mapping.posed_photos import confirm
 
     site = open_site(site)
     with open_source(source, photos, camera) as opened:
@@ -66,8 +67,8 @@ def extract(
     with open_source(source, photos, camera) as opened:
         chosen = opened.photos if site is None else _unseen(site, opened)
         # Only these two frames are known to have Z up.
-        change: Callable[[PosedPicture], PosedPicture] = (
-            PosedPicture.upright if site or opened.kind == "e57" else lambda picture: picture
+        change: Callable[[PosedImage], PosedImage] = (
+            PosedImage.upright if site or opened.kind == "e57" else lambda picture: picture
         )
         with staged(out) as draft:
             count = write_photo_set(draft / TRUTH, chosen, change)
@@ -85,7 +86,7 @@ def photos_to_test(site: Site, source: PathLike | None) -> Iterator[list[PosedPh
 
 
 def _unseen(site: Site, opened: Source) -> list[PosedPhoto]:
-    from scanpose.workflows.conventions import in_site_frame
+    from scanpose.mapping.pose_frames import in_site_frame
 
     if not (chosen := _not_added(site, in_site_frame(site, opened))):
         raise ScanposeError(

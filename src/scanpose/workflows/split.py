@@ -42,7 +42,7 @@ class Split:
                 + "median {median:.2f} m, 5% under {p5:.2f} m".format(**near)
             )
         twins = f"{figures['share_with_twin']:.1%} have one within {_TWIN_M} m and {_TWIN_DEGREES}°"
-        advice = ": this test mostly measures memory. Large blocks keep the two apart (--strategy blocks)."
+        advice = ": this test mostly measures memory. The blocks strategy keeps the two apart."
         return "\n".join(
             [
                 *lines,
@@ -64,11 +64,11 @@ def split(
 
     `share` is the test's. `size` is in metres: of a block or a gap, between training lines, or across a band.
     """
-    from scanpose.workflows.report import charts
+    from scanpose.reports import charts
 
     choice = choose("strategy", _SPELLINGS.get(strategy.lower(), strategy.lower()), STRATEGIES)
     if not (0 < share < 1 and (size is None or 0 < size < math.inf) and seed >= 0):
-        raise ScanposeError("Give a --share between 0 and 1, a positive --size, and a --seed from 0 up.")
+        raise ScanposeError("Give a `share` between 0 and 1, a positive `size`, and a `seed` from 0 up.")
     dataset, out = open_dataset(dataset), Path(out)
     require_empty(out)
     try:
@@ -76,7 +76,7 @@ def split(
             np.flatnonzero(side) for side in choice(dataset.poses, share, size, np.random.default_rng(seed))
         ]
         if not all(map(len, sides)):
-            raise ScanposeError("One side would be empty. Give another --size or --strategy, or more frames.")
+            raise ScanposeError("One side would be empty. Give another `size` or `strategy`, or more frames.")
     except ScanposeError as error:
         raise ScanposeError(f"{dataset.path} cannot be split by {strategy}. {error}") from None
     train, test = map(dataset.poses.select, sides)

@@ -66,7 +66,7 @@ def visits(
         stored.expire()
         for name in erase:
             if not stored.erase(name):
-                raise ScanposeError(f"{stored.path} has no visit '{name}'. --csv lists the ids.")
+                raise ScanposeError(f"{stored.path} has no visit '{name}'. `csv` lists the ids.")
         for path in paths:
             walks = list(fixes_of(site, tables[path] if path in tables else _locate(site, path, fov), path))
             new = add_visits(stored, walks, selection, date, None if path in tables else file_digest(path))
@@ -121,7 +121,7 @@ def _day(given: datetime.date | str | None) -> datetime.date | None:
 
 
 def _draw(site: Site, summary: Summary, walks: list[list[Fix]], folder: Path) -> None:
-    from scanpose.workflows.report import charts
+    from scanpose.reports import charts
 
     figures = summary.figures
     title = counted(figures["visits"], "simulated visit" if figures["simulated"] else "real visit")

@@ -86,7 +86,7 @@ class Ground:
             distance = max(math.dist(stance.eye, cuboid.center), 0.01)
             fov = min(max(2 * math.degrees(math.atan2(diagonal / 2, distance)), 1), 120)
             pose = Pose.looking_at(stance.eye, cuboid.center)
-            seen = renderer.render(pose, Camera.from_fov(32, 32, fov), colour=False, workers=1).mask
+            seen = renderer.render(pose, Camera.from_fov(32, 32, fov), colour=False).mask
             return (float(seen.mean()) + 1e-3) * math.sqrt(min(distance / ideal, ideal / distance))
 
         return max(map(self._stance, np.unique(self._cells.query(wishes)[1])), key=merit)

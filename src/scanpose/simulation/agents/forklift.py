@@ -10,14 +10,14 @@ from pydantic import Field
 from scipy.ndimage import uniform_filter1d
 
 from scanpose.geometry import Array, Pose
+from scanpose.navigation.keep_out import drivable
+from scanpose.navigation.routes import Router
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.settings import Settings
 from scanpose.simulation.agents.driving import drive, facing
 from scanpose.simulation.agents.limits import DrivingSpeed, Fps, MountHeight, Share, Strength
 from scanpose.simulation.agents.shaking import VIBRATION, shake
 from scanpose.simulation.agents.steering import steer
-from scanpose.simulation.keep_out import drivable
-from scanpose.simulation.routes import Router
 from scanpose.sites import Site
 from scanpose.sites.cells import cells_by_room
 

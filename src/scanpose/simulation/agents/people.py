@@ -11,15 +11,15 @@ import numpy as np
 from pydantic import Field
 
 from scanpose.geometry import Pose
+from scanpose.navigation.itinerary import plan_stroll, plan_visit
+from scanpose.navigation.keep_out import fence_off
+from scanpose.navigation.observation import Stop
+from scanpose.navigation.routes import Router
+from scanpose.navigation.venue import Wing, stop_at, survey_venue
 from scanpose.runtime.settings import Settings
 from scanpose.simulation.agents.limits import EyeHeight, Fps, Share, Strength, WalkingSpeed
 from scanpose.simulation.agents.shaking import HEAD_BOB, shake
-from scanpose.simulation.keep_out import fence_off
-from scanpose.simulation.motion import Walker
-from scanpose.simulation.observation import Stop
-from scanpose.simulation.routes import Router
-from scanpose.simulation.venue import Wing, stop_at, survey_venue
-from scanpose.simulation.visit import plan_stroll, plan_visit
+from scanpose.simulation.agents.walker import Walker
 from scanpose.sites import Site
 from scanpose.sites.cells import roomy_cells
 from scanpose.sites.surface import HEADROOM
@@ -47,8 +47,8 @@ class Visitor(Settings):
         wings = survey_venue(site, self.height, seed)
         router = Router(site.walkable)
         # Everyone finds the same works appealing.
-        tastes = np.random.default_rng([seed, 2]).random(len(site.exhibits)).tolist()
-        appeal = dict(zip((exhibit.id for exhibit in site.exhibits), tastes, strict=True))
+        popularity = np.random.default_rng([seed, 2]).random(len(site.exhibits)).tolist()
+        appeal = dict(zip((exhibit.id for exhibit in site.exhibits), popularity, strict=True))
         for number, wing in enumerate(itertools.cycle(wings) if endless else wings):
             random = np.random.default_rng([seed, 1, number])
             if self.lifelike:

@@ -11,12 +11,12 @@ from pydantic import Field
 
 from scanpose.geometry import Array, Pose
 from scanpose.geometry.arrays import nearest_first
+from scanpose.navigation.keep_out import drivable
+from scanpose.navigation.routes import Router
 from scanpose.runtime.errors import ScanposeError, choose
 from scanpose.runtime.settings import Settings
 from scanpose.simulation.agents.driving import drive, facing
 from scanpose.simulation.agents.limits import DrivingSpeed, Fps, MountHeight
-from scanpose.simulation.keep_out import drivable
-from scanpose.simulation.routes import Router
 from scanpose.sites import Site
 from scanpose.sites.cells import cells_by_room
 from scanpose.sites.surface import STEP
@@ -104,7 +104,10 @@ class Meander(Settings):
 
     def _stretches(self, site: Site, floor: int, offset: float) -> Array:
         """(N, 2, 3) the ends of the lines' free parts."""
-        turn, cell = Pose.from_yaw((0, 0, 0), _ANGLES[self.direction]).rotation[:2, :2], site.walkable.cell
+        turn, cell = (
+            Pose.from_z_rotation((0, 0, 0), _ANGLES[self.direction]).rotation[:2, :2],
+            site.walkable.cell,
+        )
         west, south, east, north = _bounds(site, self.area)
         corners = np.array([[west, south], [west, north], [east, south], [east, north]]) @ turn
         along = np.arange(corners[:, 0].min(), corners[:, 0].max(), cell)

@@ -6,8 +6,8 @@ import math
 import numpy as np
 
 from scanpose.geometry import Array
+from scanpose.navigation.routes import Router, follow_surface
 from scanpose.runtime.kernels import inlined, kernel
-from scanpose.simulation.routes import Router, follow_surface
 
 _ARC, _SAMPLES = 0.5, 5
 _BIN, _HEADINGS = 0.25, 48

@@ -10,7 +10,7 @@ from fastapi.responses import RedirectResponse
 from fastapi.staticfiles import StaticFiles
 
 from scanpose.formats.folders import PathLike
-from scanpose.labelling.editing.workbench import Workbench
+from scanpose.labelling.editing.session import EditingSession
 from scanpose.runtime.progress import log
 from scanpose.sites import Site, open_site, storage
 from scanpose.sites.label_files import require_editable
@@ -40,7 +40,7 @@ def label(site: Site | PathLike, *, port: int | None = None, browser: bool = Tru
 
 
 def add_editor(app: FastAPI, site: Site) -> None:
-    app.state.workbench = Workbench(site)
+    app.state.workbench = EditingSession(site)
     app.state.uploads = {}
     for part in (labels, plans, views, catalogue):
         app.include_router(part.routes, prefix="/label/api", include_in_schema=False)

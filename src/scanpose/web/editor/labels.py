@@ -6,7 +6,7 @@ from fastapi import APIRouter, Header, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from scanpose.labelling import propose_rooms
-from scanpose.labelling.editing import outlines
+from scanpose.labelling.editing import room_edits
 from scanpose.labelling.editing.label_file import ChangedElsewhereError
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Room
@@ -67,14 +67,14 @@ async def save(bench: Bench, request: Request, x_revision: Annotated[str, Header
 
 @routes.post("/rooms/split")
 def split(cut: Cut) -> list[Room]:
-    return outlines.split_room(cut.rooms, cut.floor, cut.start, cut.end)
+    return room_edits.split_room(cut.rooms, cut.floor, cut.start, cut.end)
 
 
 @routes.post("/rooms/merge")
 def merge(pair: Pair) -> list[Room]:
-    return outlines.merge_rooms(pair.rooms, pair.kept, pair.other)
+    return room_edits.merge_rooms(pair.rooms, pair.kept, pair.other)
 
 
 @routes.post("/rooms/propose")
 def propose(bench: Bench, asked: OnFloor) -> list[Room]:
-    return outlines.adopt_rooms(asked.rooms, propose_rooms(bench.site), asked.floor)
+    return room_edits.adopt_rooms(asked.rooms, propose_rooms(bench.site), asked.floor)

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Depends, Header, HTTPException, Request
 from pydantic import BaseModel, ConfigDict, Field
 
-from scanpose.labelling.editing.workbench import Workbench
+from scanpose.labelling.editing.session import EditingSession
 
 LARGEST_LABELS = 64 << 20
 """in bytes"""
@@ -19,8 +19,8 @@ class Message(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
 
-async def _workbench(request: Request, x_site: Annotated[str | None, Header()] = None) -> Workbench:
-    bench: Workbench = request.app.state.workbench
+async def _workbench(request: Request, x_site: Annotated[str | None, Header()] = None) -> EditingSession:
+    bench: EditingSession = request.app.state.workbench
     if x_site not in (None, bench.key):
         raise HTTPException(
             410, "Another site is now open at this address. Reload the page to edit that one."
@@ -28,4 +28,4 @@ async def _workbench(request: Request, x_site: Annotated[str | None, Header()] =
     return bench
 
 
-Bench = Annotated[Workbench, Depends(_workbench)]
+Bench = Annotated[EditingSession, Depends(_workbench)]

@@ -44,13 +44,13 @@ def serve(
     """
     site = open_site(site)
     if not 0 < rate < math.inf or not (retention is None or 0 < retention < math.inf):
-        raise ScanposeError("--rate and --retention must be above 0.")
+        raise ScanposeError("`rate` and `retention` must be above 0.")
     if url is not None and (urlsplit(url).scheme not in ("http", "https") or urlsplit(url).path.strip("/")):
         raise ScanposeError(
-            f"--url cannot be {url}. Give one such as https://guide.example.org, with no path."
+            f"`url` cannot be {url}. Give one such as https://guide.example.org, with no path."
         )
     if url is None and host in ("0.0.0.0", "::", ""):
-        raise ScanposeError(f"--host {host} names no address that a phone can open. Add --url with one.")
+        raise ScanposeError(f"`host={host}` names no address that a phone can open. Add `url` with one.")
     _check_certificate(certificate, key)
     with (
         listen(port, USUAL_PORT, host) as listener,
@@ -84,13 +84,13 @@ def serve(
 
 def _check_certificate(certificate: PathLike | None, key: PathLike | None) -> None:
     if key and not certificate:
-        raise ScanposeError("--key belongs to a certificate. Add --certificate.")
+        raise ScanposeError("`key` belongs to a certificate. Add `certificate`.")
     try:
         if certificate:
             ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key)
     except OSError as error:
         raise ScanposeError(
-            f"{certificate} and its --key cannot be used: {error}. Give matching PEM files."
+            f"{certificate} and its `key` cannot be used: {error}. Give matching PEM files."
         ) from error
 
 

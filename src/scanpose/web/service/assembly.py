@@ -9,7 +9,7 @@ from fastapi import FastAPI
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
-from scanpose.labelling.editing.workbench import Workbench
+from scanpose.labelling.editing.session import EditingSession
 from scanpose.runtime.progress import log
 from scanpose.web.app import PAGES, create_app
 from scanpose.web.editor import add_editor
@@ -24,7 +24,7 @@ def create_service(service: Service, hosts: Sequence[str] = ("127.0.0.1", "local
     def refresh() -> None:
         service.live.refresh()
         if (site := service.live.edition.site).scan_digest != app.state.workbench.site.scan_digest:
-            app.state.workbench = Workbench(site)
+            app.state.workbench = EditingSession(site)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

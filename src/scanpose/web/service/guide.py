@@ -111,6 +111,6 @@ def suggestion(service: Served, progress: Progress) -> dict[str, str | None]:
     """An exhibit to see next. Nothing of the request is stored."""
     place = progress.place
     exhibit = service.live.edition.wayfinder.suggest(
-        (place.x, place.y, place.floor) if place else None, progress.seen, service.tastes()
+        (place.x, place.y, place.floor) if place else None, progress.seen, service.popularity()
     )
     return {"exhibit": exhibit.id if exhibit else None}

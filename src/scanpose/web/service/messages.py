@@ -7,7 +7,7 @@ from fastapi import Header
 from pydantic import BaseModel, Field
 
 from scanpose.detection import Detection, Sightings
-from scanpose.guiding.live import Edition
+from scanpose.guiding.live import SiteSnapshot
 from scanpose.localization import Shot
 from scanpose.localization.locations import Status
 
@@ -68,7 +68,7 @@ class Answer(BaseModel):
     edition: str = Field(description="Changes when the site's labels or map do")
 
     @classmethod
-    def of(cls, edition: Edition, shot: Shot, sightings: Sightings) -> "Answer":
+    def of(cls, edition: SiteSnapshot, shot: Shot, sightings: Sightings) -> "Answer":
         location = sightings.location
         assert location is not None
         exhibits = [

@@ -11,7 +11,7 @@ from scanpose.analytics.store import id_of
 from scanpose.formats.photos import Photo
 from scanpose.formats.photos.stills import TooManyPixelsError, decode_still
 from scanpose.geometry import Camera
-from scanpose.guiding.live import Edition
+from scanpose.guiding.live import SiteSnapshot
 from scanpose.localization import Location, Shot
 from scanpose.localization.query import WORKING_SIDE
 from scanpose.web.service.messages import Answer, VisitKey, refusals
@@ -30,7 +30,7 @@ def decode(content: bytes) -> Photo:
 
 
 def answer(
-    service: Service, edition: Edition, shot: Shot, location: Location, visit: str | None, taken: float
+    service: Service, edition: SiteSnapshot, shot: Shot, location: Location, visit: str | None, taken: float
 ) -> Answer:
     sightings = edition.look(shot, location)
     result, centre = Answer.of(edition, shot, sightings), sightings.centre

@@ -14,13 +14,13 @@ from scanpose.analytics.measures import Measures
 from scanpose.analytics.store import Selection, Store
 from scanpose.formats.folders import PathLike
 from scanpose.guiding.live import LiveSite
-from scanpose.runtime.threads import CORES
+from scanpose.runtime.threads import CORES, become_worker
 from scanpose.sites import Site
 
 T = TypeVar("T")
 LARGEST_PHOTO, LARGEST_MESSAGE, MOST_PIXELS = 15_000_000, 21_000_000, 64_000_000
 USUAL_RATE, MOST_STREAMS, JOBS_A_CORE = 60.0, 200, 12
-_BURST_SECONDS, _MOST_ADDRESSES, _TASTE_SECONDS = 3, 50_000, 60
+_BURST_SECONDS, _MOST_ADDRESSES, _POPULARITY_SECONDS = 3, 50_000, 60
 
 
 class Service:
@@ -36,8 +36,8 @@ class Service:
         self.store = Store.of(site.path, store)
         self.title, self.streams = site.path.resolve().name, 0
         self._rate, self._allowances = rate, dict[str, tuple[float, float]]()
-        self._pool, self._jobs = ThreadPoolExecutor(CORES), 0
-        self._tastes: tuple[float, Measures] = (-_TASTE_SECONDS, {})
+        self._pool, self._jobs = ThreadPoolExecutor(CORES, initializer=become_worker), 0
+        self._popularity: tuple[float, Measures] = (-_POPULARITY_SECONDS, {})
         self.registry = registry = CollectorRegistry()
         self.photos = Counter("scanpose_photos", "Photos and frames answered", ["status"], registry=registry)
         self.refusals = Counter(
@@ -76,11 +76,11 @@ class Service:
         finally:
             self._jobs -= 1
 
-    def tastes(self) -> Measures:
+    def popularity(self) -> Measures:
         """What real visitors stopped at, as of the last minute."""
-        if time.monotonic() - self._tastes[0] > _TASTE_SECONDS or not self._tastes[1]:
-            self._tastes = time.monotonic(), self.store.totals(Selection(), ("visits", "stops", "next"))
-        return self._tastes[1]
+        if time.monotonic() - self._popularity[0] > _POPULARITY_SECONDS or not self._popularity[1]:
+            self._popularity = time.monotonic(), self.store.totals(Selection(), ("visits", "stops", "next"))
+        return self._popularity[1]
 
 
 async def _service(connection: HTTPConnection) -> Service:

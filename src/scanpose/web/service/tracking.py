@@ -10,10 +10,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, HTTPException, WebSocket, WebSocketDisconnect
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, ValidationError
 
+from scanpose.formats.cameras.settings import CameraSettings
 from scanpose.geometry import Camera, Pose
 from scanpose.localization import Shot, Tracker
 from scanpose.runtime.errors import ScanposeError
-from scanpose.simulation.mounts import Lens
 from scanpose.web.app import first_fault
 from scanpose.web.service.photos import answer, decode
 from scanpose.web.service.state import MOST_STREAMS, Served, Service
@@ -114,7 +114,7 @@ class _Stream:
             [self._shot(name, content) for name, content in message.images.items()],
             message.odometry,
         )
-        odometry = Pose.from_yaw((wheels.x, wheels.y, 0), wheels.yaw) if wheels else None
+        odometry = Pose.from_z_rotation((wheels.x, wheels.y, 0), wheels.yaw) if wheels else None
         location = tracker.track(
             shots, time=arrived if message.time is None else message.time, odometry=odometry
         )
@@ -129,13 +129,15 @@ class _Stream:
         if lens:
             # `fx` is in the photo's own pixels, while a field of view suits any size.
             size = photo.size if lens.keys() & {"fx", "fy", "cx", "cy"} else photo.pixels.shape[1::-1]
-            camera = Lens.from_table(dict(zip(("width", "height"), size, strict=True)) | lens).camera
+            camera = CameraSettings.from_table(
+                dict(zip(("width", "height"), size, strict=True)) | lens
+            ).camera
         return Shot(photo.pixels, camera, mount, exact_focal="fx" in lens or len(self._cameras) > 1)
 
 
 def _read_camera(given: _Camera) -> tuple[dict[str, Any], Pose | None]:
     lens = dict(given.model_extra or {})
-    Lens.from_table(lens)
+    CameraSettings.from_table(lens)
     if lens and not lens.keys() & {"fov", "fx"}:
         raise ScanposeError("A lens needs its focal length. Add fov or fx.")
     if given.mount and abs(math.hypot(*given.mount[3:]) - 1) > 0.05:

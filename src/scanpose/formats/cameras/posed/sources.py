@@ -39,7 +39,7 @@ def open_source(
     path = _in_folder(path) if path.is_dir() else path
     is_e57, is_model = path.suffix.lower() == ".e57", path.name in MODEL_FILES
     if (camera and (is_e57 or is_model)) or (folder and is_e57):
-        option = "--camera" if camera else "--photos"
+        option = "`camera`" if camera else "`photos`"
         raise ScanposeError(f"{path} brings its own {'cameras' if camera else 'photos'}. Leave out {option}.")
     if is_e57:
         with tempfile.TemporaryDirectory(prefix="scanpose-") as scratch:
@@ -93,7 +93,7 @@ def _cameras_near(table: Path) -> Cameras:
     if table.with_name(CAMERAS).is_file():
         return read_cameras(table.with_name(CAMERAS))
     raise ScanposeError(
-        f"{table} has no columns fx,fy,cx,cy, and no {CAMERAS} lies beside it. Give one with --camera."
+        f"{table} has no columns fx,fy,cx,cy, and no {CAMERAS} lies beside it. Give one with `camera`."
     )
 
 
@@ -125,7 +125,7 @@ def _find_files(source: Path, names: Sequence[str], folders: Sequence[Path]) -> 
         if row is None:
             raise ScanposeError(
                 f"{source} names the photo '{name}', which is not in {folder or folders[0]}. "
-                "Give the photos' folder with --photos."
+                "Give the photos' folder with `photos`."
             )
         file = files.get(name, paths[row])
         if file in found:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import simplejpeg
 
-from scanpose.formats.cameras.posed.photo import PosedPhoto, PosedPicture
+from scanpose.formats.cameras.posed.photo import PosedPhoto
 from scanpose.formats.cameras.posed.sources import CAMERAS, PHOTOS
 from scanpose.formats.cameras.table import write_camera_table
 from scanpose.formats.poses import PoseTable, write_poses
-from scanpose.geometry import Camera, Pose
+from scanpose.geometry import Camera, Pose, PosedImage
 from scanpose.runtime.progress import track
 from scanpose.runtime.threads import map_ordered
 
@@ -22,7 +22,7 @@ DIGEST = "sha256"
 def write_photo_set(
     table: Path,
     photos: Sequence[PosedPhoto],
-    change: Callable[[PosedPicture], PosedPicture | None],
+    change: Callable[[PosedImage], PosedImage | None],
     longest_side: int | None = None,
 ) -> int:
     """Write the photos beside their pose table, and count them. `change` may turn one, or leave it out.

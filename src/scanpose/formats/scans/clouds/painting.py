@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 import simplejpeg
 
+from scanpose.formats.scans.clouds.meshing import Surface
 from scanpose.formats.scans.clouds.planes import Triple, between, dot, row_of, tangents
 from scanpose.formats.scans.clouds.points import Points
-from scanpose.formats.scans.clouds.surface import Surface
 from scanpose.formats.scans.clouds.voxels import list_members
 from scanpose.geometry import Array, Mesh
 from scanpose.geometry.surfaces import face_areas

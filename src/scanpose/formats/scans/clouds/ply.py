@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from scanpose.formats.scans.clouds.cloud import CHUNK, Chunk, Cloud
-from scanpose.formats.scans.clouds.text import Columns, read_rows
+from scanpose.formats.scans.clouds.xyz import Columns, read_rows
 from scanpose.formats.scans.damage import damaged
 from scanpose.formats.scans.ply_elements import BYTE_ORDERS, HEADER_BYTES, TYPE_CODES
 from scanpose.geometry import Array

@@ -5,11 +5,11 @@ from dataclasses import replace
 from scanpose.formats.scans.assets import Assets
 from scanpose.formats.scans.clouds.e57 import read_e57
 from scanpose.formats.scans.clouds.las import read_las
+from scanpose.formats.scans.clouds.meshing import find_surface
 from scanpose.formats.scans.clouds.painting import paint
 from scanpose.formats.scans.clouds.ply import read_ply
 from scanpose.formats.scans.clouds.points import gather
-from scanpose.formats.scans.clouds.surface import find_surface
-from scanpose.formats.scans.clouds.text import read_text
+from scanpose.formats.scans.clouds.xyz import read_text
 from scanpose.formats.scans.scan import Scan
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log

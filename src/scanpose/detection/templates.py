@@ -1,0 +1,119 @@
+"""How each exhibit looks by itself: its renders and its catalogue picture, kept beside the map."""
+
+import contextlib
+import hashlib
+import math
+from pathlib import Path
+from typing import NamedTuple
+from zipfile import BadZipFile
+
+import cv2
+import numpy as np
+
+from scanpose.detection import projection
+from scanpose.formats.datasets import encode_colour
+from scanpose.formats.folders import staged
+from scanpose.formats.names import inner_path
+from scanpose.formats.photos import read_still
+from scanpose.formats.png import encode_png
+from scanpose.geometry import Array, Camera, Pose
+from scanpose.geometry.features import Features
+from scanpose.navigation.venue import viewing_spots
+from scanpose.runtime.progress import track
+from scanpose.runtime.threads import map_ordered
+from scanpose.sites import Site
+from scanpose.sites.surface import EYE_HEIGHT
+
+_SIDE, _FEATURES, _VIEWS_AROUND = 400, 300, 8
+EDGE, CORE = 1, 2
+_FOLDER = "maps/exhibits"
+
+
+class Template(NamedTuple):
+    colour: Array
+    """the bytes of a JPEG file"""
+    parts: Array
+    """the bytes of a PNG file of 0, `EDGE` and `CORE`"""
+    pixel: Array
+    """its width on the exhibit, in metres"""
+    points: Array
+    descriptors: Array
+
+
+def load_templates(site: Site) -> list[list[Template]]:
+    """For each exhibit. Only those that are new or changed are drawn, and stored if the site is writable."""
+    each = map_ordered(lambda index: _portraits(site, index), range(len(site.exhibits)))
+    return list(track(each, "Learning the exhibits", len(site.exhibits)))
+
+
+def remove_stale_templates(site: Site) -> None:
+    for path in set((site.path / _FOLDER).glob("*.npz")) - {
+        _path(site, n) for n in range(len(site.exhibits))
+    }:
+        path.unlink(missing_ok=True)
+
+
+def _picture(site: Site, index: int) -> Path | None:
+    name = inner_path(str((site.exhibits[index].model_extra or {}).get("picture", "")))
+    return site.path / name if name and (site.path / name).is_file() else None
+
+
+def _path(site: Site, index: int) -> Path:
+    picture = _picture(site, index)
+    key = repr(
+        (1, site.scan_digest, site.exhibits[index].cuboid, picture and (picture.name, picture.stat().st_size))
+    )
+    return site.path / _FOLDER / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.npz"
+
+
+def _portraits(site: Site, index: int) -> list[Template]:
+    path, fields = _path(site, index), len(Template._fields)
+    with contextlib.suppress(OSError, BadZipFile, ValueError, EOFError), np.load(path) as stored:
+        arrays = list(stored.values())
+        return [Template(*arrays[start : start + fields]) for start in range(0, len(arrays), fields)]
+    portraits = [one for eye in _eyes(site, index) if (one := _rendered(site, index, eye))]
+    if (picture := _picture(site, index)) and (pixels := read_still(picture, "", _SIDE).pixels) is not None:
+        pixel = 0.85 * max(site.exhibits[index].size) / max(pixels.shape)
+        portraits.append(_portrait(pixels, np.full(pixels.shape[:2], CORE, np.uint8), pixel))
+    with contextlib.suppress(OSError), staged(path) as draft, draft.open("wb") as file:
+        np.savez(file, *(array for portrait in portraits for array in portrait))
+    return portraits
+
+
+def _eyes(site: Site, index: int) -> list[Array]:
+    """The most head-on view of a picture, and one from each side of anything else."""
+    cuboid = site.exhibits[index].cuboid
+    eyes = np.reshape([stop.position for stop in viewing_spots(site, index)], (-1, 3)) + np.array(
+        [0, 0, EYE_HEIGHT]
+    )
+    if not len(eyes):
+        return []
+    local = cuboid.site_from_cuboid.inverse().apply(eyes)
+    if cuboid.thin_axis is not None:
+        return [eyes[(np.abs(local[:, cuboid.thin_axis]) / np.linalg.norm(local, axis=1)).argmax()]]
+    sides = np.floor(np.arctan2(local[:, 1], local[:, 0]) / math.tau * _VIEWS_AROUND)
+    return list(eyes[np.unique(sides, return_index=True)[1]])
+
+
+def _rendered(site: Site, index: int, eye: Array) -> Template | None:
+    cuboid = site.exhibits[index].cuboid
+    pose = Pose.looking_at(eye, cuboid.center)
+    corners = pose.inverse().apply(cuboid.corners)
+    reach = np.minimum(np.abs(corners[:, :2] / np.maximum(corners[:, 2:], 0.05)).max(axis=0), 2) * 2.04
+    width, height = np.ceil(reach / reach.max() * _SIDE).astype(int).tolist()
+    camera = Camera.from_focal(width, height, _SIDE / reach.max())
+    frame = site.renderer.render(pose, camera)
+    for shown in projection.project(site, frame, pose, camera):
+        if shown.exhibit == index:
+            parts = np.zeros(frame.mask.shape, np.uint8)
+            parts[shown.region.window] = (
+                shown.region.pixels.view(np.uint8) + (shown.core or shown.region).pixels
+            )
+            return _portrait(frame.colour, parts, shown.distance / camera.fx)
+    return None
+
+
+def _portrait(colour: Array, parts: Array, pixel: float) -> Template:
+    features = Features.of(colour, _FEATURES, cv2.dilate((parts == CORE).view(np.uint8), np.ones((15, 15))))
+    files = (np.frombuffer(one, np.uint8) for one in (encode_colour(colour), encode_png(parts)))
+    return Template(next(files), next(files), np.array(pixel), features.pixels, features.descriptors)

@@ -1,0 +1,65 @@
+"""What several exports do with a dataset's frames."""
+
+import re
+import shutil
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from scanpose.formats.datasets import Dataset
+from scanpose.geometry import Array
+from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.progress import track
+from scanpose.runtime.threads import map_ordered
+
+T = TypeVar("T")
+
+
+def each_frame(dataset: Dataset, work: Callable[[int], T]) -> Iterable[T]:
+    return track(map_ordered(work, range(len(dataset))), "Exporting", len(dataset))
+
+
+def new_file(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def copy_images(dataset: Dataset, folder: Path, spaces: bool = True) -> list[str]:
+    """Returns their names. Formats with spaces between their columns get underscores in their place."""
+    names = [f"{dataset.name(row)}.jpg" for row in range(len(dataset))]
+    names = names if spaces else [re.sub(r"\s", "_", name) for name in names]
+    if len(set(names)) < len(names):
+        raise ScanposeError(
+            f"{dataset.path} has names that differ only in spaces and underscores. Rename them."
+        )
+    list(
+        each_frame(dataset, lambda row: shutil.copyfile(dataset.files(row)[0], new_file(folder / names[row])))
+    )
+    return names
+
+
+def held_out(dataset: Dataset) -> Array:
+    """Which frames are for testing: those that a column `split` says, or else the last tenth."""
+    if "split" in dataset.poses.columns:
+        return np.asarray(np.array(dataset.poses.columns["split"]) == "test")
+    return np.arange(len(dataset)) >= len(dataset) - len(dataset) // 10
+
+
+def by_camera(dataset: Dataset, out: Path, file: str) -> list[tuple[Path, Array]]:
+    """A file and its rows for each camera. `out` is their folder if it exists, or else the only file."""
+    names = dataset.manifest.camera_names
+    if len(names) < 2:
+        return [(out / file if out.is_dir() else out, np.arange(len(dataset)))]
+    if not out.is_dir():
+        raise ScanposeError(
+            f"{dataset.path} has {len(names)} cameras, each of which gets a file. Give a folder."
+        )
+    cameras = np.array(dataset.poses.columns["camera"])
+    return [(out / f"{name}-{file}", np.flatnonzero(cameras == name)) for name in names if name in cameras]
+
+
+def require_calibration(dataset: Dataset) -> None:
+    if not dataset.manifest.calibrated:
+        raise ScanposeError(f"{dataset.path} has no calibration. Convert it again with `camera` or `fov`.")

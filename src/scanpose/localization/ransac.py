@@ -1,0 +1,164 @@
+"""Rough poses from guesses at what a photo's cells show."""
+
+import numpy as np
+import poselib
+
+from scanpose.geometry import Array, Pose
+from scanpose.geometry.arrays import cell_keys
+from scanpose.localization.consensus import count_support, pick_triples
+from scanpose.localization.correspondences import Correspondences
+from scanpose.localization.fitting import PARAMETERS, Estimate, Matches, fit_pose
+from scanpose.localization.query import Query
+from scanpose.localization.space import EYE_LEVEL, FreeSpace
+from scanpose.runtime import simd
+
+_GAIN = 6.0
+"""A cell counts half once the guesses that agree have a chance of one in this many."""
+_PAIRS = 4
+_REACHES = 1.0, 2.0, 4.0, 8.0
+"""Metres. The points of a triple lie about this close, for rooms of every size."""
+_POOL = 100
+_SAMPLES_A_POLISH = 150
+_LEAST_CHANCE = 0.02
+
+
+class Ransac:
+    """RANSAC that hands out one pose after another, each explaining guesses that the earlier ones did not."""
+
+    def __init__(
+        self, query: Query, guesses: Correspondences, space: FreeSpace, zoom_spread: float, tolerance: float
+    ) -> None:
+        """`tolerance` is the error at which a guess stops counting, as a share of the longer side."""
+        self._camera, self._space, self._zoom_spread = query.camera, space, zoom_spread
+        self._pixels, self._points, self._chances = guesses.pixels, guesses.points, guesses.chances.copy()
+        self._tolerance = tolerance * max(self._camera.width, self._camera.height)
+        self._above_eye_level = query.height - EYE_LEVEL
+        self._rng = np.random.default_rng(0)
+        # Relative to a point of the site, so that float32 is enough.
+        self._origin = guesses.points[0, 0]
+        self._local_points = simd.in_lanes((guesses.points - self._origin).reshape(len(guesses.points), -1))
+        self._local_pixels = simd.in_lanes(guesses.pixels - (self._camera.cx, self._camera.cy))
+        self._pool = np.empty((0, 13))
+        """rows of camera_from_local as a 3x4 matrix, then the zoom"""
+
+    def take(self, samples: int, at_least: float) -> Estimate | None:
+        """The best supported pose of new samples and the best earlier ones, polished on all guesses."""
+        rows = np.vstack([self._pool, self._sample(samples)])
+        supports = self._supports(rows) * _uprightness(rows)
+        best = np.argsort(-supports)[: 2 * _POOL]
+        supports = supports[best] * self._nearness(rows[best])
+        # Polishing seldom doubles a sample's support.
+        rows = rows[best[np.argsort(-supports)[: min(_POOL, (supports > at_least / 2).sum())]]]
+        count = 2 + samples // _SAMPLES_A_POLISH
+        polished, self._pool = [self._polish(self._to_estimate(row)) for row in rows[:count]], rows[count:]
+        if not polished:
+            return None
+        rows = np.array([self._to_row(estimate) for estimate in polished])
+        supports = self._supports(rows) * _uprightness(rows) * self._nearness(rows)
+        self._pool = np.vstack([self._pool, np.delete(rows, supports.argmax(), axis=0)])
+        return polished[supports.argmax()] if supports.max() > at_least else None
+
+    def support(self, estimate: Estimate) -> float:
+        return float(self._supports(self._to_row(estimate)[None])[0])
+
+    def exclude(self, estimate: Estimate) -> None:
+        """Drop every guess that a pose could explain."""
+        self._chances[self._errors(estimate) < 1.5 * self._tolerance] = 0
+
+    def discount(self, estimate: Estimate) -> None:
+        """Halve the guesses that a pose explains well, which leaves a chance to others near it."""
+        self._chances[self._errors(estimate) < 0.7 * self._tolerance] /= 2
+
+    def _errors(self, estimate: Estimate) -> Array:
+        projected = estimate.zoomed(self._camera).project(
+            estimate.site_from_body.inverse().apply(self._points)
+        )
+        return np.asarray(np.linalg.norm(projected - self._pixels[:, None], axis=-1))
+
+    def _supports(self, rows: Array) -> Array:
+        focals = self._camera.fx / self._tolerance, self._camera.fy / self._tolerance
+        chances = simd.in_lanes(_GAIN * self._chances)
+        return count_support(
+            rows, focals, self._local_pixels / np.float32(self._tolerance), self._local_points, chances
+        )
+
+    def _sample(self, count: int) -> Array:
+        """The poses that fit random triples of guesses."""
+        cells, guesses = np.nonzero(self._chances > _LEAST_CHANCE)
+        if len(cells) < 3:
+            return self._pool[:0]
+        pixels, points = self._pixels[cells], self._points[cells, guesses] - self._origin
+        chances = self._chances[cells, guesses].astype(float)
+        # Right guesses crowd together in the site, while wrong ones scatter.
+        cubes = np.unique(cell_keys(points // 1.5), return_inverse=True)[1]
+        weights = chances**2 * np.bincount(cubes, chances)[cubes]
+        dice = self._rng.random((count // _PAIRS, _PAIRS, 3))
+        triples = pick_triples(
+            pixels, points, weights, np.resize(_REACHES, len(dice)), dice, 2 * self._tolerance
+        )
+
+        zooms = np.exp(self._rng.normal(0, self._zoom_spread, len(triples)))
+        rays = self._camera.unproject(pixels[triples])
+        rays[..., 2] = zooms[:, None]
+        rays /= np.linalg.norm(rays, axis=-1, keepdims=True)
+        solutions = list(map(poselib.p3p, rays, points[triples]))
+        matrices = np.array([pose.Rt for poses in solutions for pose in poses]).reshape(-1, 12)
+        rows = np.column_stack([matrices, np.repeat(zooms, list(map(len, solutions)))])
+        return np.asarray(rows[np.isfinite(rows).all(axis=1) & (_uprightness(rows) > 0.1)])
+
+    def _nearness(self, rows: Array) -> Array:
+        """From 0 to 1: cameras are mostly near where someone can stand."""
+        matrices = _matrices(rows)
+        positions = self._origin - np.einsum("nji,nj->ni", matrices[..., :3], matrices[..., 3])
+        return np.asarray(
+            1
+            / (1 + (self._space.offsets(positions - (0, 0, self._above_eye_level)) ** 2).sum(axis=1) / 2.0**2)
+        )
+
+    def _polish(self, estimate: Estimate) -> Estimate:
+        cells, guesses = np.nonzero(self._chances > _LEAST_CHANCE)
+        # Neighbouring cells err together, so each counts for less than its precision suggests.
+        weights = self._chances[cells, guesses] / (0.5 * self._tolerance) ** 2
+        observed = (
+            self._points[cells, guesses],
+            self._pixels[cells],
+            np.tile([1.0, 0, 1], (len(cells), 1)),
+            weights,
+        )
+        matches = Matches(Pose.identity(), self._camera, *observed)
+        position = estimate.site_from_body.position
+        usual_height = position[2] - self._space.offsets(position - (0, 0, self._above_eye_level))[2]
+
+        def upright(estimate: Estimate) -> tuple[Array, Array]:
+            right, height = estimate.site_from_body.rotation[:, 0], estimate.site_from_body.position[2]
+            jacobian = np.zeros((2, PARAMETERS))
+            jacobian[0, :2], jacobian[1, 5] = (right[1], -right[0]), 1
+            scales = 1 / np.array([0.08, 0.35])
+            return jacobian * scales[:, None], np.array([-right[2], usual_height - height]) * scales
+
+        tolerances = self._tolerance * np.array([1, 0.8, 0.6, 0.6])
+        return fit_pose(estimate, [matches], tolerances, self._zoom_spread, upright, damping=0.1).estimate
+
+    def _to_row(self, estimate: Estimate) -> Array:
+        pose = estimate.site_from_body
+        return np.append(
+            Pose(pose.rotation, pose.position - self._origin).inverse().matrix[:3], estimate.zoom
+        )
+
+    def _to_estimate(self, row: Array) -> Estimate:
+        matrix = _matrices(row)[0]
+        pose = Pose(matrix[:, :3], matrix[:, 3]).inverse()
+        return Estimate(
+            Pose(np.ascontiguousarray(pose.rotation), pose.position + self._origin), float(row[-1])
+        )
+
+
+def _matrices(rows: Array) -> Array:
+    return rows[..., :12].reshape(-1, 3, 4)
+
+
+def _uprightness(rows: Array) -> Array:
+    """From 0 to 1: a camera's x axis is mostly level, and its y axis seldom points up."""
+    up = _matrices(rows)[:, :, 2]
+    tilts = np.maximum(np.abs(up[:, 0]), 2 * up[:, 1])
+    return np.asarray(1 / (1 + (tilts / 0.4) ** 4))

@@ -1,0 +1,1 @@
+"""Learning a site's map from renders of its scan, and from posed photos."""

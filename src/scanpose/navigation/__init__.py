@@ -1,0 +1,1 @@
+"""Moving about a site: routes, keep-out zones, and places from which exhibits can be seen."""

@@ -1,0 +1,120 @@
+"""A trained detector, and its file."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from scanpose.detection.detections import Detection, Sightings
+from scanpose.formats.coco import Region
+from scanpose.formats.photos.photo import reduced
+from scanpose.geometry import Array
+from scanpose.papers.detectors.networks import Preset, create_network
+from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.extras import require_extra
+from scanpose.sites import Site
+from scanpose.training.devices import in_turn, mixed_precision
+from scanpose.training.weights import built_model, model_path, write_model
+
+CONFIDENT = 0.5
+
+
+def as_input(pixels: Array, device: torch.device) -> Tensor:
+    return torch.from_numpy(np.ascontiguousarray(pixels)).to(device).permute(2, 0, 1) / 255
+
+
+class TrainedDetector:
+    def __init__(
+        self, site: Site, architecture: str, preset: Preset, network: nn.Module, ids: list[str]
+    ) -> None:
+        """`ids` are the exhibits of the network's classes, from 1."""
+        self.site, self.architecture, self.preset, self.network, self.ids = (
+            site,
+            architecture,
+            preset,
+            network,
+            ids,
+        )
+        positions = {exhibit.id: index for index, exhibit in enumerate(site.exhibits)}
+        self._indices = [positions[one] for one in ids]
+
+    @classmethod
+    def open(cls, site: Site, architecture: str, device: torch.device) -> "TrainedDetector":
+        with built_model(site.path, architecture, site.scan_digest) as (tensors, header):
+            ids, preset = json.loads(header["exhibits"]), Preset(**json.loads(header["preset"]))
+            if differing := sorted(set(ids) ^ {exhibit.id for exhibit in site.exhibits}):
+                raise ScanposeError(
+                    f"{model_path(site.path, architecture)} was trained for other labels: exhibit "
+                    f"'{differing[0]}' is new or gone. Train it again with 'scanpose build'."
+                )
+            network = create_network(architecture, len(ids), preset, pretrained=False)
+            network.load_state_dict(tensors)
+        return cls(
+            site, architecture, preset, network.eval().to(device, memory_format=torch.channels_last), ids
+        )
+
+    def save(self) -> Path:
+        path, header = (
+            model_path(self.site.path, self.architecture),
+            {"exhibits": self.ids, "preset": asdict(self.preset)},
+        )
+        texts = {name: json.dumps(value) for name, value in header.items()}
+        write_model(path, self.network.state_dict(), scan_digest=self.site.scan_digest, **texts)
+        return path
+
+    @in_turn()
+    @torch.inference_mode()
+    def detect(self, photo: Array) -> Sightings:
+        """Each exhibit is there once at most, so only its best box is kept."""
+        device, (height, width) = next(self.network.parameters()).device, photo.shape[:2]
+        # The network's own resizing does not average.
+        size = reduced((width, height), self.preset.side)
+        with mixed_precision(device):
+            (result,) = self.network(
+                [as_input(cv2.resize(photo, size, interpolation=cv2.INTER_AREA), device)]
+            )
+        boxes = result["boxes"].float().cpu().numpy() * np.tile(np.divide((width, height), size), 2)
+        found = []
+        for label, row in zip(*np.unique(result["labels"].cpu().numpy(), return_index=True), strict=True):
+            left, top, right, bottom = boxes[row].round().clip(0, (width, height) * 2).astype(int).tolist()
+            pixels = np.ones((bottom - top, right - left), np.uint8)
+            if "masks" in result:
+                chances = cv2.resize(result["masks"][row, 0].float().cpu().numpy(), (width, height))
+                pixels = (chances[top:bottom, left:right] > 0.5).view(np.uint8)
+            if label and pixels.size and pixels.any():
+                index, region = self._indices[label - 1], Region(left, top, pixels > 0)
+                score, masked = float(result["scores"][row]), "masks" in result
+                found.append(
+                    Detection(self.site.exhibits[index], index, score, region, "mask" if masked else "box")
+                )
+        return Sightings.of(found, photo, least_score=CONFIDENT)
+
+    def write_onnx(self, path: Path) -> None:
+        """It takes one (3, H, W) picture from 0 to 1, and lists the ids of its labels in its metadata."""
+        require_extra("onnx", "onnx", "Exporting to ONNX")
+        import onnx
+
+        names = (
+            ["boxes", "scores", "labels"]
+            if self.architecture == "retinanet"
+            else ["boxes", "labels", "scores"]
+        )
+        names += ["masks"] * (self.architecture == "maskrcnn")
+        axes = {"image": {1: "height", 2: "width"}} | {name: {0: "found"} for name in names}
+        example = torch.rand(3, self.preset.side * 3 // 4, self.preset.side)
+        torch.onnx.export(
+            self.network.cpu(),
+            ([example],),
+            path,
+            input_names=["image"],
+            output_names=names,
+            dynamic_axes=axes,
+            dynamo=False,
+        )
+        model = onnx.load(path)
+        onnx.helper.set_model_props(model, {"exhibits": json.dumps(self.ids)})
+        onnx.save(model, path)

@@ -1,0 +1,144 @@
+"""PoseNet, as Löffler, Riechel, Fischer and Mutschler (2018) train it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from scanpose.geometry import Array, Pose
+from scanpose.papers.positioning.stages import (
+    Frames,
+    Inputs,
+    Positioner,
+    Stages,
+    chunks,
+    held_out,
+    through_trunk,
+)
+from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.threads import map_ordered
+from scanpose.training.checkpoints import Run
+from scanpose.training.devices import mixed_precision
+from scanpose.training.loop import train
+from scanpose.training.weights import stored_model
+
+BETA, HELD_OUT = 250.0, 0.05
+_SPREAD, _FRAMES_FOR_MEAN = 58.0, 500
+
+
+@dataclass(frozen=True)
+class Preset:
+    frames: int
+    """to simulate, if no dataset is given"""
+    epochs: int
+    backbone: str = "resnet18.a1_in1k"
+    frozen_to: str | None = "layer3"
+    side: int = 128
+    rate: float = 2e-3
+
+
+PRESETS = {
+    "quick": Preset(2_000, 4),
+    "default": Preset(10_000, 8),
+    "paper": Preset(202_224, 30, "resnet50.a1_in1k", None, 224, 1e-4),
+}
+
+
+class PoseNet(Positioner):
+    mean_image: Tensor
+    middle: Tensor
+    """of the training positions, which with their `reach` scales the outputs"""
+    reach: Tensor
+
+    def __init__(self, preset: Preset, pretrained: bool = True) -> None:
+        super().__init__()
+        self.preset, self.stages = preset, Stages(preset.backbone, preset.frozen_to, pretrained)
+        self.hidden, self.regressor = nn.Linear(self.stages.width, 2048), nn.Linear(2048, 7)
+        self.register_buffer("mean_image", torch.zeros(preset.side, preset.side, 3))
+        self.register_buffer("middle", torch.zeros(3, dtype=torch.float64))
+        self.register_buffer("reach", torch.ones(()))
+
+    def load_googlenet(self, weights: Path) -> None:
+        remedy = "Give a safetensors file of torchvision's GoogLeNet."
+        with stored_model(weights, remedy) as (tensors, _):
+            self.stages.top.load_state_dict({name: tensors[name] for name in self.stages.top.state_dict()})
+
+    def crop(self, photo: Array) -> Array:
+        """Scaled down to 256 for a side of 224, and cut to its middle."""
+        side = self.preset.side
+        scale = side * 256 / 224 / min(photo.shape[:2])
+        small = cv2.resize(photo, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        top, left = ((length - side) // 2 for length in small.shape[:2])
+        return small[top : top + side, left : left + side]
+
+    def prepare(self, photo: Array) -> Array:
+        return np.asarray((self.crop(photo) - self.mean_image.cpu().numpy()) / np.float32(_SPREAD))
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Positions from `middle`, and quaternions."""
+        with mixed_precision(self.stages.device):
+            hidden = self.hidden(self.stages.top(features)).relu()
+        # In bfloat16, a hall's coordinates would have steps of a decimetre.
+        with torch.autocast(self.stages.device.type, enabled=False):
+            outputs = self.regressor(hidden.float())
+        return outputs[:, :3] * self.reach, outputs[:, 3:]
+
+    @torch.no_grad()
+    def locate(self, photo: Array) -> Pose:
+        position, wxyz = (
+            one[0].cpu().numpy() for one in self(through_trunk(self.stages, [self.prepare(photo)]))
+        )
+        return Pose.from_wxyz(position + self.middle.cpu().numpy(), wxyz)
+
+    def learn(self, frames: Frames, seed: int, checkpoint: Path | None = None, fingerprint: str = "") -> None:
+        poses, device = frames.poses, self.stages.device
+        if len(poses) < 8:
+            raise ScanposeError(f"PoseNet cannot learn from {len(poses)} frames. Give a larger dataset.")
+        rows, checked = held_out(np.arange(len(poses)), HELD_OUT, seed)
+        crops = map_ordered(lambda row: self.crop(frames.colour(row)), rows[:_FRAMES_FOR_MEAN].tolist())
+        self.mean_image.copy_(torch.from_numpy(np.mean(list(crops), axis=0)))
+        self.middle.copy_(torch.from_numpy(poses.positions.mean(axis=0)))
+        self.reach.fill_(float(np.linalg.norm(poses.positions.std(axis=0))) + 0.1)
+        inputs, batch = Inputs(frames, self.prepare, self.stages), min(64, len(rows))
+        offsets = poses.positions - poses.positions.mean(axis=0)
+        positions, turns = (
+            torch.tensor(one, dtype=torch.float32, device=device) for one in (offsets, poses.wxyz)
+        )
+
+        def draw(number: int) -> Array:
+            epoch, step = divmod(number, len(rows) // batch)
+            return np.random.default_rng([seed, epoch]).permutation(rows)[step * batch :][:batch]
+
+        def errors(some: Array) -> tuple[Tensor, Tensor]:
+            position, wxyz = self(inputs[some])
+            # A quaternion and its negative are the same turn.
+            turn = torch.minimum((wxyz - turns[some]).norm(dim=1), (wxyz + turns[some]).norm(dim=1))
+            return (position - positions[some]).norm(dim=1), turn
+
+        def loss_of(some: Array) -> Tensor:
+            position, turn = errors(some)
+            return (position + BETA * turn).mean()
+
+        @torch.no_grad()
+        def validate() -> float:
+            return -float(torch.cat([errors(some)[0] for some in chunks(checked)]).mean())
+
+        self.stages.top.train()
+        optimiser = torch.optim.Adam(
+            [one for one in self.parameters() if one.requires_grad], self.preset.rate, fused=True
+        )
+        steps = self.preset.epochs * (len(rows) // batch)
+        run = Run(
+            self,
+            seed,
+            validate,
+            "mean error in metres",
+            max(self.preset.epochs, steps // 1000),
+            checkpoint,
+            fingerprint,
+        )
+        train(loss_of, lambda numbers: map(draw, numbers), steps, [optimiser], device, run)
+        self.eval()

@@ -1,0 +1,1 @@
+"""From files and live cameras to what a method takes: upright pixels with their camera."""

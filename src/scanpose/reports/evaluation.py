@@ -1,0 +1,113 @@
+"""One self-contained page from an evaluation and, where they are known, its site and frames."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from scanpose.evaluation import Evaluation
+from scanpose.formats.datasets import Dataset, open_dataset
+from scanpose.formats.folders import PathLike
+from scanpose.formats.overlays import mask_colour
+from scanpose.geometry import Array
+from scanpose.reports.false_colour import colour_depth, colour_mask
+from scanpose.reports.page import require_page, write_page
+from scanpose.sites import Site, open_site
+from scanpose.sites.plan import Plan, draw_plan
+
+_SAMPLE_FRAMES, _WORST_FRAMES = 4, 5
+_FARTHEST_DEPTH = 12
+
+
+@dataclass(frozen=True)
+class _SampleFrame:
+    caption: str
+    colour: Array
+    depth: Array
+    mask: Array
+    exhibits: list[tuple[str, tuple[int, ...]]]
+    """Each one's name and colour"""
+
+
+def write_report(
+    path: PathLike,
+    evaluation: Evaluation,
+    *,
+    title: str = "Positioning report",
+    subtitle: str = "",
+    site: Site | PathLike | None = None,
+    dataset: Dataset | PathLike | None = None,
+) -> Path:
+    """Write an HTML file that needs no network. It replaces an earlier report, but no other file.
+
+    With a `site`, the paths lie on its plans. `dataset` is the simulated frames that were located: the page
+    shows some of them, and says that its figures come from renders.
+    """
+    from scanpose.reports import charts  # matplotlib is slow to load
+
+    path = Path(path)
+    require_page(path)
+    site, dataset = (
+        None if site is None else open_site(site),
+        None if dataset is None else open_dataset(dataset),
+    )
+    parts: list[tuple[Array, Plan | None]] = [(np.arange(len(evaluation.truth)), None)]
+    if site is not None:
+        floors = np.array([site.floor_at(position) for position in evaluation.truth.positions])
+        parts = [
+            (np.flatnonzero(floors == floor), draw_plan(site, floor)) for floor in np.unique(floors).tolist()
+        ]
+    maps = [charts.paths(evaluation, rows, plan) for rows, plan in parts]
+    error_maps = [charts.errors(evaluation.select(rows), plan, 0.25) for rows, plan in parts]
+    any_located = evaluation.located.any()
+    return write_page(
+        path,
+        "evaluation.html",
+        title=title,
+        subtitle=subtitle,
+        figures=evaluation.summary(),
+        maps=maps,
+        distribution=charts.distribution(evaluation) if any_located else None,
+        timeline=charts.timeline(evaluation) if any_located else None,
+        colours={"true": charts.TRUE, "estimated": charts.ESTIMATED, "refused": charts.REFUSED},
+        smallest_error=charts.SMALLEST_ERROR,
+        worst=_worst_frames(evaluation),
+        simulated=dataset is not None and not dataset.is_real,
+        samples=_sample_frames(dataset)
+        if dataset and {"masks", "depth"} <= {*dataset.manifest.layers}
+        else [],
+        farthest=_FARTHEST_DEPTH,
+        error_maps=error_maps,
+    )
+
+
+def _worst_frames(evaluation: Evaluation) -> list[tuple[str, float, float]]:
+    """The name, 3D error and rotation error of the answers farthest from the truth."""
+    truth, errors = evaluation.truth, evaluation.position_errors
+    rows = np.argsort(-errors)[: min(_WORST_FRAMES, int(evaluation.located.sum()))]  # NaN sorts last
+
+    def name(row: int) -> str:
+        if truth.images and truth.images[row]:
+            return truth.images[row]
+        return f"row {row + 1}" if truth.times is None else f"{truth.times[row]:.3f} s"
+
+    return [(name(row), errors[row], evaluation.rotation_errors[row]) for row in rows]
+
+
+def _sample_frames(dataset: Dataset) -> list[_SampleFrame]:
+    """From each part of the walk, the frame centred on a new exhibit at about 6 m, for a wide view."""
+    distances = np.array(dataset.poses.columns["exhibit_distance"], float)
+    misfits = np.nan_to_num(np.abs(distances - 6), nan=np.inf)
+    names = [f"{exhibit['id']} {exhibit.get('name', '')}" for exhibit in dataset.manifest.exhibits]
+    centred = np.array(dataset.poses.columns["exhibit"])
+    samples = []
+    for part in np.array_split(np.arange(len(dataset)), min(_SAMPLE_FRAMES, len(dataset))):
+        row = int(part[misfits[part].argmin()])
+        misfits[centred == centred[row]] = np.inf
+        colour, mask = dataset.colour(row), dataset.mask(row)
+        seen = [(names[value - 1], mask_colour(value)) for value in np.unique(mask[mask > 0]).tolist()]
+        depth = colour_depth(dataset.depth(row), _FARTHEST_DEPTH)
+        samples.append(
+            _SampleFrame(dataset.files(row)[0].name, colour, depth, colour_mask(colour, mask), seen)
+        )
+    return samples

@@ -1,0 +1,142 @@
+"""Taking one frame: the scene, the crowd, the lens, the shutter and the sensor together."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+import simplejpeg
+
+from scanpose.formats.datasets import encode_colour, encode_frame
+from scanpose.geometry import Array, Camera, Cuboid, Mesh, Pose
+from scanpose.rendering import Frame, MeshRenderer, Renderer
+from scanpose.rendering.blur import blur
+from scanpose.rendering.optics import resample_lens
+from scanpose.samples.kit.props import block
+from scanpose.simulation.conditions import Conditions
+from scanpose.simulation.crowd import Crowd
+from scanpose.simulation.sensor import Sensor
+
+
+class FrameSpec(NamedTuple):
+    number: int
+    time: float
+    site_from_camera: Pose
+    velocity: Array
+    """(6,) the camera's turn and shift a second, along the site's axes"""
+    camera: Camera
+
+
+class EncodedFrame(NamedTuple):
+    files: list[bytes]
+    exhibit: int
+    """the mask's value at the image's centre"""
+    distance: float
+
+
+@dataclass(frozen=True, eq=False)
+class FrameRenderer:
+    """A frame depends on its take alone, so any thread or machine can make any frame."""
+
+    mesh: Mesh
+    cuboids: list[Cuboid]
+    crowd: Crowd | None
+    conditions: Conditions
+    seed: int
+    cuboid_masks: bool = False
+    ready: Renderer | None = None
+    """a renderer of the mesh, if there is one already"""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FrameRenderer, (
+            self.mesh,
+            self.cuboids,
+            self.crowd,
+            self.conditions,
+            self.seed,
+            self.cuboid_masks,
+        )
+
+    def photograph(self, spec: FrameSpec) -> Frame:
+        """As it would be read from a dataset, though with no compression unless that is a condition."""
+        frame = self._shoot(spec)
+        if self.conditions.compression:
+            return replace(
+                frame, colour=simplejpeg.decode_jpeg(encode_colour(frame.colour, self._sensor.quality))
+            )
+        return frame
+
+    def encode(self, spec: FrameSpec) -> EncodedFrame:
+        frame = self._shoot(spec)
+        layers = frame.colour, frame.depth, frame.mask
+        files = encode_frame(*layers, len(self.cuboids), self._sensor.quality, self.cuboid_masks)
+        return EncodedFrame(files, *at_centre(frame, spec.camera))
+
+    def _shoot(self, spec: FrameSpec) -> Frame:
+        def draw(pose: Pose, camera: Camera) -> Frame:
+            return self._draw(spec, pose, camera)
+
+        frame = resample_lens(
+            draw, spec.site_from_camera, spec.camera, spec.velocity * self.conditions.readout_seconds
+        )
+        colour = self._sensor.develop(frame, spec.site_from_camera, spec.camera, spec.time, spec.number)
+        return Frame(colour, frame.depth, frame.mask)
+
+    def _draw(self, spec: FrameSpec, pose: Pose, camera: Camera) -> Frame:
+        frame = self._view(pose, camera, spec.time, mask=True)
+        colour, conditions = frame.colour, self.conditions
+        if conditions.antialiasing:
+            samples = 1 + math.ceil(conditions.antialiasing)
+            fine = camera.resized(samples * camera.width, samples * camera.height)
+            colour = self._view(pose, fine, spec.time, mask=False).colour
+            colour = cv2.resize(colour, (camera.width, camera.height), interpolation=cv2.INTER_AREA)
+        if conditions.motion_blur and spec.velocity.any():
+            motion = spec.velocity.reshape(2, 3) @ pose.rotation * conditions.exposure_seconds
+            colour = blur(colour, frame.depth, camera, motion.ravel())
+        return Frame(colour, frame.depth, frame.mask)
+
+    def _view(self, pose: Pose, camera: Camera, time: float, mask: bool) -> Frame:
+        frame = self._renderer.render(pose, camera, mask=mask)
+        if mask and self.cuboid_masks and self.cuboids:
+            boxes = self._boxes.render(pose, camera, mask=False)
+            values = boxes.colour[..., 0] | boxes.colour[..., 1].astype(np.uint16) << 8
+            np.copyto(
+                frame.mask, values, where=(values > 0) & ((boxes.depth <= frame.depth) | (frame.depth == 0))
+            )
+        if self.crowd:
+            self.crowd.draw(frame, pose, camera, time)
+        return frame
+
+    @cached_property
+    def _renderer(self) -> Renderer:
+        return (self.ready or MeshRenderer(self.mesh)).with_exhibits(self.cuboids)
+
+    @cached_property
+    def _sensor(self) -> Sensor:
+        return Sensor(self.conditions, self.seed)
+
+    @cached_property
+    def _boxes(self) -> Renderer:
+        """The cuboids themselves, each coloured with its mask value."""
+        cube = block(0, 0, 1, 1, -0.5, 0.5)
+        return MeshRenderer(
+            Mesh.join(
+                [
+                    Mesh.from_arrays(
+                        one.site_from_cuboid.apply(cube.vertices * one.size), cube.faces, (n & 255, n >> 8, 0)
+                    )
+                    for n, one in enumerate(self.cuboids, 1)
+                ]
+            )
+        )
+
+
+def at_centre(frame: Frame, camera: Camera) -> tuple[int, float]:
+    """The mask's value at the middle pixel, and the metres to the surface there."""
+    middle = camera.height // 2, camera.width // 2
+    value = int(frame.mask[middle])
+    if not value:
+        return 0, math.nan
+    return value, float(frame.depth[middle] / np.float32(camera.rays(np.array([middle[::-1]]))[0, 2]))

@@ -1,0 +1,117 @@
+"""Everything that decides a dataset's bytes, from Python or from a TOML file."""
+
+import tomllib
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, InstanceOf
+
+from scanpose.formats.cameras.settings import CameraSettings
+from scanpose.formats.files import read_text
+from scanpose.formats.folders import PathLike
+from scanpose.geometry import Camera
+from scanpose.runtime.errors import ScanposeError, choose
+from scanpose.runtime.settings import Settings, known_keys
+from scanpose.simulation.agents import AGENTS, Visitor
+from scanpose.simulation.agents.limits import Strength
+from scanpose.simulation.conditions import Conditions
+from scanpose.simulation.mounts import Mount, ring
+
+MOST_FRAMES, LONGEST_STRIDE, MOST_CAMERAS = 1_000_000, 10_000, 64
+_LARGEST_FILE = 1_000_000
+_RANGES = {"frames": (1, MOST_FRAMES), "stride": (1, LONGEST_STRIDE), "seed": (0, 2**64 - 1)}
+
+
+@dataclass(frozen=True)
+class SimulationOptions(Settings):
+    agent: Any = field(default_factory=Visitor)
+    """an `Agent`"""
+    frames: int | None = None
+    stride: int = 1
+    seed: int = 0
+    camera: InstanceOf[Camera] = field(default_factory=Camera.from_fov)
+    rig: Annotated[tuple[InstanceOf[Mount], ...], Field(max_length=MOST_CAMERAS)] = ()
+    conditions: InstanceOf[Conditions] = field(default_factory=Conditions)
+    masks: Literal["surfaces", "cuboids"] = "surfaces"
+    odometry: Strength | None = None
+    """its noise. By default 1 for a wheeled agent, and none is written for others"""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, limits in _RANGES.items():
+            require_range(name, getattr(self, name), *limits)
+        for name, count in Counter(mount.name.casefold() for mount in self.rig).items():
+            if count > 1:
+                raise ScanposeError(f"{count} cameras of the rig are named '{name}'. Give each its own name.")
+
+    @classmethod
+    def _title(cls) -> str:
+        return "simulate"
+
+
+def require_range(name: str, value: int | None, low: int, high: int) -> None:
+    if value is not None and not low <= value <= high:
+        raise ScanposeError(f"`{name}` cannot be {value}. Give a whole number from {low} to {high:,}.")
+
+
+def read_options(config: PathLike | None = None, **options: Any) -> SimulationOptions:
+    """The `options` that are not None take the place of the file's. `agent` may be a name."""
+    given = {name: value for name, value in options.items() if value is not None}
+    name = given.pop("agent").lower() if isinstance(given.get("agent"), str) else None
+    named: dict[str, Any] = {"agent": choose("agent", name, AGENTS)()} if name else {}
+    stored = {} if config is None else _read_config(Path(config), name)
+    if isinstance(given.get("conditions"), dict):
+        given["conditions"] = Conditions.from_table(
+            vars(stored.get("conditions", Conditions())) | given["conditions"]
+        )
+    return SimulationOptions(**named | stored | given)
+
+
+def _read_config(path: Path, agent: str | None) -> dict[str, Any]:
+    text = read_text(path, _LARGEST_FILE)
+    try:
+        table = known_keys(tomllib.loads(text), "setting", [one.name for one in fields(SimulationOptions)])
+        camera = table.get("camera", {})
+        readers: dict[str, Callable[[Any], Any]] = {
+            "agent": lambda given: _read_agent(given, agent),
+            "camera": lambda given: CameraSettings.from_table(given).camera,
+            "rig": lambda given: _read_rig(given, camera),
+            "conditions": Conditions.from_table,
+        }
+        settings = {name: readers[name](value) if name in readers else value for name, value in table.items()}
+        SimulationOptions(**settings)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ScanposeError(f"{path} is not valid TOML: {error}. Correct it and run again.") from None
+    except ScanposeError as error:
+        raise ScanposeError(f"{path}: {error}") from None
+    return settings
+
+
+def _read_agent(given: object, asked: str | None) -> object:
+    table = (
+        {key.lower(): value for key, value in given.items()} if isinstance(given, dict) else {"name": given}
+    )
+    name = str(table.pop("name", asked or "visitor")).lower()
+    if asked not in (None, name):
+        raise ScanposeError(f"its agent is '{name}', but `agent` is '{asked}'. Leave one of them out.")
+    return choose("agent", name, AGENTS).from_table(table)
+
+
+def _read_rig(given: object, shared: object) -> list[Mount]:
+    if isinstance(given, int) and 1 <= given <= MOST_CAMERAS:
+        return ring(given)
+    if not isinstance(given, list):
+        raise ScanposeError(
+            f"rig cannot be {given!r}. Give 1 to {MOST_CAMERAS} for a ring, or a [[rig]] table a camera."
+        )
+    mounts, lens_keys = [], [one.name for one in fields(CameraSettings)]
+    for entry in given:
+        table = known_keys(entry, "mount setting", [one.name for one in fields(Mount)])
+        if "camera" in table:
+            lens = [known_keys(one, "camera setting", lens_keys) for one in (shared, table["camera"])]
+            table["camera"] = CameraSettings(**lens[0] | lens[1]).camera
+        mounts.append(Mount(**table))
+    return mounts

@@ -1,0 +1,76 @@
+"""Frames for PyTorch's `DataLoader`, from a folder or straight from the renderer."""
+
+from typing import Any, TypedDict
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from scanpose.formats.datasets import Dataset, open_dataset
+from scanpose.formats.folders import PathLike
+from scanpose.formats.poses import PoseTable
+from scanpose.geometry import Array, Camera, Pose
+from scanpose.simulation.options import read_options
+from scanpose.simulation.scenario import Scenario
+from scanpose.sites import Site, open_site
+
+
+class Sample(TypedDict, total=False):
+    image: Tensor
+    """(3, H, W) uint8 RGB"""
+    depth: Tensor
+    """(H, W) float32 metres"""
+    mask: Tensor
+    """(H, W) int32"""
+    site_from_camera: Tensor
+    """(4, 4) float64"""
+    intrinsics: Tensor
+    """(3, 3) float64"""
+
+
+class FolderFrames(torch.utils.data.Dataset[Sample]):
+    """A dataset folder. Without `layers`, only colour is read, which is three times as fast."""
+
+    def __init__(self, dataset: Dataset | PathLike, *, layers: bool = True) -> None:
+        self.dataset = open_dataset(dataset)
+        self._layers = self.dataset.manifest.layers if layers else []
+
+    def __len__(self) -> int:
+        return len(self.dataset)
+
+    def __getitem__(self, index: int) -> Sample:
+        dataset, row = self.dataset, range(len(self))[index]
+        pose = dataset.poses.known_pose(row)
+        depth = dataset.depth(row) if "depth" in self._layers else None
+        mask = dataset.mask(row) if "masks" in self._layers else None
+        return _sample(dataset.colour(row), depth, mask, pose, dataset.camera_of(row))
+
+
+class RenderedFrames(torch.utils.data.Dataset[Sample]):
+    """The frames that `simulate` would write with these options, each rendered when it is asked for."""
+
+    def __init__(
+        self, site: Site | PathLike, *, poses: PoseTable | PathLike | None = None, **options: Any
+    ) -> None:
+        self.scenario = Scenario(open_site(site), read_options(**options), poses)
+
+    def __len__(self) -> int:
+        return len(self.scenario)
+
+    def __getitem__(self, index: int) -> Sample:
+        frame_spec = self.scenario.frame_spec(range(len(self))[index])
+        frame = self.scenario.frame_renderer.photograph(frame_spec)
+        return _sample(frame.colour, frame.depth, frame.mask, frame_spec.site_from_camera, frame_spec.camera)
+
+
+def _sample(colour: Array, depth: Array | None, mask: Array | None, pose: Pose, camera: Camera) -> Sample:
+    sample = Sample(
+        image=torch.from_numpy(colour).permute(2, 0, 1),
+        site_from_camera=torch.from_numpy(pose.matrix),
+        intrinsics=torch.from_numpy(camera.matrix),
+    )
+    if depth is not None:
+        sample["depth"] = torch.from_numpy(depth)
+    if mask is not None:
+        sample["mask"] = torch.from_numpy(mask.astype(np.int32))
+    return sample
