@@ -10,30 +10,27 @@ from scanpose import Pose
 from scanpose.mapping.learning import PRESETS
 from scanpose.mapping.viewpoints import choose_viewpoints
 from scanpose.runtime.progress import track
-from scanpose.runtime.threads import map_ordered
-from scanpose.training.backbone import MODEL
-from scanpose.training.devices import for_inference, one_core_a_thread
+from scanpose.training.backbones import DEFAULT_BACKBONE
+from scanpose.training.devices import fast_dtype
 
 RETRIEVED = 10
 
 
 class MeshLoc:
-    """Its network runs in the same precision as ours. It verifies nothing."""
+    """Its network runs in PyTorch, in bfloat16 where the CPU has that. It verifies nothing."""
 
     def __init__(self, site):
         self.renderer = site.renderer
-        self.network = for_inference(
-            timm.create_model(MODEL, pretrained=True, num_classes=0).eval(), torch.device("cpu")
-        )
+        network = timm.create_model(DEFAULT_BACKBONE, pretrained=True, num_classes=0).eval()
+        self.network = network.to(fast_dtype(torch.device("cpu")), memory_format=torch.channels_last)
         views = choose_viewpoints(site, PRESETS["default"].views(site), seed=0)
         self.views = list({id(view): view for view in views}.values())
 
         def describe(view):
-            return self.embed(self.renderer.render(view.site_from_camera, view.camera, workers=1).colour)
+            return self.embed(self.renderer.render(view.site_from_camera, view.camera).colour)
 
-        with one_core_a_thread():
-            described = track(map_ordered(describe, self.views), "MeshLoc's map", len(self.views))
-            self.embeddings = torch.stack(list(described))
+        described = track(map(describe, self.views), "MeshLoc's map", len(self.views))
+        self.embeddings = torch.stack(list(described))
         self.features = {}
 
     @torch.inference_mode()

@@ -31,7 +31,7 @@ def use_threads(threads):
 
 def drawer(name, site, threads):
     if name == "scanpose":
-        draw = partial(site.renderer.render, camera=CAMERA, workers=1)
+        draw = partial(site.renderer.render, camera=CAMERA)
         return lambda poses: deque(map_ordered(draw, poses, threads), 0)
     use_threads(threads)
     peer = PEERS[name](site.mesh, CAMERA)

@@ -30,7 +30,6 @@ from scanpose.analytics.store import Selection, Store
 from scanpose.analytics.summary import Summary
 from scanpose.formats.photos.stills import decode_still
 from scanpose.simulation import Visitor
-from scanpose.training.devices import one_core_a_thread
 from scanpose.workflows.visits import add_simulated_visits, fixes_of
 
 CONDITIONS = dict.fromkeys(("motion_blur", "exposure", "white_balance", "noise", "people"), 1)
@@ -61,7 +60,7 @@ def film(site, frames):
 def overhead(site, _):
     photos, detector, times = [file.read_bytes() for file in film(site, 200)[1]], scanpose.Detector(site), []
     camera = scanpose.Camera.from_fov()
-    with served(site) as client, one_core_a_thread():
+    with served(site) as client:
         for photo in photos:
             start = time.perf_counter()
             detector.detect(scanpose.Shot(decode_still(photo, 640, 10**8).pixels, camera, exact_focal=False))

@@ -76,7 +76,7 @@ def compare(site, frames):
     rate, walk = ours(site, frames)
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, [min(cores)])
-    alone = ours(site, frames, workers=1)[0]
+    alone = ours(site, frames)[0]
     os.sched_setaffinity(0, cores)
     print(f"{site.name:10} scanpose  {rate:7.1f} frames/s, {rate / alone:.2f}x one core", flush=True)
     poses = [walk.pose(row) for row in range(0, frames, frames // 60)]

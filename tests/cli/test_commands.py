@@ -1,10 +1,16 @@
+import inspect
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+import typer
 
 import scanpose
+from scanpose.cli.app import app
+from scanpose.cli.messages import with_options
 
 
 def test_the_main_job_on_real_photos(command, real_data, tmp_path):
@@ -57,12 +63,68 @@ def test_every_public_name_loads():
         assert getattr(scanpose, name).__name__ == name
 
 
-def test_only_networks_import_torch():
-    names = "init info simulate sample evaluate write_report"
-    program = (
-        f"import scanpose.cli, sys; [getattr(scanpose, n) for n in {names.split()}]; print(*sys.modules)"
-    )
-    assert "torch" not in subprocess.check_output([sys.executable, "-c", program], text=True).split()
+LIGHT = """
+import sys, tomllib, importlib.metadata
+left_out = tomllib.load(open(sys.argv[1], "rb"))["tool"]["scanpose"]["full-install-only"]
+for module, distributions in importlib.metadata.packages_distributions().items():
+    if distributions[0].lower().replace("_", "-") in left_out:
+        sys.modules[module] = None
+
+import scanpose
+from scanpose.methods import create_method
+from scanpose.web.service.state import Service
+from scanpose.web.service.assembly import create_service
+site, photo = sys.argv[2:]
+assert scanpose.locate(site, photo).columns["status"] == ["ok"]
+assert scanpose.detect(site, photo).images == 1
+create_service(Service(create_method("default", site), "", store="visits.sqlite"))
+print(*(name for name in sys.modules if name.startswith(("scanpose.simulation", "scanpose.papers"))), end="")
+assert len(scanpose.simulate(site, "frames", frames=2, conditions={"people": 1, "noise": 1})) == 2
+for method in "default", "posenet":
+    try:
+        scanpose.build(site, method=method)
+    except scanpose.ScanposeError as error:
+        print(error)
+"""
+
+
+def test_the_light_install_locates_detects_serves_and_simulates(demo, tmp_path):
+    project, photo = Path(__file__).parents[2] / "pyproject.toml", demo / "walk/images/000000.jpg"
+    arguments = [sys.executable, "-c", LIGHT, project, demo / "museum", photo]
+    assert subprocess.check_output(arguments, cwd=tmp_path, text=True).splitlines() == [
+        f"{job} needs the full install. In the clone, run: pip install ."
+        for job in ("Building a map", "The posenet method")
+    ]
+
+
+def test_the_help_lists_every_command_once_and_the_everyday_ones_first(command):
+    listed = re.findall(r"^  ([a-z]+)  ", command("--help").stdout, re.MULTILINE)
+    assert sorted(listed) == sorted(typer.main.get_group(app).commands)
+    assert listed[:4] == ["demo", "init", "build", "locate"]
+
+
+@pytest.mark.parametrize(
+    "name", ["build", "locate", "detect", "annotate", "simulate", "assess", "serve", "visits"]
+)
+def test_commands_that_pass_all_options_on_name_them_as_python_does(name):
+    translated = {"floor", "room", "near", "radius", "condition", "as_json", "mount"}
+    options = {parameter.name for parameter in typer.main.get_group(app).commands[name].params} - translated
+    arguments = set(inspect.signature(getattr(scanpose, name)).parameters)
+    assert options <= (arguments | {"method"} if "methods" in arguments else arguments)
+
+
+def test_a_message_names_arguments_in_python_and_options_in_a_terminal(command, home):
+    with pytest.raises(scanpose.ScanposeError, match=r"^`fps` links .* Add `sequence`\.$"):
+        scanpose.locate(home, "a.jpg", fps=3)
+    error = command("locate", home.path, "a.jpg", "--out", "a.csv", "--fps", 3, fails=True).stderr
+    assert error == "Error: --fps links one frame to the next. Add --sequence.\n"
+    assert with_options("Give `up=-y`, not `this`.") == "Give --up -y, not `this`."
+
+
+def test_no_message_outside_the_command_line_advises_a_flag():
+    for path in Path(scanpose.__file__).parent.rglob("*.py"):
+        flags = re.findall(r"(?<!ray start )(?<![\w-])--[a-z{]\w*", path.read_text(encoding="utf-8"))
+        assert not flags or path.parent.name == "cli", path
 
 
 def test_results_print_in_any_encoding(command, home, monkeypatch):

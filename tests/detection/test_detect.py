@@ -165,7 +165,7 @@ def test_photos_are_labelled_by_projection(built_gallery, walk, tmp_path):
 def test_clear_messages(built_gallery, warehouse, walk, tmp_path):
     with pytest.raises(ScanposeError, match="no exhibits"):
         scanpose.detect(warehouse, walk.path)
-    with pytest.raises(ScanposeError, match="--method retinanet"):
+    with pytest.raises(ScanposeError, match="`method=retinanet`"):
         scanpose.detect(built_gallery, walk.path, method="retinanet")
     (tmp_path / "mine.json").write_text('{"annotations": []}')
     with pytest.raises(ScanposeError, match="something else"):

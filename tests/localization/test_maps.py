@@ -12,6 +12,7 @@ from twins import CAMERA, assert_at, building, in_hall
 import scanpose
 from scanpose import Localizer, ScanposeError
 from scanpose.localization.landmarks import index_landmarks
+from scanpose.mapping.learning import PRESETS, Preset
 from scanpose.sites import create_site
 
 
@@ -49,6 +50,7 @@ def test_a_map_of_another_scan_is_refused(moved):
         (lambda path: path.unlink(), "no map yet.*scanpose build"),
         (lambda path: path.write_bytes(path.read_bytes()[:-999]), "damaged.*scanpose build"),
         (lambda path: path.write_bytes(safetensors.torch.save({}, {"version": "99"})), "newer format"),
+        (lambda path: path.write_bytes(path.read_bytes().replace(b"QLinearConv", b"QLinearConx")), "damaged"),
     ],
 )
 def test_a_map_that_cannot_be_used_is_refused(moved, damage, message):
@@ -61,7 +63,7 @@ def test_a_map_whose_index_points_outside_itself_is_refused(moved):
     path = moved / "maps/default.safetensors"
     tensors = safetensors.torch.load(path.read_bytes())
     tensors["cluster_starts"][-1] += 10**6
-    header = {"version": "1", "scan_digest": scanpose.Site.open(moved).scan_digest}
+    header = {"version": "2", "backbone": "any", "scan_digest": scanpose.Site.open(moved).scan_digest}
     path.write_bytes(safetensors.torch.save(tensors, header))
     with pytest.raises(ScanposeError, match="damaged"):
         Localizer(moved)
@@ -83,3 +85,11 @@ def test_the_index_finds_what_a_full_search_does():
     expected = np.argsort(-queries @ descriptors.T, axis=1)[:, :5]
     np.testing.assert_array_equal(landmarks.positions[found], positions[expected])
     np.testing.assert_allclose(cosines, np.take_along_axis(queries @ descriptors.T, expected, 1), rtol=1e-4)
+
+
+def test_another_backbone_is_named_in_the_map_and_locates(moved, photo, monkeypatch):
+    monkeypatch.setitem(PRESETS, "small", Preset(400, 0))
+    path = scanpose.build(moved, preset="small", backbone="resnet50.a1_in1k")
+    with safetensors.safe_open(path, "np") as stored:
+        assert stored.metadata()["backbone"] == "resnet50.a1_in1k"
+    assert_at(Localizer(moved).locate(photo(in_hall()), CAMERA), in_hall())

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
+from safetensors.torch import save_file
 
 import scanpose
 from scanpose import Dataset, Pose, Site
@@ -80,3 +82,15 @@ def test_visits_keep_their_days_paths_and_figures(stored):
     simulated = scanpose.visits(stored / "site", simulated=True, since="2026-03-15")
     assert simulated.figures["rooms"][0]["metres"] == 1.5
     assert scanpose.visits(stored / "site", erase=["fbda19ea642875ecbe63"]).figures["visits"] == 0
+
+
+def test_a_map_of_version_1_is_refused_with_the_remedy(stored):
+    """Only its header is read. It held bfloat16 weights, which NumPy cannot even load."""
+    site = Site.open(stored / "site")
+    (site.path / "maps").mkdir()
+    weights = {"backbone.stem.bias": torch.zeros(64, dtype=torch.bfloat16)}
+    save_file(
+        weights, site.path / "maps/default.safetensors", {"version": "1", "scan_digest": site.scan_digest}
+    )
+    with pytest.raises(scanpose.ScanposeError, match="older scanpose.*Run: scanpose build"):
+        scanpose.Localizer(site)

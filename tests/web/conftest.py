@@ -10,6 +10,7 @@ from buildings import box, room, sheet, shell, wall
 from playwright.sync_api import sync_playwright
 
 from scanpose.geometry import Mesh, Pose
+from scanpose.methods import create_method
 from scanpose.navigation.venue import viewing_spots
 from scanpose.sites import Labels, Site, create_site
 from scanpose.web.app import create_app
@@ -95,7 +96,7 @@ def museum(built_gallery, tmp_path):
 
 @pytest.fixture
 def service(museum):
-    return Service(museum, "https://guide.example.org", rate=1000)
+    return Service(create_method("default", museum), "https://guide.example.org", rate=1000)
 
 
 @pytest.fixture

@@ -14,14 +14,15 @@ import numpy as np
 import pyproj
 import pytest
 import twins
-from PIL import Image
+from PIL import ExifTags, Image
 from scipy.spatial.transform import Rotation
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 import scanpose
+from scanpose.formats.models import model_path
 from scanpose.geometry import Pose
-from scanpose.training.weights import model_path
+from scanpose.methods import create_method
 from scanpose.web.service.assembly import create_service
 from scanpose.web.service.state import LARGEST_PHOTO, Service
 
@@ -118,7 +119,7 @@ def test_a_visit_needs_consent_is_its_owners_alone_and_can_be_erased(visitor, ma
 
 
 def test_too_many_requests_get_429(museum, serve):
-    address = serve(create_service(Service(museum, "", rate=1)))
+    address = serve(create_service(Service(create_method("default", museum), "", rate=1)))
     with httpx.Client(trust_env=False) as client:
         answers = [client.get(f"{address}/api/health") for _ in range(12)]
     assert [one.status_code for one in answers[:3]] == [200] * 3
@@ -228,7 +229,7 @@ def test_new_labels_and_maps_load_and_damaged_ones_do_not(visitor, service, muse
     for language, text in (("it-CH", "Ciao"), ("id", "Hi")):
         told = visitor.get("/api/site", params={"language": language}).json()["exhibits"][0]
         assert told["description"] == text and "X" not in told.values()
-    earlier = service.live.edition.localizer
+    earlier = service.live.snapshot.method._localizer
     file.write_text("{")
     model_path(museum.path, "default").touch()
     service.live.refresh()
@@ -236,7 +237,7 @@ def test_new_labels_and_maps_load_and_damaged_ones_do_not(visitor, service, muse
     assert "New" in [one["name"] for one in seen]
     file.write_text(json.dumps(labels))
     service.live.refresh()
-    assert service.live.edition.localizer._map is not earlier._map
+    assert service.live.snapshot.method._localizer._map is not earlier._map
 
 
 def test_a_route_keeps_off_walls_and_a_suggestion_is_new(visitor, museum, approach):
@@ -258,7 +259,9 @@ def test_a_route_keeps_off_walls_and_a_suggestion_is_new(visitor, museum, approa
 def test_a_read_only_site_is_served_with_its_visits_elsewhere(museum, serve, approach, tmp_path):
     (museum.path / "labels.json").chmod(0o444)
     (tmp_path / "data").mkdir()
-    address = serve(create_service(Service(museum, "", store=tmp_path / "data/visits.db")))
+    address = serve(
+        create_service(Service(create_method("default", museum), "", store=tmp_path / "data/visits.db"))
+    )
     with httpx.Client(base_url=address, trust_env=False) as client:
         headers = {"X-Visit": client.post("/api/visit", json={"consent": True}).json()["key"]}
         assert client.post("/api/locate", content=approach[1][0], headers=headers).json()["recorded"]
@@ -273,7 +276,42 @@ def test_a_stream_keeps_its_track_while_labels_are_edited(visitor, service, muse
 
     with stream(visitor) as socket:
         assert answer(approach[1][0], 0) == "ok"
-        earlier = service.live.edition
+        earlier = service.live.snapshot
         (museum.path / "labels.json").write_text("{}")
-        until(lambda: service.live.edition is not earlier)
+        until(lambda: service.live.snapshot is not earlier)
         assert answer(BLANK, 0.1) == "predicted"
+
+
+class Focal:
+    """A user's method that answers with the camera that it was given."""
+
+    def fit(self, dataset): ...
+
+    def locate(self, pixels, camera):
+        return Pose.from_angles((camera.fx / camera.width, 1, 1.5), 0) if pixels.std() else None
+
+
+def test_a_users_method_is_served_and_every_route_reads_exif(site, serve, tmp_path):
+    frames = scanpose.simulate(site, tmp_path / "frames", frames=1)
+    scanpose.build(site, method=Focal, dataset=frames)
+    (tmp_path / "points.csv").write_text("x,y,lat,lon\n0,0,0,0\n11.132,0,0,0.0001\n0,11.057,0.0001,0")
+    scanpose.anchor(site, tmp_path / "points.csv")
+    exif, photo = Image.Exif(), io.BytesIO()
+    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.FocalLengthIn35mmFilm] = 70
+    Image.fromarray(frames.colour(0)).save(photo, "JPEG", exif=exif)
+    expected = pytest.approx(70 / math.hypot(36, 24) * 800 / 640, abs=0.01)
+    address = serve(create_service(Service(create_method(Focal, site), "")))
+    with httpx.Client(base_url=address, trust_env=False) as client, stream(client) as socket:
+        answer = client.post("/api/locate", content=photo.getvalue()).json()
+        assert (answer["status"], answer["room"], answer["pose"]["x"]) == ("ok", "west", expected)
+        assert answer["error_m"] is answer["agvPosition"]["deviationRange"] is None
+        assert client.post("/api/locate", content=BLANK).json()["status"] == "lost"
+        socket.send(photo.getvalue())
+        assert json.loads(socket.recv())["pose"]["x"] == expected
+        socket.send(json.dumps({"images": {"": encoded(BLANK)}, "odometry": {"x": 0, "y": 0, "yaw": 0}}))
+        assert "takes no `odometry`" in json.loads(socket.recv())["detail"]
+        reading = {"imageFormat": "JPG", "size": [640, 480], "imageBytes": encoded(photo.getvalue())}
+        request = {"id": "1", "timestamp": 0, "sensorReadings": {"cameraReadings": [reading]}}
+        answer = client.post("/geopose", json=request).json()
+        assert answer["geopose"]["position"]["lon"] * 111_320 == expected
+        assert answer["accuracy"]["position"] > 1e300

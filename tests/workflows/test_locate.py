@@ -148,7 +148,7 @@ def test_only_an_earlier_result_is_overwritten(built_site, photo, tmp_path):
     [
         ({"fov": 60, "camera": "a.csv"}, "one of them"),
         ({"odometry": "a.csv"}, "`sequence`"),
-        ({"fps": 0, "sequence": True}, "fps cannot be 0"),
+        ({"fps": 0, "sequence": True}, "`fps` cannot be 0"),
         ({"fps": 10}, "`sequence`"),
     ],
 )

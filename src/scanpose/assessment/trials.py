@@ -12,8 +12,7 @@ from scanpose.formats.cameras.posed import PosedPhoto
 from scanpose.formats.odometry import Odometry
 from scanpose.formats.poses import PoseTable
 from scanpose.geometry import Array, Pose
-from scanpose.localization import Shot
-from scanpose.localization.query import WORKING_SIDE
+from scanpose.photos.shots import WORKING_SIDE, Shot
 from scanpose.simulation import Conditions
 from scanpose.simulation.options import SimulationOptions
 from scanpose.simulation.scenario import SECONDS_A_STILL, Scenario

@@ -1,12 +1,15 @@
 """The datasets of an assessment on disk, for methods that learn from one or that live outside Python."""
 
 import os
+import re
 import shutil
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from scanpose.assessment.contenders import WHOLE
+from scanpose.assessment.answering import WHOLE, answer_trial
 from scanpose.assessment.properties import TrialDesign
 from scanpose.assessment.trials import Trial
 from scanpose.evaluation import evaluate
@@ -16,6 +19,8 @@ from scanpose.formats.poses import PoseTable
 from scanpose.formats.subsets import write_subset
 from scanpose.formats.tables import write_table
 from scanpose.formats.trajectories import read_trajectory
+from scanpose.geometry import Pose
+from scanpose.methods import BuildOptions, Method
 from scanpose.simulation.recording import record
 from scanpose.simulation.scenario import Scenario
 
@@ -40,6 +45,12 @@ class Workspace:
             )
         return self._datasets.setdefault(area, Dataset.open(folder))
 
+    def views_of(self, area: str) -> list[Pose]:
+        """Camera poses from all over an area."""
+        views = self._design.views
+        areas = views.areas(np.array([pose.position for pose in views.poses]))
+        return [pose for pose, own in zip(views.poses, areas, strict=True) if own == area]
+
     def test(self, trial: Trial) -> Path:
         folder = self.folder / "tests" / trial.key
         if isinstance(trial.frames, Scenario):
@@ -49,11 +60,32 @@ class Workspace:
         return folder
 
 
-class Files:
+class InProcess:
+    """Puts each trial to a method, of which a copy is prepared for each area."""
+
+    def __init__(self, method: Method, workspace: Workspace, options: BuildOptions) -> None:
+        method.require("locate")
+        if "dataset" not in method.takes:  # It cannot learn here, so it must have been built.
+            method.load()
+        self.name = method.name
+
+        @cache
+        def method_for(area: str) -> Method:
+            views = None if area == WHOLE else workspace.views_of(area)
+            return method.for_area(lambda: replace(options, datasets=[workspace.training(area)]), views)
+
+        self._method_for = method_for
+
+    def answer(self, trial: Trial) -> PoseTable:
+        return answer_trial(trial, self._method_for)
+
+
+class TaskFiles:
     """Writes each trial as a task, and reads its answers once they are there."""
 
     def __init__(self, name: str, workspace: Workspace) -> None:
-        self._workspace, self._answers = workspace, workspace.folder / "answers" / name
+        self.name = re.sub(r"[^\w-]", "_", name) or "files"
+        self._workspace, self._answers = workspace, workspace.folder / "answers" / self.name
         self._tasks: list[list[str]] = []
         self.unanswered = 0
 
@@ -83,3 +115,6 @@ class Files:
     @property
     def task_list(self) -> Path:
         return self._answers / TASKS
+
+
+Answerer = InProcess | TaskFiles

@@ -13,6 +13,7 @@ from scanpose.runtime.errors import ScanposeError
 
 
 def main() -> None:
+    """Run the command in `sys.argv`. A mistake in the input becomes one message and exit status 1."""
     log = logging.getLogger("scanpose")
     handler = logging.StreamHandler()
     handler.setFormatter(OptionFormatter())

@@ -8,7 +8,7 @@ from typer import Argument, Option
 SitePath = Annotated[Path, Argument(metavar="SITE", help="The site's folder.")]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
-Device = Annotated[str, Option(metavar="NAME", help="Where networks run: auto, cpu, cuda or mps.")]
+Device = Annotated[str, Option(metavar="NAME", help="Where PyTorch runs: auto, cpu, cuda or mps.")]
 DatasetPath = Annotated[Path, Argument(metavar="DATASET", help="The dataset's folder.")]
 NewFolder = Annotated[Path, Argument(metavar="OUT", help="A new or empty folder.")]
 CameraFile = Annotated[Path | None, Option(metavar="FILE", help="A CSV, OpenCV, ROS or COLMAP calibration.")]
@@ -17,3 +17,6 @@ Inputs = Annotated[list[str], Argument(metavar="INPUT", help="Photos, videos, fo
 InSequence = Annotated[bool, Option("--sequence", help="Track from each frame to the next.")]
 UpAxis = Annotated[str, Option(metavar="AXIS", help="The axis of the poses that points up.")]
 Port = Annotated[int | None, Option(metavar="N", help="[default: its usual one, or any that is free]")]
+Locator = Annotated[
+    str, Option(metavar="NAME", help="default, retrieval, triplet, posenet or FILE.py:CLASS.")
+]

@@ -72,29 +72,17 @@ def assess(
     seed: Seed = 0,
 ) -> None:
     """Report where a method can be trusted. Exits with 3 if a room fails a requirement that you gave."""
-    required = {
-        name: value for name, value in (("ce95", ce95), ("available", available)) if value is not None
-    }
+    arguments = {name: value for name, value in locals().items() if value is not None}
+    required = ce95 is not None or available is not None
     if required and only and "survey" not in only and not video:
         raise scanpose.ScanposeError("--ce95 and --available judge the survey. Add --only survey.")
-    result = scanpose.assess(
-        site,
-        out,
-        methods=method or ["default"],
-        ce95=required.get("ce95", 0.3),
-        available=required.get("available", 0.99),
-        config=config,
-        mounts=mount or [],
-        photos=photos,
-        video=video,
-        fov=fov,
-        only=only or [],
-        preset=preset,
-        device=device,
-        seed=seed,
-    )
+    methods, mounts = arguments.pop("method", ["default"]), arguments.pop("mount", [])
+    result = scanpose.assess(methods=methods, mounts=mounts, **arguments)
     print(result)
-    raise Exit(WAITING if not result.report else FAILED if required and not result.passed else 0)
+    if not result.report:
+        raise Exit(WAITING)
+    if required and not result.passed:
+        raise Exit(FAILED)
 
 
 @commands.command()

@@ -34,23 +34,10 @@ def simulate(
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Render on this Ray cluster.")] = None,
 ) -> None:
     """Render a labelled dataset: colour, depth, masks and poses."""
-    conditions = {
-        name: strength or "1" for name, _, strength in (one.partition("=") for one in condition or [])
-    }
-    made = scanpose.simulate(
-        site,
-        dataset,
-        agent=agent,
-        frames=frames,
-        stride=stride,
-        seed=seed,
-        poses=poses,
-        config=config,
-        conditions=conditions,
-        workers=workers,
-        ray=ray,
-    )
-    print(made.path)
+    arguments = dict(locals())
+    pairs = (text.partition("=") for text in arguments.pop("condition") or [])
+    conditions = {name: strength or "1" for name, _, strength in pairs}
+    print(scanpose.simulate(conditions=conditions, **arguments).path)
 
 
 @commands.command()

@@ -28,17 +28,7 @@ def detect(
     device: Device = "auto",
 ) -> None:
     """Find the exhibits in photos and videos, and list those that seem to have moved or gone."""
-    found = scanpose.detect(
-        site,
-        inputs,
-        out=out,
-        method=method,
-        camera=camera,
-        fov=fov,
-        sequence=sequence,
-        draw=draw,
-        device=device,
-    )
+    found = scanpose.detect(**locals())
     print(out, *found.changes, sep="\n")
 
 
@@ -54,8 +44,4 @@ def annotate(
     device: Device = "auto",
 ) -> None:
     """Label real photos by projection, as a dataset to train on or export."""
-    print(
-        scanpose.annotate(
-            site, inputs, out=out, camera=camera, fov=fov, sequence=sequence, poses=poses, device=device
-        ).path
-    )
+    print(scanpose.annotate(**locals()).path)

@@ -6,11 +6,11 @@ from typing import Annotated
 from typer import Option, Typer
 
 import scanpose
-from scanpose.cli.arguments import CameraFile, Device, Fov, Inputs, InSequence, Seed, SitePath
+from scanpose.cli.arguments import CameraFile, Device, Fov, Inputs, InSequence, Locator, Seed, SitePath
 
 commands = Typer()
 
-_BUILT = "default; retrieval, triplet or posenet; fasterrcnn, maskrcnn or retinanet."
+_BUILT = "default; retrieval, triplet or posenet; fasterrcnn, maskrcnn or retinanet; FILE.py:CLASS."
 
 
 @commands.command()
@@ -26,9 +26,7 @@ def build(
     photos: Annotated[
         list[Path] | None, Option(metavar="INPUT", help="Unlabelled photos for a detector.")
     ] = None,
-    backbone: Annotated[
-        str | None, Option(metavar="NAME", help="A timm model, for PoseNet or a detector.")
-    ] = None,
+    backbone: Annotated[str | None, Option(metavar="NAME", help="A timm model. [default: ResNet-18]")] = None,
     weights: Annotated[
         Path | None, Option(metavar="PATH", help="Another site for triplet, or GoogLeNet's file for PoseNet.")
     ] = None,
@@ -36,18 +34,7 @@ def build(
     seed: Seed = 0,
 ) -> None:
     """Learn what locate and detect need, from renders of the scan."""
-    built = scanpose.build(
-        site,
-        method=method,
-        preset=preset,
-        dataset=dataset,
-        photos=photos,
-        backbone=backbone,
-        weights=weights,
-        device=device,
-        seed=seed,
-    )
-    print(built)
+    print(scanpose.build(**locals()))
 
 
 @commands.command()
@@ -72,34 +59,16 @@ def locate(
     frame: Annotated[
         str, Option(metavar="NAME", help="site, or scan for poses in the scan file's axes and units.")
     ] = "site",
-    method: Annotated[
-        str, Option(metavar="NAME", help="default, retrieval, triplet or posenet.")
-    ] = "default",
+    method: Locator = "default",
     smooth: Annotated[
-        str | None, Option(metavar="NAME", help="mean, median or trimmed, for a paper's method in sequence.")
+        str | None, Option(metavar="NAME", help="mean, median or trimmed, for another method in sequence.")
     ] = None,
     window: Annotated[int | None, Option(metavar="K", help="Frames to smooth over. [default: 5]")] = None,
     latency: Annotated[bool, Option("--latency", help="Add each photo's milliseconds.")] = False,
     device: Device = "auto",
 ) -> None:
     """Find where photos and video frames were taken."""
-    prior = scanpose.Prior(floor, room, near, radius)
-    scanpose.locate(
-        site,
-        inputs,
-        out=out,
-        camera=camera,
-        fov=fov,
-        sequence=sequence,
-        fps=fps,
-        odometry=odometry,
-        rig=rig,
-        prior=prior,
-        frame=frame,
-        method=method,
-        smooth=smooth,
-        window=window,
-        latency=latency,
-        device=device,
-    )
+    arguments = dict(locals())
+    prior = scanpose.Prior(*map(arguments.pop, ("floor", "room", "near", "radius")))
+    scanpose.locate(prior=prior, **arguments)
     print(out)

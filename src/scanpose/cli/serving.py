@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 import scanpose
-from scanpose.cli.arguments import AsJson, Device, Fov, Port, SitePath
+from scanpose.cli.arguments import AsJson, Device, Fov, Locator, Port, SitePath
 
 commands = Typer()
 
@@ -29,23 +29,11 @@ def serve(
     retention: Annotated[float | None, Option(metavar="DAYS", help="Remembered. [default: 365]")] = None,
     rate: Annotated[float, Option(metavar="N", help="Requests a second from one address.")] = 60,
     new_token: Annotated[bool, Option("--new-token", help="Replace the admin token.")] = False,
+    method: Locator = "default",
     device: Device = "auto",
 ) -> None:
     """Serve the API, the visitors' guide and the dashboard."""
-    scanpose.serve(
-        site,
-        host=host,
-        port=port,
-        url=url,
-        title=title,
-        certificate=certificate,
-        key=key,
-        store=store,
-        retention=retention,
-        rate=rate,
-        new_token=new_token,
-        device=device,
-    )
+    scanpose.serve(**locals())
 
 
 @commands.command()
@@ -72,20 +60,9 @@ def visits(
     as_json: AsJson = False,
 ) -> None:
     """Sum up a site's visits, and add recorded ones."""
-    day, first, last = (one.date() if one else None for one in (date, since, until))
-    summary = scanpose.visits(
-        site,
-        inputs or [],
-        simulated=simulated,
-        vehicles=vehicles,
-        date=day,
-        since=first,
-        until=last,
-        fov=fov,
-        erase=erase or [],
-        csv=csv,
-        store=store,
-    )
+    arguments = locals() | {"inputs": inputs or [], "erase": erase or []}
+    del arguments["as_json"]
+    summary = scanpose.visits(**arguments)
     print(json.dumps(summary.figures) if as_json else summary)
 
 

@@ -13,8 +13,8 @@ from scanpose.formats.coco import LEAST_SIDE, Region
 from scanpose.formats.folders import PathLike
 from scanpose.geometry import Array, Camera, Pose
 from scanpose.geometry.visibility import visible_share
-from scanpose.localization import Localizer, Location, Shot
-from scanpose.localization.localizer import as_shots, camera_of
+from scanpose.localization import Localizer, Location
+from scanpose.photos.shots import Shot, as_shots
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Site, open_site
 
@@ -45,12 +45,10 @@ class Detector:
         (shot,) = as_shots([photo] if isinstance(photo, Shot) else photo, camera)
         location = location or self.localizer.locate([shot])
         best = location.candidates[0] if location.candidates else None
-        camera = (best.camera if best else camera_of(shot)).resized(*shot.pixels.shape[1::-1])
+        camera = best.camera.resized(*shot.pixels.shape[1::-1]) if best else shot.likely_camera
         sightings = Sightings(location=location)
         if body := location.pose or (best and best.pose):
-            sightings = self._at(
-                shot.pixels, body @ (shot.vehicle_from_camera or Pose.identity()), camera, location
-            )
+            sightings = self._at(shot.pixels, body @ shot.body_from_camera, camera, location)
         if location.status == "ok":
             return sightings
         found = sightings.detections

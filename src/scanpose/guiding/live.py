@@ -1,90 +1,85 @@
 """The models of a served site, which follow its files as those change."""
 
-import copy
 import threading
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from scanpose.detection import Detector, Sightings
 from scanpose.geometry import Camera, Pose
 from scanpose.guiding.plans import BarePlan, draw_bare_plan
 from scanpose.guiding.wayfinding import Wayfinder
-from scanpose.localization import Localizer, Location, Shot
+from scanpose.localization import Location
+from scanpose.methods import Method
+from scanpose.photos.shots import Shot
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
 from scanpose.sites import Site, storage
 from scanpose.sites.anchors import FILE, Anchors
-from scanpose.training.weights import model_path
 
 
 @dataclass(frozen=True, eq=False)
 class SiteSnapshot:
     """One state of the site. A request keeps the one that it began with."""
 
-    localizer: Localizer
-    detector: Detector | None
+    site: Site
+    method: Method
     anchors: Anchors
     wayfinder: Wayfinder
     plans: dict[int, BarePlan]
     stamp: str
 
-    @property
-    def site(self) -> Site:
-        return self.localizer.site
-
-    def look(self, shot: Shot, location: Location) -> Sightings:
-        return (
-            self.detector.detect(shot, location=location) if self.detector else Sightings(location=location)
-        )
-
 
 class LiveSite:
-    def __init__(self, site: Site, device: str) -> None:
-        self._path, self._device, self._lock = site.path, device, threading.Lock()
+    """Holds the latest `snapshot` that could be loaded."""
+
+    def __init__(self, method: Method) -> None:
+        """`method` is not yet loaded. Each new model goes into a copy of it."""
+        method.require("locate")
+        site = method.require_site()
+        self._path, self._unloaded, self._lock = site.path, method, threading.Lock()
         self._stamps = self._loaded = self._read_stamps()
-        self.edition = self._prepare(Localizer(site, device=device))
+        self.snapshot = self._prepare(site, self._load(site))
 
     def refresh(self) -> None:
-        """Files that cannot be used leave the last edition in service."""
+        """Load what has changed. Files that cannot be used leave the last snapshot in service."""
         with self._lock:
             earlier, self._stamps = self._stamps, self._read_stamps()
             if earlier == self._stamps:
                 return
             try:
-                site = Site.open(self._path)
-                if self._loaded[:2] == self._stamps[:2] and site.scan_digest == self.edition.site.scan_digest:
-                    localizer, plans = copy.copy(self.edition.localizer), self.edition.plans
-                    localizer.site = self.edition.site.with_labels(site.labels)
+                site, last = Site.open(self._path), self.snapshot
+                if self._loaded[:2] == self._stamps[:2] and site.scan_digest == last.site.scan_digest:
+                    site = last.site.with_labels(site.labels)
+                    self.snapshot = self._prepare(site, last.method.with_site(site), last.plans)
                 else:
-                    localizer, plans = Localizer(site, device=self._device), None
-                self.edition, self._loaded = self._prepare(localizer, plans), self._stamps
+                    self.snapshot = self._prepare(site, self._load(site))
+                self._loaded = self._stamps
                 log.info("Loaded the changes to %s", self._path)
             except (ScanposeError, OSError) as error:
                 log.warning("Still serving the earlier state. %s", error)
 
     def _read_stamps(self) -> list[int]:
-        files = (
-            model_path(self._path, "default"),
-            *(self._path / name for name in (storage.MANIFEST, storage.LABELS, FILE)),
-        )
-        return [_modified(file) for file in files]
+        """The model's and the scan's come first."""
+        others = (self._path / name for name in (storage.MANIFEST, storage.LABELS, FILE))
+        return [_modified(file) for file in (self._unloaded.path, *others)]
 
-    def _prepare(self, localizer: Localizer, plans: dict[int, BarePlan] | None = None) -> SiteSnapshot:
+    def _load(self, site: Site) -> Method:
+        method = self._unloaded.with_site(site)
+        method.load()
+        return method
+
+    def _prepare(self, site: Site, method: Method, plans: dict[int, BarePlan] | None = None) -> SiteSnapshot:
         """A trial photo loads every kernel, so that the first visitor does not wait."""
-        site = localizer.site
-        detector = Detector(localizer) if site.exhibits else None
         plans = plans or {floor.id: draw_bare_plan(site, floor.id) for floor in site.floors}
-        edition = SiteSnapshot(
-            localizer, detector, Anchors.read(self._path), Wayfinder(site), plans, f"{sum(self._stamps):x}"
-        )
         eye = site.walkable.points[site.walkable.clearance.argmax()] + np.array([0, 0, 1.5])
         pose = Pose.looking_at(eye, site.exhibits[0].center) if site.exhibits else Pose.from_angles(eye, 0)
         shot = Shot(site.renderer.render(pose, Camera.from_fov()).colour)
-        edition.look(shot, localizer.locate([shot]))
-        edition.look(shot, Location("lost"))
-        return edition
+        method.detect(shot, method.locate([shot]))
+        method.detect(shot, Location("lost"))
+        return SiteSnapshot(
+            site, method, Anchors.read(self._path), Wayfinder(site), plans, f"{sum(self._stamps):x}"
+        )
 
 
 def _modified(file: Path) -> int:

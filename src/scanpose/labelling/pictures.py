@@ -30,7 +30,7 @@ T = TypeVar("T")
 Progress: TypeAlias = Callable[[str, int, int], None]
 """Is told a stage's name, and its steps done and in all."""
 
-PICTURE_SIDE = 224
+IMAGE_SIDE = 224
 WALL_PIXEL = 0.007
 SMALLEST_PICTURE, LARGEST_PICTURE = 0.15, 12.0
 _NEIGHBOURS, _LEAST_VOTES, _GUESSES_PER_TILE = 4, 4, 40
@@ -94,7 +94,7 @@ def find_pictures(site: Site, entries: Sequence[Entry], progress: Progress | Non
 def _read(entry: Entry) -> Features | str:
     if entry.picture is None:
         return entry.problem or f"'{entry.title}' has no picture."
-    photo = read_still(entry.picture, entry.title, PICTURE_SIDE)
+    photo = read_still(entry.picture, entry.title, IMAGE_SIDE)
     if photo.pixels is None:
         return str(photo.problem)
     features = Features.of(photo.pixels, 400)

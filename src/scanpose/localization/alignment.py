@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from scanpose.geometry import Array
+from scanpose.geometry import Array, Pose
+from scanpose.localization import thresholds
 from scanpose.localization.displacement import lie_on_a_wall, surroundings_differ
 from scanpose.localization.fitting import PARAMETERS, Estimate, Fit, fit_pose
 from scanpose.localization.query import Query
@@ -15,22 +16,15 @@ from scanpose.rendering import Renderer
 
 _ROUGH, _COARSE, _FINE = 3, 2, 1
 """Pyramid levels. Scans are blurrier than photos, so the full working size adds no precision."""
-_PATCHES = 450
 _TOLERANCES = {_ROUGH: (8, 5, 3, 2, 1.5), _COARSE: (6, 4, 2.5, 1.5, 1), _FINE: (4, 2.5, 1.5, 1, 1)}
 _ZOOM_SCALES = {_ROUGH: 0.5, _COARSE: 0.35, _FINE: 0.25}
 """Patches err together, so fits overrate them, which would drown what is known of the focal length."""
-_MOST_RENDERS = 8
-_SETTLED = 1.0
-"""Pixels of drift below which another render would change nothing."""
-_HOPELESS, _HOPEFUL, _PROGRESS = 0.05, 0.16, 1.15
-"""Between these agreements, aligning goes on only while each render raises it by this factor."""
-_USUAL_AGREEMENT = 0.6
-_ERROR_SCALE = 3.5
-"""Calibrated on the development photos, so that `error_m` holds 95% of their errors."""
 
 
 @dataclass(frozen=True, eq=False)
 class Alignment:
+    """A refined pose, and how well its render agrees with the photo."""
+
     estimate: Estimate
     agreement: float
     """The share of the render's patches that are found where they belong, corners counting most.
@@ -53,6 +47,26 @@ class Alignment:
     def error_m(self) -> float:
         return error_radius(self.covariance)
 
+    @property
+    def pose(self) -> Pose:
+        return self.estimate.site_from_body
+
+    @property
+    def is_verified(self) -> bool:
+        return self.agreement >= thresholds.MIN_AGREEMENT and self.evidence >= thresholds.MIN_EVIDENCE
+
+    @property
+    def is_convincing(self) -> bool:
+        return (
+            self.agreement > thresholds.CONVINCING_AGREEMENT
+            and self.evidence > thresholds.CONVINCING_EVIDENCE
+        )
+
+    def coincides_with(self, other: "Alignment") -> bool:
+        """Whether the two settled in one place."""
+        reach = np.clip(self.error_m + other.error_m, 0.2, 0.5)
+        return bool(self.pose.distance_to(other.pose) < reach and self.pose.angle_to(other.pose) < 10)
+
 
 def error_radius(covariance: Array) -> float:
     """The radius that holds the true position 95% of the time. Errors lie mostly along one axis."""
@@ -67,24 +81,28 @@ def align(
     A `rough` estimate is first aligned on large patches, which reach far but fall for large changes.
     """
     result = Alignment(estimate, 0.0, 0.0, np.eye(6))
-    for attempt in range(_MOST_RENDERS):
+    for attempt in range(thresholds.MAX_RENDERS):
         references = [Reference(renderer, query, estimate, _FINE) for query in queries]
-        if rough and result.agreement < _USUAL_AGREEMENT:
+        if rough and result.agreement < thresholds.LOCKED_AGREEMENT:
             estimate = _step(references, estimate, _ROUGH, zoom_spread)[0].estimate
         coarse_fit, coarse = _step(references, estimate, _COARSE, zoom_spread)
         estimate = coarse_fit.estimate
-        if attempt == 0 and max(reference.drift(estimate) for reference in references) > 4 * _SETTLED:
+        if (
+            attempt == 0
+            and max(reference.drift(estimate) for reference in references) > 4 * thresholds.SETTLED_PIXELS
+        ):
             continue
         fit, fine = _step(references, estimate, _FINE, zoom_spread)
         estimate, earlier = fit.estimate, result.agreement
         (coarse_share, _), (fine_share, corners) = _agreement(coarse_fit, coarse), _agreement(fit, fine)
         agreement = (coarse_share + fine_share) / 2
         result = Alignment(estimate, agreement, corners, _covariance(fit, agreement))
-        if max(reference.drift(estimate) for reference in references) < _SETTLED:
+        if max(reference.drift(estimate) for reference in references) < thresholds.SETTLED_PIXELS:
             break
-        if attempt and agreement < _HOPEFUL and agreement < max(_HOPELESS, _PROGRESS * earlier):
+        stalled = agreement < max(thresholds.HOPELESS_AGREEMENT, thresholds.MIN_PROGRESS * earlier)
+        if attempt and stalled and agreement < thresholds.HOPEFUL_AGREEMENT:
             break
-    if result.agreement < _HOPELESS:
+    if result.agreement < thresholds.HOPELESS_AGREEMENT:
         return result
     unexplained = np.mean([reference.unexplained(_COARSE) for reference in references])
     displaced = len(references) == 1 and _is_displaced(references[0], fine[0], fit.errors[0])
@@ -94,7 +112,7 @@ def align(
 def _step(
     references: Sequence[Reference], estimate: Estimate, level: int, zoom_spread: float
 ) -> tuple[Fit, list[FoundPatches]]:
-    searches = [reference.match(estimate, level, _PATCHES) for reference in references]
+    searches = [reference.match(estimate, level, thresholds.PATCHES) for reference in references]
     matches = [search.matches for search in searches]
     return fit_pose(estimate, matches, _TOLERANCES[level], zoom_spread * _ZOOM_SCALES[level]), searches
 
@@ -117,4 +135,6 @@ def _is_displaced(reference: Reference, search: FoundPatches, errors: Array) -> 
 def _covariance(fit: Fit, agreement: float) -> Array:
     """A scan's faults move many patches together, and the more so the less it looks like the photo."""
     independent = np.linalg.inv(fit.information + 1e-3 * np.eye(PARAMETERS))[:6, :6]
-    return np.asarray(independent * (_ERROR_SCALE / max(agreement, _HOPELESS)) ** 2)
+    return np.asarray(
+        independent * (thresholds.ERROR_SCALE / max(agreement, thresholds.HOPELESS_AGREEMENT)) ** 2
+    )

@@ -1,39 +1,37 @@
-"""What each cell of a photo may show."""
+"""2D-3D correspondences, by scene-coordinate classification: which landmark each cell of a photo shows."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from scanpose.features.extractor import cell_centres
 from scanpose.geometry import Array
+from scanpose.localization import thresholds
 from scanpose.localization.detail import cell_detail
+from scanpose.localization.landmarks import LOGIT_SCALE
 from scanpose.localization.maps import Map
-from scanpose.localization.network import SHARPNESS, cell_centres
 from scanpose.localization.query import Query
-
-_GUESSES = 8
-_CLUSTERS = 32
-_UNKNOWN_COSINE = 0.5
-"""A cell that is no more like any landmark than this probably shows something that was not scanned."""
-_BLANK = 0.3
-"""How much a cell with no detail counts."""
 
 
 class Correspondences(NamedTuple):
+    """Several candidate points of the site for each cell of a photo."""
+
     pixels: Array
     """(cells, 2)"""
     points: Array
-    """(cells, guesses, 3)"""
-    chances: Array
-    """(cells, guesses)"""
+    """(cells, candidates, 3)"""
+    probabilities: Array
+    """(cells, candidates)"""
 
 
 def match_landmarks(site_map: Map, query: Query, side: int) -> Correspondences:
-    """Look at the photo with its longer side scaled to `side` pixels."""
-    picture, camera = query.scaled(side)
-    found, cosines = site_map.landmarks.search(site_map.network.describe(picture), _GUESSES, _CLUSTERS)
-    odds = np.exp(SHARPNESS * (cosines - _UNKNOWN_COSINE))
-    chances = (
-        odds / (1 + odds.sum(axis=1, keepdims=True)) * (_BLANK + (1 - _BLANK) * cell_detail(picture)[:, None])
+    """Classify the cells of the photo, with its longer side scaled to `side` pixels."""
+    image, camera = query.scaled(side)
+    found, cosines = site_map.landmarks.search(
+        site_map.describe(image), thresholds.LANDMARKS_A_CELL, thresholds.CLUSTERS_SEARCHED
     )
+    odds = np.exp(LOGIT_SCALE * (cosines - thresholds.UNKNOWN_COSINE))
+    weights = np.interp(cell_detail(image), (0, 1), (thresholds.BLANK_CELL_WEIGHT, 1))
+    probabilities = weights[:, None] * odds / (1 + odds.sum(axis=1, keepdims=True))
     pixels = query.camera.project(camera.unproject(cell_centres(camera.width, camera.height)))
-    return Correspondences(pixels, site_map.landmarks.positions[found], chances)
+    return Correspondences(pixels, site_map.landmarks.positions[found], probabilities.astype(np.float32))

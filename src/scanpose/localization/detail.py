@@ -3,12 +3,10 @@
 import cv2
 import numpy as np
 
+from scanpose.features.extractor import STRIDE
 from scanpose.geometry import Array
+from scanpose.localization import thresholds
 from scanpose.localization.query import to_grey
-from scanpose.training.backbone import STRIDE
-
-_FAINT = 1.5
-"""Grey levels a pixel. Fainter gradients are mostly noise, which a scan and a photo do not share."""
 
 
 def measure_detail(grey: Array, coverage: Array, window: int) -> Array:
@@ -18,7 +16,7 @@ def measure_detail(grey: Array, coverage: Array, window: int) -> Array:
         (across * across + down * down) * cv2.erode(coverage, np.ones((3, 3))), (window, window)
     )
     energy = np.square(energy)
-    return np.asarray(coverage * energy / (energy + _FAINT**4))
+    return np.asarray(coverage * energy / (energy + thresholds.FAINT_GRADIENT**4))
 
 
 def cell_detail(picture: Array, known: Array | None = None) -> Array:

@@ -4,12 +4,13 @@ import cv2
 import numpy as np
 
 from scanpose.geometry import Array
+from scanpose.localization import thresholds
 
-_THICKNESS, _REACH, _ON_PLANE, _MOST_TILT = 0.12, 1.8, 0.95, 0.5
+_MAX_NORMAL_Z = 0.5
 _SHRINK, _AROUND = 4, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
-_GLARE = np.float32(20)
-_OTHER_HUE, _OTHER_SHADE, _CLIPPED = 0.15, 0.6, 245
-_MOST_CHANGED, _LEAST_SURROUNDINGS = 0.4, 0.02
+_GLARE, _CLIPPED = np.float32(20), 245
+"""Grey levels: added so that dark pixels give no wild ratios, and from which a pixel's colour is lost."""
+_LEAST_SURROUNDINGS = 0.02
 
 
 def lie_on_a_wall(points: Array, weights: Array) -> bool:
@@ -21,9 +22,15 @@ def lie_on_a_wall(points: Array, weights: Array) -> bool:
         offsets = points - np.average(points[kept], axis=0, weights=weights[kept])
         normal = np.linalg.eigh((offsets.T * weights * kept) @ offsets)[1][:, 0]
         gaps = np.abs(offsets @ normal)
-        kept = (weights > 0) & (gaps <= max(_THICKNESS, np.quantile(gaps[weights > 0], 0.75)))
-    near = (gaps < _THICKNESS) & (np.linalg.norm(offsets, axis=1) < _REACH)
-    return bool(abs(normal[2]) < _MOST_TILT and weights[near].sum() > _ON_PLANE * weights.sum())
+        kept = (weights > 0) & (
+            gaps <= max(thresholds.PICTURE_THICKNESS, np.quantile(gaps[weights > 0], 0.75))
+        )
+    near = (gaps < thresholds.PICTURE_THICKNESS) & (
+        np.linalg.norm(offsets, axis=1) < thresholds.PICTURE_REACH
+    )
+    return bool(
+        abs(normal[2]) < _MAX_NORMAL_Z and weights[near].sum() > thresholds.SHARE_ON_PICTURE * weights.sum()
+    )
 
 
 def surroundings_differ(photo: Array, colour: Array, depth: Array, agreeing: Array) -> bool:
@@ -45,6 +52,8 @@ def surroundings_differ(photo: Array, colour: Array, depth: Array, agreeing: Arr
     # A screen or a spotlit picture may not share the room's light, so part of its change or none will do.
     changes = around - np.multiply.outer((0, 0.5, 1), light)[:, None]
     shades = changes.mean(axis=2, keepdims=True)
-    changed = np.linalg.norm(changes - shades, axis=2).min(axis=0) > _OTHER_HUE
-    changed |= np.abs(shades[..., 0]).min(axis=0) > _OTHER_SHADE
-    return bool(changed.sum() > _MOST_CHANGED * (len(around) + _LEAST_SURROUNDINGS * known.size))
+    changed = np.linalg.norm(changes - shades, axis=2).min(axis=0) > thresholds.OTHER_HUE
+    changed |= np.abs(shades[..., 0]).min(axis=0) > thresholds.OTHER_SHADE
+    return bool(
+        changed.sum() > thresholds.MAX_CHANGED_SURROUNDINGS * (len(around) + _LEAST_SURROUNDINGS * known.size)
+    )

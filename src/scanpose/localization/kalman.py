@@ -20,7 +20,7 @@ _SWAY = 0.02**2
 
 
 @dataclass(frozen=True, eq=False)
-class Motion:
+class KalmanState:
     """Turns and shifts are along the site's axes, in that order."""
 
     pose: Pose
@@ -30,7 +30,7 @@ class Motion:
     """(12, 12) of the pose and the velocity"""
 
     @classmethod
-    def starting_at(cls, pose: Pose, covariance: Array) -> Motion:
+    def starting_at(cls, pose: Pose, covariance: Array) -> KalmanState:
         full = np.diag(np.tile(_FIRST_VELOCITY, 2))
         full[:6, :6] = covariance
         return cls(pose, np.zeros(6), full)
@@ -39,13 +39,13 @@ class Motion:
     def error_m(self) -> float:
         return error_radius(self.covariance)
 
-    def coast(self, seconds: float) -> Motion:
+    def predict(self, seconds: float) -> KalmanState:
         transition = np.kron([[1, seconds], [0, 1]], np.eye(6))
         noise = np.kron([[seconds**3 / 3, seconds**2 / 2], [seconds**2 / 2, seconds]], np.diag(_ACCELERATION))
         covariance = transition @ self.covariance @ transition.T + noise
-        return Motion(self.pose.perturbed(seconds * self.velocity), self.velocity, covariance)
+        return KalmanState(self.pose.perturbed(seconds * self.velocity), self.velocity, covariance)
 
-    def drive(self, step: Pose, forward: Array, seconds: float) -> Motion:
+    def predict_from_odometry(self, step: Pose, forward: Array, seconds: float) -> KalmanState:
         """Move by a planar step, given in a level frame whose x axis is the body's `forward` axis."""
         ahead = self.pose.rotation @ forward
         heading = Pose.from_z_rotation(self.pose.position, math.degrees(math.atan2(ahead[1], ahead[0])))
@@ -59,7 +59,9 @@ class Motion:
         noise[2] += _DRIFT_A_METRE * distance + _SLIP_A_RADIAN * turn
         noise[3:5] += _SLIP_A_METRE * distance
         covariance = transition @ self.covariance[:6, :6] @ transition.T + np.diag(noise)
-        return Motion(pose, change / max(seconds, 1e-3), Motion.starting_at(pose, covariance).covariance)
+        return KalmanState(
+            pose, change / max(seconds, 1e-3), KalmanState.starting_at(pose, covariance).covariance
+        )
 
     def could_reach(self, pose: Pose, covariance: Array) -> bool:
         """Whether a measured pose is this body's. The bounds are wide: they only tell places apart."""
@@ -68,10 +70,10 @@ class Motion:
         near = pose.distance_to(self.pose) < 0.3 + 1.5 * error_radius(spread)
         return near and math.radians(pose.angle_to(self.pose)) < turn
 
-    def corrected(self, pose: Pose, covariance: Array) -> Motion:
+    def updated(self, pose: Pose, covariance: Array) -> KalmanState:
         gain = np.linalg.solve(self.covariance[:6, :6] + covariance, self.covariance[:6]).T
         change, left = gain @ _difference(pose, self.pose), self.covariance - gain @ self.covariance[:6]
-        return Motion(self.pose.perturbed(change[:6]), self.velocity + change[6:], (left + left.T) / 2)
+        return KalmanState(self.pose.perturbed(change[:6]), self.velocity + change[6:], (left + left.T) / 2)
 
 
 def _difference(pose: Pose, origin: Pose) -> Array:

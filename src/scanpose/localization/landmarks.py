@@ -5,16 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from scanpose.geometry import Array
-from scanpose.localization.network import DESCRIPTOR_LENGTH
 from scanpose.runtime import simd
 from scanpose.runtime.kernels import inlined, kernel
 from scanpose.runtime.simd import LANES, muladd
 
+DESCRIPTOR_LENGTH = 128
+LOGIT_SCALE = 28.0
+"""Turns the cosine between a descriptor and a landmark into a log likelihood."""
 _CLUSTER_SIZE = 64
 
 
 class Landmarks(NamedTuple):
-    """Clustered by descriptor, so that a search reads few of them however large the site is.
+    """An inverted-file index, so that a search reads few landmarks however large the site is.
 
     Each cluster fills whole groups of 16, padded with NaN.
     """
@@ -46,9 +48,15 @@ class Landmarks(NamedTuple):
         )
         return _search(descriptors, self.descriptors, self.cluster_starts, nearest, count)
 
+    def select(self, wanted: Array) -> "Landmarks":
+        """A new index of the landmarks for which `wanted` is true."""
+        descriptors = self.descriptors.transpose(0, 2, 1).reshape(len(self.positions), -1)
+        kept = wanted & ~np.isnan(descriptors[:, 0])
+        return index_landmarks(self.positions[kept], descriptors[kept], seed=0)
+
 
 def index_landmarks(positions: Array, descriptors: Array, seed: int) -> Landmarks:
-    """Spherical k-means."""
+    """Index (N, 3) positions by their (N, 128) unit descriptors, with spherical k-means."""
     count = -(-len(descriptors) // _CLUSTER_SIZE)
     centres = np.random.default_rng(seed).choice(descriptors, count, replace=False)
     for _ in range(8):

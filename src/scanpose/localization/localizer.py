@@ -10,62 +10,78 @@ from scipy.spatial import KDTree
 
 from scanpose.formats.folders import PathLike
 from scanpose.geometry import Array, Camera, Pose
-from scanpose.geometry.camera import same_aspect
+from scanpose.geometry.camera import pixel_grid
+from scanpose.localization import thresholds
 from scanpose.localization.alignment import Alignment
-from scanpose.localization.landmarks import index_landmarks
-from scanpose.localization.locations import Candidate, Location, Prior, Shot
-from scanpose.localization.maps import read_map
+from scanpose.localization.locations import Candidate, Location, Prior
+from scanpose.localization.maps import Map
 from scanpose.localization.query import Query
 from scanpose.localization.search import Search
 from scanpose.localization.space import FreeSpace
-from scanpose.runtime.errors import ScanposeError
+from scanpose.photos.shots import Shot, as_shots
+from scanpose.runtime.devices import require_device
 from scanpose.sites import Place, Site, open_site
-from scanpose.training.devices import pick_device
 
-_SEEN = 0.4
-_USUAL_FOV = 66.0
-"""Degrees across the longer side of a phone's main camera, where the search for a focal length starts."""
-_UNKNOWN_FOCAL, _ROUGH_FOCAL = 0.2, 0.03
-"""Deviations of the log of the focal length."""
+_SEEN_WITHIN_M = 0.4
 
 
 class Localizer:
-    """Locates photos in a built site. It only reads the site, and threads can share one."""
+    """Locates photos in a built site. It only reads the site, and threads can share one.
+
+    Args:
+        site: A site for which `build` has been run.
+        device: Checked, but without effect: the map's int8 network runs on the CPU.
+
+    Example:
+        >>> location = Localizer("gallery").locate(pixels, Camera.from_fov(640, 480, 65))
+        >>> location.status, location.place.room
+        ('ok', '5')
+    """
 
     def __init__(self, site: Site | PathLike, *, device: str = "auto") -> None:
+        require_device(device)
         self.site = open_site(site)
-        self._map = read_map(self.site, pick_device(device))
+        self._map = Map.read(self.site)
         self._space = FreeSpace(self.site)
 
     def locate(
         self, photo: Array | Sequence[Shot], camera: Camera | None = None, *, prior: Prior | None = None
     ) -> Location:
-        """Locate an upright (H, W, 3) uint8 RGB photo, or the shots that a rig took at one moment."""
+        """Find where a photo was taken.
+
+        Args:
+            photo: An upright (H, W, 3) uint8 RGB array, or the shots that a rig took at one time.
+            camera: The array's calibration. None has the focal length estimated.
+            prior: Where the camera is known to be.
+        """
         shots = as_shots(photo, camera)
         return self.answer(shots, self.search(shots, prior).run())
 
+    def with_site(self, site: Site) -> "Localizer":
+        """The same map, for a `site` that has the same scan and other labels."""
+        other = copy.copy(self)
+        other.site = site
+        return other
+
     def seen_from(self, views: Sequence[Pose]) -> "Localizer":
-        """A localizer that knows only the landmarks near what those views show."""
+        """A localizer that knows only the landmarks near what cameras at these poses see."""
         probe, points = Camera.from_fov(24, 24, 90), []
-        rays = probe.unproject(np.argwhere(np.ones((24, 24)))[:, ::-1])
-        for pose in views:
-            depth = self.site.renderer.render(pose, probe, colour=False, mask=False).depth.ravel()
-            points.append(pose.apply(rays * depth[:, None])[depth > 0])
+        for pose, frame in zip(
+            views, self.site.renderer.render_batch(views, probe, colour=False), strict=True
+        ):
+            points.append(pose.apply(probe.unproject(pixel_grid(24, 24), frame.depth)[frame.depth > 0]))
         landmarks, other = self._map.landmarks, copy.copy(self)
-        descriptors = landmarks.descriptors.transpose(0, 2, 1).reshape(len(landmarks.positions), -1)
-        seen = (
-            KDTree(np.concatenate(points)).query(landmarks.positions, distance_upper_bound=_SEEN)[0] < _SEEN
-        )
-        kept = seen & ~np.isnan(descriptors[:, 0])
-        other._map = replace(
-            self._map, landmarks=index_landmarks(landmarks.positions[kept], descriptors[kept], 0)
-        )
+        distances = KDTree(np.concatenate(points)).query(landmarks.positions)[0]
+        other._map = replace(self._map, landmarks=landmarks.select(distances < _SEEN_WITHIN_M))
         return other
 
     def search(self, shots: Sequence[Shot], prior: Prior | None) -> Search:
+        """The search for the poses that fit these shots, ready to run or to verify a guess."""
         prior = prior or Prior()
         prior.check(self.site)
-        queries = [Query.from_photo(shot.pixels, camera_of(shot), shot.vehicle_from_camera) for shot in shots]
+        queries = [
+            Query.from_photo(shot.pixels, shot.likely_camera, shot.vehicle_from_camera) for shot in shots
+        ]
         spread = max(map(_focal_spread, shots))
         return Search(
             self._map, self.site.renderer, self._space, queries, spread, partial(prior.allows, self.site)
@@ -73,15 +89,9 @@ class Localizer:
 
     def answer(self, shots: Sequence[Shot], alignments: Sequence[Alignment]) -> Location:
         """The location that these verified poses amount to."""
-        camera = camera_of(shots[0])
+        camera = shots[0].camera or shots[0].likely_camera
         candidates = tuple(
-            Candidate(
-                one.estimate.site_from_body,
-                one.error_m,
-                one.agreement,
-                one.estimate.zoomed(camera),
-                one.displaced,
-            )
+            Candidate(one.pose, one.error_m, one.agreement, one.estimate.zoomed(camera), one.displaced)
             for one in alignments
         )
         if len(candidates) != 1 or candidates[0].displaced:
@@ -91,43 +101,10 @@ class Localizer:
 
     def place(self, pose: Pose, shot: Shot) -> Place:
         """Where the shot's camera is, and what it looks at."""
-        return self.site.describe(pose @ (shot.vehicle_from_camera or Pose.identity()), shot.camera)
-
-
-def as_shots(photo: Array | Sequence[Shot], camera: Camera | None) -> Sequence[Shot]:
-    shots = [Shot(photo, camera)] if isinstance(photo, np.ndarray) else photo
-    if not isinstance(shots, Sequence) or not shots or not all(isinstance(shot, Shot) for shot in shots):
-        raise ScanposeError(
-            "Give a photo as an array of pixels, or a list of Shots. For files, use scanpose.locate."
-        )
-    for shot in shots:
-        pixels = shot.pixels
-        if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3 or not pixels.size:
-            raise ScanposeError(
-                f"A photo is a (height, width, 3) uint8 RGB array, not {pixels.shape} {pixels.dtype}."
-            )
-        height, width = pixels.shape[:2]
-        if shot.camera and not same_aspect((width, height), (shot.camera.width, shot.camera.height)):
-            raise ScanposeError(
-                f"The photo is {width}x{height}, but its camera is {shot.camera.width}x{shot.camera.height}, "
-                "another aspect. Give the camera of this crop and orientation."
-            )
-    if len(shots) > 1 and not all(shot.camera and shot.vehicle_from_camera for shot in shots):
-        raise ScanposeError(
-            "Each camera of a rig needs its mount and its focal length. "
-            "Add fx,fy,cx,cy to the rig table, or give `camera` or `fov`."
-        )
-    return shots
+        return self.site.describe(pose @ shot.body_from_camera, shot.camera)
 
 
 def _focal_spread(shot: Shot) -> float:
     if not shot.camera:
-        return _UNKNOWN_FOCAL
-    return 0.0 if shot.exact_focal else _ROUGH_FOCAL
-
-
-def camera_of(shot: Shot) -> Camera:
-    if shot.camera:
-        return shot.camera
-    height, width = shot.pixels.shape[:2]
-    return Camera.from_focal(width, height, Camera.from_fov(max(width, height), fov=_USUAL_FOV).fx)
+        return thresholds.UNKNOWN_FOCAL_SPREAD
+    return 0.0 if shot.exact_focal else thresholds.ROUGH_FOCAL_SPREAD

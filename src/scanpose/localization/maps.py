@@ -1,41 +1,49 @@
 """A site's map, and the one safetensors file that holds it."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
-import torch
+import numpy as np
 
+from scanpose.features.extractor import FeatureExtractor
+from scanpose.features.networks import OnnxNetwork
+from scanpose.formats.models import model_path, read_model, write_model
+from scanpose.geometry import Array
 from scanpose.localization.landmarks import Landmarks
-from scanpose.localization.network import Head, Network
+from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Site
-from scanpose.training.backbone import Backbone
-from scanpose.training.devices import for_inference, in_turn
-from scanpose.training.weights import built_model, model_path, write_model
+
+_OLDEST_VERSION = 2
+"""Version 1 held weights for PyTorch."""
 
 
 @dataclass(frozen=True, eq=False)
 class Map:
     """It holds the backbone too, so a built site works offline. Nothing in it depends on labels."""
 
-    network: Network
+    extractor: FeatureExtractor
+    head: OnnxNetwork
     landmarks: Landmarks
 
+    def describe(self, image: Array) -> Array:
+        """(H, W, 3) uint8 RGB to (cells, 128) unit descriptors, in the order of `cell_centres`."""
+        return self.head.run(self.extractor.cell_features(image[None])[0], "descriptors")[0]
 
-def map_path(site: Site) -> Path:
-    return model_path(site.path, "default")
+    def write(self, site: Site) -> None:
+        """Store it in the site, in the place of an earlier one."""
+        graphs = {"backbone": self.extractor.network.graph, "head": self.head.graph}
+        arrays = {name: np.frombuffer(graph, np.uint8) for name, graph in graphs.items()}
+        header = {"scan_digest": site.scan_digest, "backbone": self.extractor.name}
+        write_model(model_path(site.path, "default"), arrays | self.landmarks._asdict(), **header)
 
-
-def write_map(site: Site, site_map: Map) -> None:
-    landmarks = {name: torch.from_numpy(value) for name, value in site_map.landmarks._asdict().items()}
-    write_model(map_path(site), site_map.network.state_dict() | landmarks, scan_digest=site.scan_digest)
-
-
-@in_turn()
-def read_map(site: Site, device: torch.device) -> Map:
-    with built_model(site.path, "default", site.scan_digest) as (tensors, _):
-        landmarks = Landmarks(*(tensors[name].numpy() for name in Landmarks._fields))
-        if not landmarks.is_consistent():
-            raise ValueError("its landmarks do not fit their index")
-        network = Network(Backbone(), Head())
-        network.load_state_dict({name: tensors[name] for name in network.state_dict()})
-    return Map(for_inference(network, device), landmarks)
+    @classmethod
+    def read(cls, site: Site) -> "Map":
+        """The site's map, if it was built from the scan that the site holds."""
+        path, remedy = model_path(site.path, "default"), f'Run: scanpose build "{site.path}"'
+        if not path.is_file():
+            raise ScanposeError(f"{site.path} has no map yet. {remedy}")
+        with read_model(path, remedy, site.scan_digest, _OLDEST_VERSION) as (arrays, header):
+            landmarks = Landmarks(*(arrays[name] for name in Landmarks._fields))
+            if not landmarks.is_consistent():
+                raise ValueError("its landmarks do not fit their index")
+            backbone, head = (OnnxNetwork(arrays[name].tobytes()) for name in ("backbone", "head"))
+            return cls(FeatureExtractor(header["backbone"], backbone), head, landmarks)

@@ -7,18 +7,19 @@ import cv2
 import numpy as np
 
 from scanpose.geometry import Array, Camera, Pose, PosedImage
+from scanpose.geometry.camera import pixel_grid
+from scanpose.localization import thresholds
 from scanpose.localization.patches import BORDER
-from scanpose.localization.space import EYE_LEVEL
+from scanpose.photos.shots import WORKING_SIDE
 
-WORKING_SIDE = 640
 LEVELS = 4
 _MULTIPLE = 2 ** (LEVELS - 1)
-_WIDEST = 1.3
-"""The tangent of half the widest view kept from a distorted lens, about 105° in all."""
 
 
 @dataclass(frozen=True, eq=False)
 class Query:
+    """One camera's photo, through a pinhole camera."""
+
     colour: Array
     """(H, W, 3) uint8, with sides that halve exactly down the pyramid"""
     camera: Camera
@@ -34,13 +35,13 @@ class Query:
         pixels = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
         camera = camera.resized(width, height)
         if camera.lens != "pinhole":
-            camera, sources, fractions = _undistortion(camera)
-            pixels = cv2.remap(pixels, sources, fractions, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+            camera, sources = _undistortion(camera)
+            pixels = cv2.remap(pixels, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         if mount:  # The map knows only upright views.
             upright = PosedImage(pixels, camera, mount).upright()
             pixels, camera, mount = upright.pixels, upright.camera, upright.pose
         height, width = (side - side % _MULTIPLE for side in pixels.shape[:2])
-        above_floor = mount.position[2] if mount and mount.position[2] > 0.1 else EYE_LEVEL
+        above_floor = mount.position[2] if mount and mount.position[2] > 0.1 else thresholds.EYE_LEVEL
         camera = replace(camera, width=width, height=height)
         return cls(pixels[:height, :width], camera, mount or Pose.identity(), above_floor)
 
@@ -52,6 +53,7 @@ class Query:
         return picture, self.camera.resized(width, height)
 
     def camera_at(self, level: int) -> Camera:
+        """The camera of a pyramid level."""
         return self.camera.resized(self.camera.width >> level, self.camera.height >> level)
 
     @cached_property
@@ -64,6 +66,7 @@ class Query:
 
 
 def to_grey(colour: Array) -> Array:
+    """(H, W, 3) uint8 RGB to (H, W) float32 grey levels."""
     return cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY).astype(np.float32)
 
 
@@ -77,16 +80,11 @@ def smooth(image: Array) -> Array:
 
 
 @lru_cache(maxsize=32)
-def _undistortion(camera: Camera) -> tuple[Camera, Array, Array]:
+def _undistortion(camera: Camera) -> tuple[Camera, Array]:
     """A pinhole camera that sees only what the lens does, and where each of its pixels comes from."""
-    size, distortion = (camera.width, camera.height), np.array(camera.distortion)
-    sides = np.array([[0, camera.cy], [size[0] - 1, camera.cy], [camera.cx, 0], [camera.cx, size[1] - 1]])
-    model = cv2.fisheye if camera.lens == "fisheye" else cv2
-    reach = np.abs(model.undistortPoints(sides[None], camera.matrix, distortion)).reshape(4, 2).max(axis=1)
-    reach = np.minimum(reach, _WIDEST)
-    focal = max(size[0] / 2 / reach[:2].min(), size[1] / 2 / reach[2:].min())
-    pinhole = Camera.from_focal(*size, focal)
-    sources, fractions = model.initUndistortRectifyMap(
-        camera.matrix, distortion, np.eye(3), pinhole.matrix, size, cv2.CV_16SC2
-    )
-    return pinhole, sources, fractions
+    width, height = camera.width, camera.height
+    sides = [(0, camera.cy), (width - 1, camera.cy), (camera.cx, 0), (camera.cx, height - 1)]
+    slopes = np.fmin(np.abs(camera.unproject(sides)[:, :2]).max(axis=1), thresholds.WIDEST_SLOPE)
+    pinhole = Camera.from_focal(width, height, max(width / slopes[:2].min(), height / slopes[2:].min()) / 2)
+    sources = camera.project(pinhole.unproject(pixel_grid(width, height))).astype(np.float32)
+    return pinhole, sources

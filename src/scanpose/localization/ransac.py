@@ -1,73 +1,78 @@
-"""Rough poses from guesses at what a photo's cells show."""
+"""PnP: rough poses from 2D-3D correspondences, by RANSAC over P3P with soft inlier counts."""
 
 import numpy as np
-import poselib
 
 from scanpose.geometry import Array, Pose
 from scanpose.geometry.arrays import cell_keys
+from scanpose.geometry.p3p import solve_p3p
+from scanpose.localization import thresholds
 from scanpose.localization.consensus import count_support, pick_triples
 from scanpose.localization.correspondences import Correspondences
 from scanpose.localization.fitting import PARAMETERS, Estimate, Matches, fit_pose
 from scanpose.localization.query import Query
-from scanpose.localization.space import EYE_LEVEL, FreeSpace
+from scanpose.localization.space import FreeSpace
 from scanpose.runtime import simd
 
 _GAIN = 6.0
-"""A cell counts half once the guesses that agree have a chance of one in this many."""
+"""A cell counts half once the matches that agree have a chance of one in this many."""
 _PAIRS = 4
 _REACHES = 1.0, 2.0, 4.0, 8.0
 """Metres. The points of a triple lie about this close, for rooms of every size."""
 _POOL = 100
-_SAMPLES_A_POLISH = 150
-_LEAST_CHANCE = 0.02
+_SAMPLES_A_REFINEMENT = 150
 
 
 class Ransac:
-    """RANSAC that hands out one pose after another, each explaining guesses that the earlier ones did not."""
+    """Hands out one pose after another, each explaining matches that the earlier ones did not."""
 
     def __init__(
-        self, query: Query, guesses: Correspondences, space: FreeSpace, zoom_spread: float, tolerance: float
+        self, query: Query, matches: Correspondences, space: FreeSpace, zoom_spread: float, tolerance: float
     ) -> None:
-        """`tolerance` is the error at which a guess stops counting, as a share of the longer side."""
+        """`tolerance` is the error at which a match stops counting, as a share of the longer side."""
         self._camera, self._space, self._zoom_spread = query.camera, space, zoom_spread
-        self._pixels, self._points, self._chances = guesses.pixels, guesses.points, guesses.chances.copy()
+        self._pixels, self._points, self._probabilities = (
+            matches.pixels,
+            matches.points,
+            matches.probabilities.copy(),
+        )
         self._tolerance = tolerance * max(self._camera.width, self._camera.height)
-        self._above_eye_level = query.height - EYE_LEVEL
+        self._above_eye_level = query.height - thresholds.EYE_LEVEL
         self._rng = np.random.default_rng(0)
         # Relative to a point of the site, so that float32 is enough.
-        self._origin = guesses.points[0, 0]
-        self._local_points = simd.in_lanes((guesses.points - self._origin).reshape(len(guesses.points), -1))
-        self._local_pixels = simd.in_lanes(guesses.pixels - (self._camera.cx, self._camera.cy))
+        self._origin = matches.points[0, 0]
+        self._local_points = simd.in_lanes((matches.points - self._origin).reshape(len(matches.points), -1))
+        self._local_pixels = simd.in_lanes(matches.pixels - (self._camera.cx, self._camera.cy))
         self._pool = np.empty((0, 13))
         """rows of camera_from_local as a 3x4 matrix, then the zoom"""
 
-    def take(self, samples: int, at_least: float) -> Estimate | None:
-        """The best supported pose of new samples and the best earlier ones, polished on all guesses."""
+    def next_pose(self, samples: int, at_least: float) -> Estimate | None:
+        """The best supported pose of new samples and the best earlier ones, refined on all matches."""
         rows = np.vstack([self._pool, self._sample(samples)])
         supports = self._supports(rows) * _uprightness(rows)
         best = np.argsort(-supports)[: 2 * _POOL]
         supports = supports[best] * self._nearness(rows[best])
-        # Polishing seldom doubles a sample's support.
+        # Refining seldom doubles a sample's support.
         rows = rows[best[np.argsort(-supports)[: min(_POOL, (supports > at_least / 2).sum())]]]
-        count = 2 + samples // _SAMPLES_A_POLISH
-        polished, self._pool = [self._polish(self._to_estimate(row)) for row in rows[:count]], rows[count:]
-        if not polished:
+        count = 2 + samples // _SAMPLES_A_REFINEMENT
+        refined, self._pool = [self._refine(self._to_estimate(row)) for row in rows[:count]], rows[count:]
+        if not refined:
             return None
-        rows = np.array([self._to_row(estimate) for estimate in polished])
+        rows = np.array([self._to_row(estimate) for estimate in refined])
         supports = self._supports(rows) * _uprightness(rows) * self._nearness(rows)
         self._pool = np.vstack([self._pool, np.delete(rows, supports.argmax(), axis=0)])
-        return polished[supports.argmax()] if supports.max() > at_least else None
+        return refined[supports.argmax()] if supports.max() > at_least else None
 
     def support(self, estimate: Estimate) -> float:
+        """About how many cells a pose explains."""
         return float(self._supports(self._to_row(estimate)[None])[0])
 
     def exclude(self, estimate: Estimate) -> None:
-        """Drop every guess that a pose could explain."""
-        self._chances[self._errors(estimate) < 1.5 * self._tolerance] = 0
+        """Drop every match that a pose could explain."""
+        self._probabilities[self._errors(estimate) < 1.5 * self._tolerance] = 0
 
-    def discount(self, estimate: Estimate) -> None:
-        """Halve the guesses that a pose explains well, which leaves a chance to others near it."""
-        self._chances[self._errors(estimate) < 0.7 * self._tolerance] /= 2
+    def downweight(self, estimate: Estimate) -> None:
+        """Halve the matches that a pose explains well, which leaves a chance to others near it."""
+        self._probabilities[self._errors(estimate) < 0.7 * self._tolerance] /= 2
 
     def _errors(self, estimate: Estimate) -> Array:
         projected = estimate.zoomed(self._camera).project(
@@ -77,55 +82,48 @@ class Ransac:
 
     def _supports(self, rows: Array) -> Array:
         focals = self._camera.fx / self._tolerance, self._camera.fy / self._tolerance
-        chances = simd.in_lanes(_GAIN * self._chances)
+        probabilities = simd.in_lanes(_GAIN * self._probabilities)
         return count_support(
-            rows, focals, self._local_pixels / np.float32(self._tolerance), self._local_points, chances
+            rows, focals, self._local_pixels / np.float32(self._tolerance), self._local_points, probabilities
         )
 
     def _sample(self, count: int) -> Array:
-        """The poses that fit random triples of guesses."""
-        cells, guesses = np.nonzero(self._chances > _LEAST_CHANCE)
+        """The poses that fit random triples of matches."""
+        cells, ranks = np.nonzero(self._probabilities > thresholds.MIN_PROBABILITY)
         if len(cells) < 3:
             return self._pool[:0]
-        pixels, points = self._pixels[cells], self._points[cells, guesses] - self._origin
-        chances = self._chances[cells, guesses].astype(float)
-        # Right guesses crowd together in the site, while wrong ones scatter.
+        pixels, points = self._pixels[cells], self._points[cells, ranks] - self._origin
+        probabilities = self._probabilities[cells, ranks].astype(float)
+        # Right matches crowd together in the site, while wrong ones scatter.
         cubes = np.unique(cell_keys(points // 1.5), return_inverse=True)[1]
-        weights = chances**2 * np.bincount(cubes, chances)[cubes]
-        dice = self._rng.random((count // _PAIRS, _PAIRS, 3))
+        weights = probabilities**2 * np.bincount(cubes, probabilities)[cubes]
+        uniforms = self._rng.random((count // _PAIRS, _PAIRS, 3))
         triples = pick_triples(
-            pixels, points, weights, np.resize(_REACHES, len(dice)), dice, 2 * self._tolerance
+            pixels, points, weights, np.resize(_REACHES, len(uniforms)), uniforms, 2 * self._tolerance
         )
 
         zooms = np.exp(self._rng.normal(0, self._zoom_spread, len(triples)))
         rays = self._camera.unproject(pixels[triples])
         rays[..., 2] = zooms[:, None]
         rays /= np.linalg.norm(rays, axis=-1, keepdims=True)
-        solutions = list(map(poselib.p3p, rays, points[triples]))
-        matrices = np.array([pose.Rt for poses in solutions for pose in poses]).reshape(-1, 12)
-        rows = np.column_stack([matrices, np.repeat(zooms, list(map(len, solutions)))])
-        return np.asarray(rows[np.isfinite(rows).all(axis=1) & (_uprightness(rows) > 0.1)])
+        matrices, solved = solve_p3p(rays, points[triples])
+        rows = np.column_stack([matrices.reshape(-1, 12), zooms[solved]])
+        return np.asarray(rows[_uprightness(rows) > 0.1])
 
     def _nearness(self, rows: Array) -> Array:
         """From 0 to 1: cameras are mostly near where someone can stand."""
         matrices = _matrices(rows)
         positions = self._origin - np.einsum("nji,nj->ni", matrices[..., :3], matrices[..., 3])
-        return np.asarray(
-            1
-            / (1 + (self._space.offsets(positions - (0, 0, self._above_eye_level)) ** 2).sum(axis=1) / 2.0**2)
-        )
+        offsets = self._space.offsets(positions - (0, 0, self._above_eye_level))
+        return np.asarray(1 / (1 + np.vecdot(offsets, offsets) / 2.0**2))
 
-    def _polish(self, estimate: Estimate) -> Estimate:
-        cells, guesses = np.nonzero(self._chances > _LEAST_CHANCE)
+    def _refine(self, estimate: Estimate) -> Estimate:
+        cells, ranks = np.nonzero(self._probabilities > thresholds.MIN_PROBABILITY)
         # Neighbouring cells err together, so each counts for less than its precision suggests.
-        weights = self._chances[cells, guesses] / (0.5 * self._tolerance) ** 2
-        observed = (
-            self._points[cells, guesses],
-            self._pixels[cells],
-            np.tile([1.0, 0, 1], (len(cells), 1)),
-            weights,
-        )
-        matches = Matches(Pose.identity(), self._camera, *observed)
+        weights = self._probabilities[cells, ranks] / (0.5 * self._tolerance) ** 2
+        isotropic = np.tile([1.0, 0, 1], (len(cells), 1))
+        points, pixels = self._points[cells, ranks], self._pixels[cells]
+        matches = Matches(Pose.identity(), self._camera, points, pixels, isotropic, weights)
         position = estimate.site_from_body.position
         usual_height = position[2] - self._space.offsets(position - (0, 0, self._above_eye_level))[2]
 

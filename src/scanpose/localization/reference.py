@@ -7,10 +7,12 @@ import cv2
 import numpy as np
 
 from scanpose.geometry import Array
+from scanpose.localization import thresholds
 from scanpose.localization.detail import measure_detail
 from scanpose.localization.fitting import Estimate, Matches
 from scanpose.localization.patches import BORDER, RADIUS, SIDE, find_patches
-from scanpose.localization.query import LEVELS, WORKING_SIDE, Query, halve, smooth, to_grey
+from scanpose.localization.query import LEVELS, Query, halve, smooth, to_grey
+from scanpose.photos.shots import WORKING_SIDE
 from scanpose.rendering import Renderer
 
 _MIN_STEP = 3
@@ -35,7 +37,9 @@ class FoundPatches(NamedTuple):
 
     def agree(self, errors: Array) -> Array:
         """Which were found in their place, given a fit's errors in pixels."""
-        return np.asarray((errors < 1) & (self.correlations > 0.6))
+        return np.asarray(
+            (errors < thresholds.MAX_PATCH_ERROR) & (self.correlations > thresholds.MIN_CORRELATION)
+        )
 
 
 class Reference:

@@ -6,35 +6,31 @@ In a close-up, a few decimetres change the whole view, and landmarks lie no clos
 from dataclasses import replace
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
 
+from scanpose.features.extractor import FINE_STRIDE, IMAGE_SIDE, FeatureExtractor, cell_centres
 from scanpose.geometry import Array
 from scanpose.localization.correspondences import Correspondences
 from scanpose.localization.fitting import Estimate
-from scanpose.localization.network import PICTURE_SIDE, cell_centres
 from scanpose.localization.query import Query
 from scanpose.rendering import Renderer
-from scanpose.training.augmentation import inpaint_holes
-from scanpose.training.backbone import FINE_STRIDE, Backbone
-from scanpose.training.devices import in_turn
+from scanpose.rendering.holes import inpaint_holes
 
-_SHARPNESS = 20.0
+_LOGIT_SCALE = 20.0
 _MARGIN = 48
 """Pixels rendered around the photo's view."""
 
 
 class Rematcher:
-    def __init__(self, backbone: Backbone, renderer: Renderer, query: Query) -> None:
-        self._backbone, self._renderer = backbone, renderer
-        picture, self._camera = query.scaled(PICTURE_SIDE)
-        self._features = self._describe(picture)
+    """Dense matching of one photo to renders, by a dual softmax over the backbone's features."""
+
+    def __init__(self, extractor: FeatureExtractor, renderer: Renderer, query: Query) -> None:
+        self._extractor, self._renderer = extractor, renderer
+        image, self._camera = query.scaled(IMAGE_SIDE)
+        self._features = _LOGIT_SCALE * extractor.dense_features(image)
         centres = cell_centres(self._camera.width, self._camera.height, FINE_STRIDE)
         self._pixels = query.camera.project(self._camera.unproject(centres))
 
-    @in_turn()
-    def guess(self, estimate: Estimate) -> Correspondences | None:
+    def match(self, estimate: Estimate) -> Correspondences | None:
         """For each cell of the photo, the two most alike cells of the render at a camera's pose."""
         camera = estimate.zoomed(self._camera)
         size = camera.width + 2 * _MARGIN, camera.height + 2 * _MARGIN
@@ -47,20 +43,19 @@ class Rematcher:
         drawn = np.flatnonzero(depths)
         if len(drawn) < 20:
             return None
-        features = self._describe(inpaint_holes(frame.colour, frame.depth > 0))[drawn]
-        logits = _SHARPNESS * self._features @ features.T
-        # A pair counts when each cell prefers the other.
-        chances, best = (logits.softmax(0) * logits.softmax(1)).topk(2)
+        features = self._extractor.dense_features(inpaint_holes(frame.colour, frame.depth > 0))[drawn]
+        best, probabilities = _mutual_best(np.exp(self._features @ features.T))
         points = estimate.site_from_body.apply(camera.unproject(centres[drawn], depths[drawn]))
-        return Correspondences(self._pixels, points[best.cpu().numpy()], chances.sqrt().float().cpu().numpy())
+        return Correspondences(self._pixels, points[best], probabilities)
 
-    @in_turn()
-    def _describe(self, picture: Array) -> Tensor:
-        """(cells, channels) unit features, less what the whole picture has in common."""
-        fine, coarse = self._backbone.stages(torch.from_numpy(picture)[None])
-        # Coarse cells are centred on every other fine one.
-        coarse = functional.pad(coarse, (0, 1, 0, 1), mode="replicate")
-        doubled = [2 * side - 1 for side in coarse.shape[2:]]
-        coarse = functional.interpolate(coarse, doubled, mode="bilinear", align_corners=True)
-        stages = (stage[0, :, : fine.shape[2], : fine.shape[3]].flatten(1).T for stage in (fine, coarse))
-        return torch.cat([functional.normalize(stage - stage.mean(0)) for stage in stages], dim=1) / 2**0.5
+
+def _mutual_best(odds: Array) -> tuple[Array, Array]:
+    """Each row's two best columns, and the geometric mean of how much each of a pair prefers the other."""
+    rows, totals = np.arange(len(odds)), odds.sum(axis=1, keepdims=True)
+    odds /= np.sqrt(odds.sum(axis=0))
+    columns, scores = [], []
+    for _ in range(2):
+        columns.append(odds.argmax(axis=1))
+        scores.append(odds[rows, columns[-1]])
+        odds[rows, columns[-1]] = 0
+    return np.column_stack(columns), np.column_stack(scores) / np.sqrt(totals)

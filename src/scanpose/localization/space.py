@@ -6,18 +6,18 @@ from scipy.spatial import KDTree
 from scanpose.geometry import Array, Pose
 from scanpose.geometry.arrays import first_of_each
 from scanpose.geometry.camera import ONE_RAY
+from scanpose.localization import thresholds
 from scanpose.sites import Site
 
-EYE_LEVEL = 1.5
 _SPACING = 0.3
-MAX_REACH = 6.0
-"""Metres from eye level over the walkable area, enough for a mast or for leaning over a large table."""
 
 
 class FreeSpace:
+    """The space around where people can stand."""
+
     def __init__(self, site: Site) -> None:
         points = site.walkable.points
-        self._eyes = points[first_of_each(points // _SPACING)] + (0, 0, EYE_LEVEL)
+        self._eyes = points[first_of_each(points // _SPACING)] + (0, 0, thresholds.EYE_LEVEL)
         self._tree = KDTree(self._eyes)
         self._renderer = site.renderer
 
@@ -27,9 +27,9 @@ class FreeSpace:
 
     def holds(self, position: Array) -> bool:
         """Whether someone standing nearby could see a camera there. In a wall or the floor, nobody can."""
-        distances, nearest = self._tree.query(position, 200, distance_upper_bound=MAX_REACH)
+        distances, nearest = self._tree.query(position, 200, distance_upper_bound=thresholds.MAX_REACH)
         for eye in self._eyes[nearest[np.isfinite(distances)][::5]]:
-            if position[2] > eye[2] - EYE_LEVEL:
+            if position[2] > eye[2] - thresholds.EYE_LEVEL:
                 ray = Pose.looking_at(eye, position)
                 depth = self._renderer.render(ray, ONE_RAY, colour=False, mask=False).depth[0, 0]
                 if not depth or depth > np.linalg.norm(position - eye):

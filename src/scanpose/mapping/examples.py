@@ -1,4 +1,4 @@
-"""Training examples: the backbone's features of disguised views, each with the landmark that it shows."""
+"""The training buffer: the backbone's features of augmented views, each with the landmark that it shows."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,81 +8,38 @@ import torch
 from scipy.spatial import KDTree
 from torch import Tensor
 
+from scanpose.features.extractor import FeatureExtractor, cell_centres
 from scanpose.geometry import Array
 from scanpose.localization.detail import cell_detail
-from scanpose.localization.network import cell_centres
 from scanpose.mapping.posed_photos import Crop
 from scanpose.mapping.viewpoints import Viewpoint, draw_evenly
 from scanpose.rendering import Renderer
+from scanpose.rendering.holes import inpaint_holes
 from scanpose.runtime.threads import map_ordered
-from scanpose.training.augmentation import augment, inpaint_holes
-from scanpose.training.backbone import CHANNELS, Backbone
-from scanpose.training.devices import in_turn, one_core_a_thread
+from scanpose.training.augmentation import augment
 
 CELLS_A_VIEW = 144
-_BLANK_WORTH = 0.05
-_HELD_VIEWS = 12_000
-"""About 1.3 GB of features. A larger site's views pass through, so memory stays the same."""
+_BLANK_WEIGHT = 0.05
+_BUFFER_BYTES = 1_330_000_000
+"""12,000 views with the default backbone. A larger site's views pass through, so memory stays the same."""
 _REFILL_VIEWS = 1_000
-_VIEWS_A_TASK = 4
-_CLUTTER_PICTURES = 200
+_CLUTTER_IMAGES = 200
 _BATCH_VIEWS, _BATCH_CELLS = 256, 4
 """Cells of one view show neighbouring landmarks, which are the hardest to tell apart."""
 
 
-class Examples:
-    """The backbone is frozen, so each view goes through it once and is then learnt from many times."""
+class TrainingViews:
+    """Augmented images of the chosen views. The same number always gives the same image."""
 
-    def __init__(
-        self,
-        renderer: Renderer,
-        views: Sequence[Viewpoint | Crop],
-        landmarks: Array,
-        backbone: Backbone,
-        seed: int,
-    ) -> None:
-        self._renderer, self._views, self._backbone, self._seed = renderer, views, backbone, seed
-        self._landmarks = KDTree(landmarks)
-        self._clutter = _clutter(renderer, views[:_CLUTTER_PICTURES])
-        self.held = min(len(views), _HELD_VIEWS)
-        self.features = torch.empty((self.held, CELLS_A_VIEW, CHANNELS), dtype=torch.bfloat16)
-        self._labels = torch.empty((self.held, CELLS_A_VIEW), dtype=torch.int64)
+    def __init__(self, renderer: Renderer, views: Sequence[Viewpoint | Crop], seed: int) -> None:
+        self._renderer, self._views, self._seed = renderer, views, seed
+        self._clutter = _clutter(renderer, views[:_CLUTTER_IMAGES])
 
-    def load(self, start: int, stop: int) -> Iterator[int]:
-        """Put a range of views in the place of the oldest ones, yielding each one's number."""
-        tasks = [
-            range(first, min(first + _VIEWS_A_TASK, stop)) for first in range(start, stop, _VIEWS_A_TASK)
-        ]
-        with one_core_a_thread():
-            for numbers in map_ordered(self._load_views, tasks):
-                yield from numbers
+    def __len__(self) -> int:
+        return len(self._views)
 
-    def batches(self, steps: int) -> Iterator[tuple[Tensor, Tensor]]:
-        """(N, CHANNELS) features and (N,) landmarks. Views not yet loaded come in along the way."""
-        generator, loaded = torch.Generator().manual_seed(self._seed), self.held
-        for step in range(steps):
-            if (
-                loaded < len(self._views)
-                and (loaded - self.held) / (len(self._views) - self.held) < step / steps
-            ):
-                loaded = max(self.load(loaded, min(loaded + _REFILL_VIEWS, len(self._views)))) + 1
-            views = torch.randint(self.held, (_BATCH_VIEWS, 1), generator=generator)
-            cells = torch.randint(CELLS_A_VIEW, (_BATCH_VIEWS, _BATCH_CELLS), generator=generator)
-            rows = (views * CELLS_A_VIEW + cells).flatten()
-            yield self.features.view(-1, CHANNELS).index_select(0, rows), self._labels.view(-1)[rows]
-
-    @in_turn()
-    def _load_views(self, numbers: range) -> range:
-        pictures, cells, points = zip(*map(self._photograph, numbers), strict=True)
-        features = self._backbone(torch.from_numpy(np.stack(pictures))).flatten(1, 2)
-        labels = torch.from_numpy(self._landmarks.query(np.stack(points))[1])
-        for position, number in enumerate(numbers):
-            self.features[number % self.held] = features[position, cells[position]]
-            self._labels[number % self.held] = labels[position]
-        return numbers
-
-    def _photograph(self, number: int) -> tuple[Array, Array, Array]:
-        """A picture, a sample of its cells, and the points of the site that they show."""
+    def __getitem__(self, number: int) -> tuple[Array, Array, Array]:
+        """An (H, W, 3) image, a (144,) sample of its cells, and the (144, 3) points that they show."""
         rng = np.random.default_rng([self._seed, 1, number])
         view = self._views[number]
         pose, camera = view.site_from_camera, view.camera
@@ -94,22 +51,57 @@ class Examples:
             shown = scanned | photographed
         centres = cell_centres(camera.width, camera.height)
         pixels = (centres + rng.integers(-3, 4, centres.shape)).clip(0, (camera.width - 1, camera.height - 1))
-        clutter = self._clutter[rng.integers(len(self._clutter))]
-        picture, known = augment(colour, shown, clutter, rng)
-        worth = (known & scanned)[pixels[:, 1], pixels[:, 0]] * (cell_detail(colour, scanned) + _BLANK_WORTH)
-        if not worth.any():
-            return self._photograph((number + 1) % len(self._views))
-        cells = draw_evenly(worth, CELLS_A_VIEW, rng)
+        image, known = augment(colour, shown, self._clutter[rng.integers(len(self._clutter))], rng)
+        weights = (known & scanned)[pixels[:, 1], pixels[:, 0]] * (
+            cell_detail(colour, scanned) + _BLANK_WEIGHT
+        )
+        if not weights.any():
+            return self[(number + 1) % len(self)]
+        cells = draw_evenly(weights, CELLS_A_VIEW, rng)
         depths = frame.depth[pixels[cells, 1], pixels[cells, 0]]
-        return picture, cells, pose.apply(camera.unproject(pixels[cells], depths))
+        return image, cells, pose.apply(camera.unproject(pixels[cells], depths))
+
+
+class FeatureBuffer:
+    """The backbone is frozen, so each view goes through it once and is then learnt from many times."""
+
+    def __init__(self, views: TrainingViews, landmarks: Array, extractor: FeatureExtractor) -> None:
+        self._views, self._landmarks, self._extractor = views, KDTree(landmarks), extractor
+        channels = extractor.cell_features(views[0][0][None]).shape[-1]
+        self.capacity = min(len(views), _BUFFER_BYTES // (CELLS_A_VIEW * channels * torch.bfloat16.itemsize))
+        self.features = torch.empty((self.capacity, CELLS_A_VIEW, channels), dtype=torch.bfloat16)
+        self._labels = torch.empty((self.capacity, CELLS_A_VIEW), dtype=torch.int64)
+
+    def load(self, start: int, stop: int) -> Iterator[int]:
+        """Put a range of views in the place of the oldest ones, yielding each one's number."""
+        return map_ordered(self._load_view, range(start, stop))
+
+    def batches(self, steps: int, seed: int) -> Iterator[tuple[Tensor, Tensor]]:
+        """(N, channels) features and their (N,) landmarks. Views that did not fit come in along the way."""
+        generator, loaded, total = torch.Generator().manual_seed(seed), self.capacity, len(self._views)
+        for step in range(steps):
+            if loaded < self.capacity + (total - self.capacity) * step / steps:
+                loaded = max(self.load(loaded, min(loaded + _REFILL_VIEWS, total))) + 1
+            views = torch.randint(self.capacity, (_BATCH_VIEWS, 1), generator=generator)
+            cells = torch.randint(CELLS_A_VIEW, (_BATCH_VIEWS, _BATCH_CELLS), generator=generator)
+            rows = (views * CELLS_A_VIEW + cells).flatten()
+            yield self.features.flatten(0, 1).index_select(0, rows), self._labels.view(-1)[rows]
+
+    def _load_view(self, number: int) -> int:
+        image, cells, points = self._views[number]
+        features = self._extractor.cell_features(image[None])[0, cells]
+        # The upper half of a float32 is a bfloat16. PyTorch's own cast would wake a thread for each core.
+        self.features.view(torch.int16).numpy()[number % self.capacity] = features.view(np.int32) >> 16
+        self._labels.numpy()[number % self.capacity] = self._landmarks.query(points)[1]
+        return number
 
 
 def _clutter(renderer: Renderer, views: Sequence[Viewpoint | Crop]) -> list[Array]:
-    """Pictures with no holes: each view's show the picture before it."""
-    pictures: list[Array] = []
+    """Images with no holes: the holes of each view show the image before it."""
+    images: list[Array] = []
     for view in views:
         frame = renderer.render(view.site_from_camera, view.camera, mask=False)
         known = frame.depth > 0
-        behind = cv2.flip(pictures[-1], 0) if pictures else inpaint_holes(frame.colour, known)
-        pictures.append(cv2.copyTo(frame.colour, known.view(np.uint8), behind))
-    return pictures
+        behind = cv2.flip(images[-1], 0) if images else inpaint_holes(frame.colour, known)
+        images.append(cv2.copyTo(frame.colour, known.view(np.uint8), behind))
+    return images

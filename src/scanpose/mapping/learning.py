@@ -1,5 +1,6 @@
 """Learning a map from renders of a site, and from the photos that were added to it."""
 
+import os
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,18 +9,20 @@ from scipy.spatial import KDTree
 from torch import Tensor, nn
 from torch.nn import functional
 
+from scanpose.features.networks import OnnxNetwork
 from scanpose.formats.cameras.posed.added import read_added
 from scanpose.geometry import Array
-from scanpose.localization.landmarks import index_landmarks
+from scanpose.localization.landmarks import DESCRIPTOR_LENGTH, LOGIT_SCALE, index_landmarks
 from scanpose.localization.maps import Map
-from scanpose.localization.network import DESCRIPTOR_LENGTH, SHARPNESS, Head, Network
-from scanpose.mapping.examples import Examples
+from scanpose.mapping.examples import FeatureBuffer, TrainingViews
+from scanpose.mapping.head import Head
 from scanpose.mapping.posed_photos import Crop, choose_crops
 from scanpose.mapping.viewpoints import Viewpoint, choose_viewpoints
+from scanpose.runtime.errors import ScanposeError, choose
 from scanpose.runtime.progress import log, track
 from scanpose.sites import Site
-from scanpose.training.backbone import pretrained_backbone
-from scanpose.training.devices import fast_dtype, for_inference
+from scanpose.training.backbones import DEFAULT_BACKBONE, Backbone, to_onnx
+from scanpose.training.devices import fast_dtype, pick_device
 from scanpose.training.loop import train
 
 
@@ -46,29 +49,31 @@ PRESETS = {
 
 _LANDMARKS_A_VIEW = 1.6
 _STEPS_A_VIEW = 0.6
+_CALIBRATION_VIEWS = 32
 _LEARNING_RATE = 5e-3
 _CROPS_A_VIEW = 0.33
 """At most. Photos come from a few places, and renders keep the rest of the site known."""
 
 
-def learn_map(site: Site, preset: Preset, device: torch.device, seed: int) -> Map:
-    """Spread landmarks over the scan, and train a network to name the one in each cell of a picture."""
-    backbone = for_inference(pretrained_backbone(), device)
-    count = preset.views(site)
-    log.info(f"Learning the site from {count:,} views")
-    crops = choose_crops(site.renderer, read_added(site.path), round(_CROPS_A_VIEW * count), seed)
-    views = choose_viewpoints(site, count, seed)
-    seen = np.concatenate([view.points for view in views])
-    positions = _place_landmarks(seen, round(_LANDMARKS_A_VIEW * count), np.random.default_rng(seed))
-    examples = Examples(site.renderer, _mixed(views, crops), positions, backbone, seed)
-    for _ in track(examples.load(0, examples.held), "Rendering views", examples.held):
-        pass
+def learn_map(site: Site, preset: str, backbone: str | None, device: str, seed: int) -> Map:
+    """Spread landmarks over the scan, and train a head to name the one in each cell of an image."""
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        raise ScanposeError("The default method trains on one device. Run it without torchrun.")
+    count, processor = choose("preset", preset, PRESETS).views(site), pick_device(device)
     with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        head, descriptors = _train_head(
-            examples, positions, round(_STEPS_A_VIEW * (count + len(crops))), device
-        )
-    return Map(Network(backbone, head), index_landmarks(positions, descriptors, seed))
+        pretrained = Backbone(backbone or DEFAULT_BACKBONE)
+        log.info(f"Learning the site from {count:,} views")
+        crops = choose_crops(site.renderer, read_added(site.path), round(_CROPS_A_VIEW * count), seed)
+        viewpoints = choose_viewpoints(site, count, seed)
+        seen = np.concatenate([view.points for view in viewpoints])
+        positions = _place_landmarks(seen, round(_LANDMARKS_A_VIEW * count), np.random.default_rng(seed))
+        views = TrainingViews(site.renderer, _mixed(viewpoints, crops), seed)
+        extractor = pretrained.quantised(views[number][0] for number in range(_CALIBRATION_VIEWS))
+        buffer = FeatureBuffer(views, positions, extractor)
+        for _ in track(buffer.load(0, buffer.capacity), "Rendering views", buffer.capacity):
+            pass
+        head, descriptors = _train_head(buffer, positions, round(_STEPS_A_VIEW * len(views)), processor, seed)
+    return Map(extractor, head, index_landmarks(positions, descriptors, seed))
 
 
 def _mixed(views: list[Viewpoint], crops: list[Crop]) -> list[Viewpoint | Crop]:
@@ -97,11 +102,12 @@ def _first_descriptors(positions: Array) -> Tensor:
     return 0.03 * waves + 0.006 * torch.randn_like(waves)
 
 
-def _train_head(examples: Examples, positions: Array, steps: int, device: torch.device) -> tuple[Head, Array]:
-    head = Head()
-    spread, head.mean = torch.std_mean(examples.features[:, 0].float(), dim=0)
-    head.spread = spread + 0.1 * spread.mean()
-    head.to(device)
+def _train_head(
+    buffer: FeatureBuffer, positions: Array, steps: int, device: torch.device, seed: int
+) -> tuple[OnnxNetwork, Array]:
+    """The head, and the landmarks' (N, 128) unit descriptors."""
+    torch.default_generator.manual_seed(seed)
+    head = Head(buffer.features[:, 0]).to(device)
     # The table stays on the CPU, where sparse gradients work whatever the device.
     table = nn.Embedding.from_pretrained(_first_descriptors(positions), freeze=False, sparse=True)
 
@@ -110,7 +116,9 @@ def _train_head(examples: Examples, positions: Array, steps: int, device: torch.
         features, labels = batch
         rivals, targets = labels.unique(return_inverse=True)
         descriptors = head(features.to(device, fast_dtype(device)))
-        logits = (SHARPNESS * descriptors) @ functional.normalize(table(_padded(rivals)), dim=1).to(device).T
+        logits = (LOGIT_SCALE * descriptors) @ functional.normalize(table(_padded(rivals)), dim=1).to(
+            device
+        ).T
         with torch.autocast(device.type, enabled=False):
             return functional.cross_entropy(logits, targets.to(device))
 
@@ -122,5 +130,6 @@ def _train_head(examples: Examples, positions: Array, steps: int, device: torch.
         torch.optim.AdamW(head.parameters(), _LEARNING_RATE, weight_decay=0.15, fused=True),
         torch.optim.SparseAdam(table.parameters(), _LEARNING_RATE),
     ]
-    train(loss_of, lambda _: examples.batches(steps), steps, optimisers, device)
-    return head.eval(), functional.normalize(table.weight.detach(), dim=1).numpy()
+    train(loss_of, lambda _: buffer.batches(steps, seed), steps, optimisers, device)
+    graph = to_onnx(head.cpu().eval(), buffer.features[0].float(), ["descriptors"])
+    return OnnxNetwork(graph), functional.normalize(table.weight.detach(), dim=1).numpy()

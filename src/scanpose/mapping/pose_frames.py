@@ -8,8 +8,8 @@ import numpy as np
 from scanpose.formats.cameras.posed import PosedPhoto, Source
 from scanpose.formats.cameras.posed.photo import OPENGL_AXES
 from scanpose.geometry import Pose, PosedImage
-from scanpose.localization.query import WORKING_SIDE
 from scanpose.mapping.posed_photos import confirm
+from scanpose.photos.shots import WORKING_SIDE
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
 from scanpose.runtime.threads import map_ordered

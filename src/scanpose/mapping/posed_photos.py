@@ -7,13 +7,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from scanpose.features.extractor import IMAGE_SIDE
 from scanpose.formats.cameras.posed import PosedPhoto
 from scanpose.geometry import Array, Camera, Pose, PosedImage
 from scanpose.localization.alignment import align
 from scanpose.localization.fitting import Estimate
-from scanpose.localization.network import PICTURE_SIDE
-from scanpose.localization.query import WORKING_SIDE, Query
-from scanpose.localization.search import MIN_AGREEMENT, MIN_EVIDENCE
+from scanpose.localization.query import Query
+from scanpose.photos.shots import WORKING_SIDE
 from scanpose.rendering import Renderer
 from scanpose.runtime.progress import log, track
 from scanpose.runtime.threads import map_ordered
@@ -51,9 +51,9 @@ def confirm(renderer: Renderer, picture: PosedImage) -> Pose | None:
     """The exact pose, if the scan looks like the picture from very near the stated one."""
     query = Query.from_photo(picture.pixels, picture.camera, None)
     result = align(renderer, [query], Estimate(picture.pose), zoom_spread=0, rough=False)
-    pose = result.estimate.site_from_body
+    pose = result.pose
     near = pose.distance_to(picture.pose) < _MOST_SHIFT_M and pose.angle_to(picture.pose) < _MOST_TURN
-    return pose if near and result.agreement >= MIN_AGREEMENT and result.evidence >= MIN_EVIDENCE else None
+    return pose if near and result.is_verified else None
 
 
 def choose_crops(renderer: Renderer, photos: Sequence[PosedPhoto], most: int, seed: int) -> list[Crop]:
@@ -78,5 +78,5 @@ def _random_crop(photo: PosedPhoto, pose: Pose, camera: Camera, rng: np.random.G
     aim = pose.apply(camera.unproject(rng.uniform(0.3, 0.7, 2) * (camera.width, camera.height)))
     level = Pose.looking_at(pose.position, aim)
     rolled = level.perturbed(np.r_[level.rotation[:, 2] * math.radians(rng.normal(0, 5)), 0, 0, 0])
-    view = Camera.from_fov(PICTURE_SIDE, PICTURE_SIDE * 3 // 4, rng.uniform(48, 76))
+    view = Camera.from_fov(IMAGE_SIDE, IMAGE_SIDE * 3 // 4, rng.uniform(48, 76))
     return Crop(rolled, view, photo, pose)

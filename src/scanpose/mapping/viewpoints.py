@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from scanpose.features.extractor import IMAGE_SIDE
 from scanpose.geometry import Array, Camera, Pose
 from scanpose.geometry.arrays import cell_keys
-from scanpose.localization.network import PICTURE_SIDE
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import track
 from scanpose.runtime.threads import map_ordered
@@ -57,7 +57,7 @@ def choose_viewpoints(site: Site, count: int, seed: int) -> list[Viewpoint]:
     candidates = [view for chunk in drawn for view in chunk]
     if not candidates:
         raise ScanposeError(f"{site.path} shows almost nothing from its walkable area. Check its plan.")
-    # A rare view is taken several times, each to be disguised in another way.
+    # A rare view is taken several times, each to be augmented in another way.
     return [candidates[row] for row in draw_evenly(_rarity(candidates), count, np.random.default_rng(seed))]
 
 
@@ -77,7 +77,7 @@ def _random_view(ground: Array, rng: np.random.Generator) -> tuple[Pose, Camera]
     # Some stray from the walkable area, as a camera held over a table or where the floor was missed does.
     position = ground + np.array([*rng.normal(0, 0.1 if rng.random() < 0.8 else 0.6, 2), height])
     pose = Pose.from_angles(position, rng.uniform(0, 360), pitch, rng.normal(0, 5))
-    return pose, Camera.from_fov(PICTURE_SIDE, PICTURE_SIDE * 3 // 4, rng.uniform(48, 84))
+    return pose, Camera.from_fov(IMAGE_SIDE, IMAGE_SIDE * 3 // 4, rng.uniform(48, 84))
 
 
 def _rarity(views: list[Viewpoint]) -> Array:

@@ -1,4 +1,4 @@
-"""Photo files with their cameras, grouped into what a camera or a rig saw at one moment."""
+"""Photo files with their cameras, grouped into what a camera or a rig saw at one time."""
 
 import os
 import posixpath
@@ -15,8 +15,7 @@ from scanpose.formats.photos.inputs import in_natural_order, is_video
 from scanpose.formats.photos.streams import is_live, read_live
 from scanpose.formats.rigs import read_rig
 from scanpose.geometry import Camera
-from scanpose.localization import Shot
-from scanpose.localization.query import WORKING_SIDE
+from scanpose.photos.shots import WORKING_SIDE, Shot
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
 
@@ -25,6 +24,8 @@ _SIMULTANEOUS_SECONDS = 0.02
 
 @dataclass(frozen=True, eq=False)
 class FrameSet:
+    """A photo, a video's frame, or the frames that a rig took together."""
+
     name: str
     time: float | None
     shots: list[Shot]
@@ -64,7 +65,7 @@ class FrameSets:
         self._any_read = False
         together: dict[str, list[Photos]] = {}
         for name, path in files.items():
-            together.setdefault(self._moment_name(name), []).append(Photos({name: path}, WORKING_SIDE))
+            together.setdefault(self._set_name(name), []).append(Photos({name: path}, WORKING_SIDE))
         order = [path.as_posix() for path in in_natural_order(list(map(Path, together)))] if rig else together
         self._groups = [together[name] for name in order]
 
@@ -78,13 +79,13 @@ class FrameSets:
             )
         for group in self._groups:
             [(name, path)] = group[0].files.items()
-            folder = posixpath.dirname(self._moment_name(name)) if self._rig else str(path.parent)
+            folder = posixpath.dirname(self._set_name(name)) if self._rig else str(path.parent)
             for photos in _simultaneous(group):
                 shots = [shot for shot in map(self._shot, photos) if shot]
-                name = self._moment_name(photos[0].name)
+                name = self._set_name(photos[0].name)
                 yield FrameSet(name, photos[0].time, shots, video_of(name) or folder, photos[0].size)
 
-    def _moment_name(self, name: str) -> str:
+    def _set_name(self, name: str) -> str:
         return self._rig.split(name)[1] if self._rig else name
 
     def _shot(self, photo: Photo) -> Shot | None:
@@ -101,18 +102,12 @@ class FrameSets:
             log.warning(error)
             return None
         self._any_read = True
-        if camera:
-            # A field of view is typed from memory or a data sheet, so it is refined as EXIF is.
-            return Shot(photo.pixels, camera, mount, exact_focal=self._fov is None)
-        from_exif = Camera.from_focal(*photo.size, photo.focal) if photo.focal else None
-        return Shot(photo.pixels, from_exif, mount, exact_focal=False)
+        return Shot.from_photo(photo, camera, fov=self._fov, mount=mount)
 
     def _given_camera(self, photo: Photo) -> Camera | None:
         if self._rig and (camera := self._rig.for_photo(photo.name, photo.size)):
             return camera
-        if self._cameras:
-            return self._cameras.for_photo(photo.name, photo.size)
-        return None if self._fov is None else Camera.from_fov(*photo.size, self._fov)
+        return self._cameras.for_photo(photo.name, photo.size) if self._cameras else None
 
 
 def _simultaneous(cameras: Sequence[Photos]) -> Iterator[list[Photo]]:
@@ -120,11 +115,11 @@ def _simultaneous(cameras: Sequence[Photos]) -> Iterator[list[Photo]]:
     leader, *others = map(iter, cameras)
     upcoming = [next(other, None) for other in others]
     for photo in leader:
-        moment, time = [photo], photo.time or 0
+        frame_set, time = [photo], photo.time or 0
         for position, other in enumerate(others):
             while (frame := upcoming[position]) and (frame.time or 0) <= time + _SIMULTANEOUS_SECONDS:
                 upcoming[position] = next(other, None)
                 if frame.time is None or frame.time >= time - _SIMULTANEOUS_SECONDS:
-                    moment.append(frame)
+                    frame_set.append(frame)
                     break
-        yield moment
+        yield frame_set

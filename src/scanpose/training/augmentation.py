@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from scanpose.geometry import Array
+from scanpose.rendering.holes import inpaint_holes
 
 _LUMA = np.array([0.3, 0.59, 0.11])
 
@@ -21,22 +22,6 @@ def augment(colour: Array, known: Array, clutter: Array, rng: np.random.Generato
         hidden = _occluders(known.shape, rng)
         colour, known = cv2.copyTo(clutter, hidden, colour.copy()), known & (hidden == 0)
     return photometric_jitter(colour, clutter, rng), known
-
-
-def inpaint_holes(colour: Array, known: Array) -> Array:
-    """Continue the colours around each hole smoothly across it. Holes must be black."""
-    weighted = cv2.cvtColor(colour, cv2.COLOR_RGB2RGBA)
-    weighted[..., 3] = known * np.uint8(255)
-    levels: list[Array] = [cv2.pyrDown(weighted.astype(np.float32))]
-    while min(levels[-1].shape[:2]) > 2:
-        levels.append(cv2.pyrDown(levels[-1]))
-    # Each level outweighs the coarser ones wherever it has any colour of its own.
-    blend = levels.pop()
-    for level in reversed(levels):
-        blend = cv2.scaleAdd(cv2.resize(blend, level.shape[1::-1]), 0.05, level)
-    weight = cv2.cvtColor(blend[..., 3] + 1e-12, cv2.COLOR_GRAY2RGB)
-    smooth = cv2.divide(cv2.cvtColor(blend, cv2.COLOR_RGBA2RGB), weight, scale=255, dtype=cv2.CV_8U)
-    return cv2.copyTo(colour, known.view(np.uint8), cv2.resize(smooth, colour.shape[1::-1]))
 
 
 def _recolour(picture: Array, rng: np.random.Generator) -> Array:
@@ -65,6 +50,7 @@ def _occluders(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
 
 
 def photometric_jitter(colour: Array, clutter: Array, rng: np.random.Generator) -> Array:
+    """Random grain, blur, colour balance, uneven light, gamma and noise, on an (H, W, 3) uint8 image."""
     size = colour.shape[1::-1]
     if rng.random() < 0.5:
         # Real surfaces have finer detail than any scan of them.

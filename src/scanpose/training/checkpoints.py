@@ -9,9 +9,10 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from scanpose.formats.models import read_model, write_model
 from scanpose.runtime.progress import log
-from scanpose.training import distributed
-from scanpose.training.weights import stored_model, write_model
+from scanpose.training.devices import to_arrays, to_tensors
+from scanpose.training.distributed import rank, world_size
 
 
 @dataclass(eq=False)
@@ -25,7 +26,7 @@ class Run:
     """How often it is validated and saved."""
     checkpoint: Path | None = None
     fingerprint: str = ""
-    """A checkpoint of another recipe is not resumed."""
+    """A checkpoint of another fingerprint is not resumed."""
     best_score: float = -math.inf
     _best: dict[str, Tensor] = field(default_factory=dict)
 
@@ -33,8 +34,9 @@ class Run:
         """The steps that are done."""
         if not self.checkpoint or not self.checkpoint.is_file():
             return 0
-        with stored_model(self.checkpoint, "Delete it to train from the start.") as (tensors, header):
-            if header["recipe"] != f"{self.fingerprint} on {distributed.size()}":
+        with read_model(self.checkpoint, "Delete it to train from the start.") as (arrays, header):
+            tensors = to_tensors(arrays)
+            if header["recipe"] != f"{self.fingerprint} on {world_size()}":
                 log.warning("%s is from other labels or settings, so training starts anew.", self.checkpoint)
                 return 0
             self.network.load_state_dict(_part(tensors, "network"))
@@ -52,7 +54,7 @@ class Run:
             return int(header["step"])
 
     def check(self, step: int, steps: int, optimisers: Sequence[Optimizer]) -> None:
-        if distributed.rank() or step * self.checks // steps == (step - 1) * self.checks // steps:
+        if rank() or step * self.checks // steps == (step - 1) * self.checks // steps:
             return
         modes = {module: module.training for module in self.network.modules()}
         self.network.eval()
@@ -73,9 +75,13 @@ class Run:
             tensors = {
                 f"{part}/{name}": value for part, some in parts.items() for name, value in some.items()
             }
-            fingerprint = f"{self.fingerprint} on {distributed.size()}"
+            fingerprint = f"{self.fingerprint} on {world_size()}"
             write_model(
-                self.checkpoint, tensors, step=str(step), score=str(self.best_score), fingerprint=fingerprint
+                self.checkpoint,
+                to_arrays(tensors),
+                step=str(step),
+                score=str(self.best_score),
+                fingerprint=fingerprint,
             )
 
 

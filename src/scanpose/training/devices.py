@@ -1,33 +1,36 @@
-"""Where networks run, and at what precision."""
+"""Where PyTorch runs, at what precision, and how its weights get to and from a file."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from typing import TypeVar
+import warnings
+from collections.abc import Mapping
 
 import torch
+from torch import Tensor
 
-from scanpose.runtime.errors import ScanposeError, choose
-
-Network = TypeVar("Network", bound=torch.nn.Module)
-_ON_MPS, _TURN = threading.Event(), threading.RLock()
+from scanpose.geometry import Array
+from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.progress import log
 
 
 def pick_device(name: str = "auto") -> torch.device:
-    """`auto` takes CUDA when present. MPS, on which threads have to take turns, must be asked for."""
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    if not choose("device", name, {"auto": True, **present}):
-        raise ScanposeError(f"PyTorch finds no {name} device on this machine. Use `device=cpu`.")
-    if name == "mps":
-        _ON_MPS.set()
-    return torch.device(name if name != "auto" else "cuda" if present["cuda"] else "cpu")
+    """`auto` takes CUDA if it works. It never takes MPS, which crashes when two threads use it."""
+    if name == "auto":
+        return torch.device("cuda" if _cuda_works() else "cpu")
+    if (name == "cuda" and not _cuda_works()) or (name == "mps" and not torch.backends.mps.is_available()):
+        raise ScanposeError(f"PyTorch cannot run on a {name} device on this machine. Give `device=cpu`.")
+    return torch.device(name)
 
 
-@contextmanager
-def in_turn() -> Iterator[None]:
-    """Around whatever threads run on a device. Two at once on MPS kill the process (PyTorch issue 197805)."""
-    with _TURN if _ON_MPS.is_set() else nullcontext():
-        yield
+def _cuda_works() -> bool:
+    """A GPU can be available and yet too old or too new for the kernels in PyTorch's wheel."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            if not torch.cuda.is_available():
+                return False
+            ones = torch.ones(1, 1, 3, 3, device="cuda")
+            return torch.conv2d(ones, ones).item() == 9
+    except (RuntimeError, AssertionError) as error:
+        log.warning("The installed PyTorch cannot run on this GPU: %s", str(error).partition("\n")[0])
+        return False
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:
@@ -40,27 +43,15 @@ def fast_dtype(device: torch.device) -> torch.dtype:
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
+    """A context in which the device computes in its `fast_dtype`."""
     return torch.autocast(device.type, torch.bfloat16, enabled=fast_dtype(device) == torch.bfloat16)
 
 
-def for_inference(network: Network, device: torch.device) -> Network:
-    """On the device, in the precision and memory layout that run fastest there."""
-    return network.eval().to(device, fast_dtype(device)).to(memory_format=torch.channels_last)
+def to_arrays(tensors: Mapping[str, Tensor]) -> dict[str, Array]:
+    """A state dictionary, ready for `write_model`."""
+    return {name: values.numpy(force=True) for name, values in tensors.items()}
 
 
-_SHARERS: list[int] = []
-"""An entry for each open `one_core_a_thread`. The first is the setting to restore."""
-_SHARERS_LOCK = threading.Lock()
-
-
-@contextmanager
-def one_core_a_thread() -> Iterator[None]:
-    """For threads started inside, each running a network on its own pictures."""
-    with _SHARERS_LOCK:
-        _SHARERS.append(torch.get_num_threads())
-        torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        with _SHARERS_LOCK:
-            torch.set_num_threads(_SHARERS.pop())
+def to_tensors(arrays: Mapping[str, Array]) -> dict[str, Tensor]:
+    """What `read_model` gives, as a state dictionary."""
+    return {name: torch.from_numpy(values) for name, values in arrays.items()}

@@ -1,45 +1,43 @@
-"""Training on several devices at once, under `torchrun`."""
+"""A training run, in one process or in several under `torchrun`."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import torch
-from torch import Tensor, distributed
+from torch import distributed
+
+from scanpose.training.devices import pick_device
 
 
 def rank() -> int:
-    return distributed.get_rank() if _joined() else 0
+    """This process's number, from 0."""
+    return distributed.get_rank() if _has_group() else 0
 
 
-def size() -> int:
-    return distributed.get_world_size() if _joined() else 1
-
-
-def _joined() -> bool:
-    return distributed.is_available() and distributed.is_initialized()
+def world_size() -> int:
+    """How many processes train together."""
+    return distributed.get_world_size() if _has_group() else 1
 
 
 @contextmanager
-def joined(device: torch.device) -> Iterator[torch.device]:
-    """This process's own device. Nothing changes outside `torchrun`."""
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1 or _joined():
-        yield device
-        return
-    if device.type == "cuda":
-        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
-        torch.cuda.set_device(device)
-    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
-    try:
-        yield device
-    finally:
-        distributed.destroy_process_group()
+def training_run(device_name: str, seed: int, model: Path) -> Iterator[tuple[torch.device, Path]]:
+    """Yield this process's device, and a checkpoint beside the `model` file that is removed on success."""
+    device, checkpoint = pick_device(device_name), model.with_suffix(".checkpoint")
+    with ExitStack() as stack:
+        if int(os.environ.get("WORLD_SIZE", 1)) > 1 and not _has_group():
+            if device.type == "cuda":
+                device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+                torch.cuda.set_device(device)
+            distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+            stack.callback(distributed.destroy_process_group)
+        stack.enter_context(torch.random.fork_rng(devices=[]))
+        torch.manual_seed(seed)
+        yield device, checkpoint
+        if rank() == 0:
+            checkpoint.unlink(missing_ok=True)
 
 
-def average_gradients(parameters: Iterable[Tensor]) -> None:
-    if size() > 1:
-        for parameter in parameters:
-            # A layer that this batch did not use must still take part, or the others would wait for it.
-            parameter.grad = torch.zeros_like(parameter) if parameter.grad is None else parameter.grad
-            distributed.all_reduce(parameter.grad)
-            parameter.grad /= size()
+def _has_group() -> bool:
+    return distributed.is_available() and distributed.is_initialized()

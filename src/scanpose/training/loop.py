@@ -5,17 +5,25 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import OneCycleLR
 
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import track
-from scanpose.training import distributed
 from scanpose.training.checkpoints import Run
 from scanpose.training.devices import mixed_precision
+from scanpose.training.distributed import rank, world_size
 
 Batch = TypeVar("Batch")
+
+
+class _Objective(nn.Module):
+    """A network with its loss as `forward`, which is the call that DDP watches."""
+
+    def __init__(self, network: nn.Module, loss_of: Callable[[Batch], Tensor]) -> None:
+        super().__init__()
+        self.network, self.forward = network, loss_of
 
 
 def train(
@@ -44,16 +52,21 @@ def train(
     parameters = [
         one for optimiser in optimisers for group in optimiser.param_groups for one in group["params"]
     ]
-    numbers = range(
-        done * distributed.size() + distributed.rank(), steps * distributed.size(), distributed.size()
-    )
+    if run and world_size() > 1:
+        # Every process starts from the same seed, and a batch need not use every layer.
+        loss_of = nn.parallel.DistributedDataParallel(
+            _Objective(run.network, loss_of),
+            broadcast_buffers=False,
+            init_sync=False,
+            find_unused_parameters=True,
+        )
+    numbers = range(done * world_size() + rank(), steps * world_size(), world_size())
     for step, batch in enumerate(track(batches(numbers), "Training", len(numbers)), done + 1):
         if run:
-            torch.manual_seed(hash((run.seed, step, distributed.rank())))
+            torch.manual_seed(hash((run.seed, step, rank())))
         with mixed_precision(device):
             loss = loss_of(batch)
         loss.backward()
-        distributed.average_gradients(parameters)
         if run and not torch.nn.utils.clip_grad_norm_(parameters, 1000.0).isfinite():
             raise ScanposeError(f"Training diverged at step {step}. Try another `seed`.")
         for optimiser in optimisers:

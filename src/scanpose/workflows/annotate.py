@@ -19,13 +19,14 @@ from scanpose.formats.folders import PathLike, require_empty, staged
 from scanpose.formats.names import NameIndex
 from scanpose.formats.poses import read_poses
 from scanpose.geometry import Camera, Pose
+from scanpose.methods import open_method
+from scanpose.methods.sequences import detect_frames
 from scanpose.photos.frame_sets import FrameSet, FrameSets
 from scanpose.rendering import Frame
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log, track
 from scanpose.simulation.frame_renderer import at_centre
 from scanpose.sites import Site, open_site
-from scanpose.workflows.detect import sight
 
 _Labelled = tuple[FrameSet, Pose, Camera, Frame]
 
@@ -45,21 +46,23 @@ def annotate(
 
     With a table of their `poses`, all photos are taken, and every exhibit in view is projected unchecked.
     """
-    site, folder, moments = open_site(site), Path(out), FrameSets(inputs, camera, fov, None)
+    site, folder, frame_sets = open_site(site), Path(out), FrameSets(inputs, camera, fov, None)
     require_exhibits(site)
-    if moments.live:
+    if frame_sets.live:
         raise ScanposeError("annotate takes files. Record the camera first.")
     require_empty(folder)
-    labelled = _posed(site, moments, poses) if poses else _located(site, moments, sequence, device)
+    labelled = _posed(site, frame_sets, poses) if poses else _located(site, frame_sets, sequence, device)
     records, cameras, taken = [], [], set()
     with staged(folder) as draft:
-        for moment, pose, lens, frame in track(labelled, "Labelling"):
-            name = frame_name(moment.name, folder)
+        for frame_set, pose, lens, frame in track(labelled, "Labelling"):
+            name = frame_name(frame_set.name, folder)
             while name.casefold() in taken:
                 name += "+"
             taken.add(name.casefold())
             store_frame(
-                draft, name, encode_frame(moment.shots[0].pixels, frame.depth, frame.mask, len(site.exhibits))
+                draft,
+                name,
+                encode_frame(frame_set.shots[0].pixels, frame.depth, frame.mask, len(site.exhibits)),
             )
             value, distance = at_centre(frame, lens)
             centre = (
@@ -69,7 +72,7 @@ def annotate(
             )
             place = site.describe(pose)
             records.append(
-                Record(name, moment.time, pose, {"floor": place.floor, "room": place.room, **centre})
+                Record(name, frame_set.time, pose, {"floor": place.floor, "room": place.room, **centre})
             )
             cameras.append(lens)
         if not records:
@@ -84,27 +87,29 @@ def annotate(
             exhibits=[exhibit.model_dump(mode="json") for exhibit in site.exhibits],
         )
         write_index(draft, manifest, ["floor", "room", "exhibit", "exhibit_distance"], records, cameras)
-    log.info(f"Labelled {len(records):,} of {len(moments):,} photos")
+    log.info(f"Labelled {len(records):,} of {len(frame_sets):,} photos")
     return Dataset.open(folder)
 
 
-def _located(site: Site, moments: Iterable[FrameSet], sequence: bool, device: str) -> Iterator[_Labelled]:
-    for moment, sightings in sight(site, moments, "default", sequence, device):
+def _located(site: Site, frame_sets: Iterable[FrameSet], sequence: bool, device: str) -> Iterator[_Labelled]:
+    for frame_set, sightings in detect_frames(
+        open_method("default", site, device, "detect"), frame_sets, sequence
+    ):
         if (location := sightings.location) and location.status == "ok" and location.pose:
-            camera = location.candidates[0].camera.resized(*moment.shots[0].pixels.shape[1::-1])
+            camera = location.candidates[0].camera.resized(*frame_set.shots[0].pixels.shape[1::-1])
             frame = site.renderer.render(location.pose, camera)
             frame.mask[:] = 0
             for found in sightings.detections[::-1]:
                 np.copyto(frame.mask[found.region.window], found.index + 1, where=found.region.pixels)
-            yield moment, location.pose, camera, frame
+            yield frame_set, location.pose, camera, frame
 
 
-def _posed(site: Site, moments: Iterable[FrameSet], poses: PathLike) -> Iterator[_Labelled]:
+def _posed(site: Site, frame_sets: Iterable[FrameSet], poses: PathLike) -> Iterator[_Labelled]:
     table = read_poses(poses)
     names = NameIndex(table.images or [], poses)
-    for moment in moments:
-        if moment.shots and (row := names.find(moment.name)) is not None and (pose := table.pose(row)):
-            if not moment.shots[0].camera:
-                raise ScanposeError(f"{moment.name} has no known focal length. Give `camera` or `fov`.")
-            camera = moment.shots[0].camera.resized(*moment.shots[0].pixels.shape[1::-1])
-            yield moment, pose, camera, site.renderer.render(pose, camera)
+    for frame_set in frame_sets:
+        if frame_set.shots and (row := names.find(frame_set.name)) is not None and (pose := table.pose(row)):
+            if not frame_set.shots[0].camera:
+                raise ScanposeError(f"{frame_set.name} has no known focal length. Give `camera` or `fov`.")
+            camera = frame_set.shots[0].likely_camera
+            yield frame_set, pose, camera, site.renderer.render(pose, camera)

@@ -2,26 +2,19 @@
 
 import json
 import math
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from scanpose.assessment import deployment
-from scanpose.assessment.contenders import Contender, Fitted, Ours, method_maker
 from scanpose.assessment.outcomes import RECALL, Outcome, Requirement
 from scanpose.assessment.properties import PROPERTIES, TrialDesign
 from scanpose.assessment.trials import CAMERA_FAULTS, Trial, key_of
-from scanpose.assessment.workspace import Files, Workspace
+from scanpose.assessment.workspace import Answerer, InProcess, TaskFiles, Workspace
 from scanpose.evaluation import evaluate
 from scanpose.formats.folders import PathLike, require_empty, require_writable, staged
-from scanpose.geometry import Pose
-from scanpose.localization import Localizer
-from scanpose.papers.positioning.built import BASELINES
+from scanpose.methods import BuildOptions, create_method
 from scanpose.photos.frame_sets import FrameSets
 from scanpose.reports.assessment import field_figures, write_assessment
 from scanpose.runtime.errors import ScanposeError, choose
@@ -30,7 +23,6 @@ from scanpose.simulation import Mount, Visitor
 from scanpose.simulation.options import SimulationOptions, read_options
 from scanpose.sites import Site, open_site
 from scanpose.sites.surface import EYE_HEIGHT
-from scanpose.workflows.build import PaperMethod
 from scanpose.workflows.locate import locate
 from scanpose.workflows.posed import photos_to_test
 
@@ -131,8 +123,8 @@ def assess(
     if not (out / _MARK).exists():
         require_empty(out)
     require_writable(out / _MARK)
-    contenders = _contenders(methods, design, Workspace(design, out), preset, device)
-    _require_nothing_lost(out, sections, list(contenders))
+    answerers = _answerers(methods, design, Workspace(design, out), preset, device)
+    _require_nothing_lost(out, sections, list(answerers))
     if video:
         FrameSets(video, None, fov, None)
     with photos_to_test(site, photos) as real:
@@ -141,9 +133,9 @@ def assess(
         (out / _MARK).touch()
         outcomes = [
             _run(Outcome(name, site, Requirement(ce95, available)), one, trials)
-            for name, one in contenders.items()
+            for name, one in answerers.items()
         ]
-        if waiting := [one for one in contenders.values() if isinstance(one, Files) and one.unanswered]:
+        if waiting := [one for one in answerers.values() if isinstance(one, TaskFiles) and one.unanswered]:
             log.info("Answer the tasks in these lists, then run the same command again.")
             return Assessment(None, {"tasks": [str(one.task_list) for one in waiting]})
         walk = locate(site, video, fov=fov, sequence=True, device=device) if video else None
@@ -192,37 +184,23 @@ def _rig(options: SimulationOptions) -> list[Mount]:
     ]
 
 
-def _contenders(
+def _answerers(
     methods: object, design: TrialDesign, workspace: Workspace, preset: str, device: str
-) -> dict[str, Contender]:
-    def eyes_in(area: str) -> list[Pose]:
-        views = design.views
-        inside = views.areas(np.array([pose.position for pose in views.poses])) == area
-        return [pose for pose, wanted in zip(views.poses, inside, strict=True) if wanted]
-
-    contenders: dict[str, Contender] = {}
-    for method in methods if isinstance(methods, list | tuple) else [methods]:
-        contender: Contender
-        if method == "default":
-            name, contender = "default", Ours(Localizer(design.site, device=device), eyes_in)
-        elif isinstance(method, str) and method.startswith("files:"):
-            name = re.sub(r"[^\w-]", "_", method.removeprefix("files:")) or "files"
-            contender = Files(name, workspace)
-        elif isinstance(method, str) and ":" not in method:
-            name = choose(
-                "method", method, {one: one for one in ("default", *BASELINES, "FILE.py:CLASS", "files:NAME")}
-            )
-            make = partial(
-                PaperMethod, name, "quick" if preset == "quick" else "default", device, design.options.seed
-            )
-            contender = Fitted(make, workspace.training)
+) -> dict[str, Answerer]:
+    """By name, which gets a '+' if it is taken."""
+    options = BuildOptions("quick" if preset == "quick" else "default", seed=design.options.seed)
+    answerers: dict[str, Answerer] = {}
+    for given in methods if isinstance(methods, list | tuple) else [methods]:
+        answerer: Answerer
+        if isinstance(given, str) and given.startswith("files:"):
+            answerer = TaskFiles(given.removeprefix("files:"), workspace)
         else:
-            name, maker = method_maker(method)
-            contender = Fitted(maker, workspace.training)
-        while name in contenders:
+            answerer = InProcess(create_method(given, design.site, device), workspace, options)
+        name = answerer.name
+        while name in answerers:
             name += "+"
-        contenders[name] = contender
-    return contenders
+        answerers[name] = answerer
+    return answerers
 
 
 def _trials(
@@ -236,10 +214,10 @@ def _trials(
         yield from deployment.mounts(design, rigs)
 
 
-def _run(outcome: Outcome, contender: Contender, trials: list[Trial]) -> Outcome:
+def _run(outcome: Outcome, answerer: Answerer, trials: list[Trial]) -> Outcome:
     if frames := sum(len(trial.truth) for trial in trials):
         log.info(f"{outcome.name}: {counted(frames, 'frame')} in {counted(len(trials), 'trial')}")
     for trial in track(trials, "Testing", len(trials)):
-        if (answers := contender.answer(trial)) is not None:
+        if (answers := answerer.answer(trial)) is not None:
             outcome.evaluations[trial] = evaluate(trial.truth, answers)
     return outcome

@@ -3,12 +3,12 @@
 import itertools
 import json
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from scanpose.detection import Detection, Detector, Sightings, projection
+from scanpose.detection import Detection, Sightings
 from scanpose.detection.detector import require_exhibits
 from scanpose.detection.inventory import Change, Inventory
 from scanpose.formats import films
@@ -16,18 +16,15 @@ from scanpose.formats.datasets import encode_colour
 from scanpose.formats.folders import PathLike, require_empty, require_replaceable, staged
 from scanpose.formats.overlays import annotate
 from scanpose.geometry import Array
-from scanpose.localization import Localizer, Location
-from scanpose.localization.localizer import camera_of
+from scanpose.methods import open_method
+from scanpose.methods.interface import STILLS_PER_SECOND
+from scanpose.methods.sequences import detect_frames
 from scanpose.photos.frame_sets import FrameSet, FrameSets
-from scanpose.runtime.errors import ScanposeError, choose
+from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log, track
-from scanpose.runtime.threads import map_ordered
 from scanpose.sites import Site, open_site
-from scanpose.training.devices import one_core_a_thread, pick_device
-from scanpose.workflows.methods import DETECTORS, STILLS_PER_SECOND, Following, locate_moments, open_method
 
 Seen = tuple[FrameSet, Sightings]
-_METHODS = dict.fromkeys(("default", *DETECTORS, "retrieval", "triplet"))
 _LEAST_DRAWN, _CERTAIN = 0.3, 0.6
 
 
@@ -45,7 +42,7 @@ def detect(
     inputs: PathLike | Sequence[PathLike],
     *,
     out: PathLike | None = None,
-    method: str = "default",
+    method: object = "default",
     camera: PathLike | None = None,
     fov: float | None = None,
     sequence: bool = False,
@@ -53,38 +50,36 @@ def detect(
     device: str = "auto",
 ) -> Detections:
     """Find the exhibits in photos, folders, globs and videos. `draw` is a new folder or video of them."""
-    choose("method", method, _METHODS)
-    if sequence and method in DETECTORS:
-        raise ScanposeError(f"The {method} method takes each frame by itself. Leave `sequence` out.")
     if out is not None:
         require_replaceable(
             Path(out), lambda head: head.strip() == b"[]" or b'"centre": ' in head, "detections"
         )
     if draw is not None:
         require_empty(Path(draw))
-    site, moments = open_site(site), FrameSets(inputs, camera, fov, None)
+    site, frame_sets = open_site(site), FrameSets(inputs, camera, fov, None)
     require_exhibits(site)
-    if moments.live:
+    if frame_sets.live:
         raise ScanposeError("detect takes files. For a live camera, use 'scanpose serve'.")
+    detector = open_method(method, site, device, "detect", sequence=sequence or None)
     inventory, results = Inventory(site.exhibits), []
     # A dataset's frames get the image ids of its COCO export.
-    names = moments.dataset.poses.images if moments.dataset else None
+    names = frame_sets.dataset.poses.images if frame_sets.dataset else None
     numbers = {name: number for number, name in enumerate(names or [], 1)}
     count = 0
 
     def noted() -> Iterator[Seen]:
         nonlocal count
-        for moment, sightings in track(
-            sight(site, moments, method, sequence, device), "Detecting", len(moments)
+        for frame_set, sightings in track(
+            detect_frames(detector, frame_sets, sequence), "Detecting", len(frame_sets)
         ):
             count += 1
             inventory.add(sightings)
             for found in sightings.detections:
                 results.append(
-                    _result(moment, numbers.get(moment.name, count), found, found is sightings.centre)
+                    _result(frame_set, numbers.get(frame_set.name, count), found, found is sightings.centre)
                 )
-            if moment.shots:
-                yield moment, sightings
+            if frame_set.shots:
+                yield frame_set, sightings
 
     if draw is None:
         deque(noted(), 0)
@@ -110,54 +105,19 @@ def without_doubtful(results: list[dict[str, Any]], absent: set[str]) -> list[di
     ]
 
 
-def sight(
-    site: Site, moments: Iterable[FrameSet], method: str, sequence: bool, device: str
-) -> Iterator[Seen]:
-    if method in DETECTORS:
-        from scanpose.papers.detectors.model import TrainedDetector
-
-        trained = TrainedDetector.open(site, method, pick_device(device))
-        with one_core_a_thread():
-            yield from map_ordered(
-                lambda one: (one, trained.detect(one.shots[0].pixels) if one.shots else Sightings()), moments
-            )
-        return
-    localizer = open_method(site, method, device)
-    detector = Detector(localizer) if isinstance(localizer, Localizer) else None
-
-    def look(pair: tuple[FrameSet, Location]) -> Seen:
-        moment, location = pair
-        if not moment.shots:
-            return moment, Sightings()
-        return moment, detector.detect(moment.shots[0], location=location) if detector else _retrieved(
-            site, moment, location
-        )
-
-    yield from map_ordered(look, locate_moments(localizer, moments, None, Following() if sequence else None))
-
-
-def _retrieved(site: Site, moment: FrameSet, location: Location) -> Sightings:
-    """The museum paper's baseline: whatever is at the centre of the nearest training frame."""
-    shot, pose = moment.shots[0], location.pose
-    assert pose is not None
-    camera = camera_of(shot).resized(*shot.pixels.shape[1::-1])
-    shown = projection.project(site, site.renderer.render(pose, camera), pose, camera)
-    found = [
-        Detection(site.exhibits[one.exhibit], one.exhibit, 1.0, one.region, "retrieval", one.distance)
-        for one in shown
-    ]
-    sightings = Sightings.of(found, shot.pixels)
-    return replace(sightings, detections=[sightings.centre] if sightings.centre else [])
-
-
-def _result(moment: FrameSet, number: int, found: Detection, centre: bool) -> dict[str, Any]:
-    (width, height), shape = moment.size, moment.shots[0].pixels.shape
+def _result(frame_set: FrameSet, number: int, found: Detection, centre: bool) -> dict[str, Any]:
+    (width, height), shape = frame_set.size, frame_set.shots[0].pixels.shape
     region = (
         found.region
         if shape[:2] == (height, width)
         else found.region.scaled(width / shape[1], height / shape[0])
     )
-    result = {"image_id": number, "file_name": moment.name, "category_id": found.index + 1, "centre": centre}
+    result = {
+        "image_id": number,
+        "file_name": frame_set.name,
+        "category_id": found.index + 1,
+        "centre": centre,
+    }
     result |= {
         "exhibit": found.exhibit.id,
         "name": found.exhibit.name,
@@ -165,19 +125,19 @@ def _result(moment: FrameSet, number: int, found: Detection, centre: bool) -> di
         "bbox": region.box,
     }
     result |= {"distance": found.distance and round(found.distance, 3), "source": found.source}
-    result |= {} if moment.time is None else {"time": round(moment.time, 6)}
+    result |= {} if frame_set.time is None else {"time": round(frame_set.time, 6)}
     return result if found.source == "box" else result | {"segmentation": region.to_rle(width, height)}
 
 
 def _draw(seen: Iterator[Seen], target: Path) -> None:
-    def picture(moment: FrameSet, sightings: Sightings) -> Array:
+    def picture(frame_set: FrameSet, sightings: Sightings) -> Array:
         centre, likely = sightings.centre, [one for one in sightings.detections if one.score >= _LEAST_DRAWN]
         caption = f"Looking at {centre.exhibit.title}" if centre else ""
         caption += f", {centre.distance:.1f} m away" if centre and centre.distance else ""
         tags = [
             (one.index, one.region, f"{one.exhibit.id} {one.exhibit.name} {one.score:.2f}") for one in likely
         ]
-        return annotate(moment.shots[0].pixels, tags, caption)
+        return annotate(frame_set.shots[0].pixels, tags, caption)
 
     with staged(target) as draft:
         if target.suffix.lower() in films.SUFFIXES:
@@ -190,7 +150,7 @@ def _draw(seen: Iterator[Seen], target: Path) -> None:
             )
             return
         draft.mkdir()
-        for moment, sightings in seen:
-            path = draft / f"{moment.name.removesuffix('.jpg')}.jpg"
+        for frame_set, sightings in seen:
+            path = draft / f"{frame_set.name.removesuffix('.jpg')}.jpg"
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(encode_colour(picture(moment, sightings)))
+            path.write_bytes(encode_colour(picture(frame_set, sightings)))

@@ -5,8 +5,8 @@ from pathlib import Path
 from scanpose import exchange
 from scanpose.formats.datasets import Dataset
 from scanpose.formats.folders import PathLike, require_empty, staged
-from scanpose.runtime.errors import ScanposeError, choose
-from scanpose.sites import Site, open_site
+from scanpose.runtime.errors import ScanposeError
+from scanpose.sites import Site
 
 
 def export(
@@ -21,14 +21,11 @@ def export(
         if method:
             raise ScanposeError("`method` names the detector to export. Give it with `format=onnx`.")
         return exchange.export_layout(dataset, out, format)
-    from scanpose.papers.detectors.model import TrainedDetector
-    from scanpose.training.devices import pick_device
-    from scanpose.workflows.methods import DETECTORS
+    from scanpose.methods import open_method  # The other formats start faster without it.
 
-    choose("method", method := method or DETECTORS[0], dict.fromkeys(DETECTORS))
     require_empty(out)
-    site = open_site(dataset.path if isinstance(dataset, Dataset) else dataset)
-    detector = TrainedDetector.open(site, method, pick_device("cpu"))
-    with staged(out if out.suffix.lower() == ".onnx" else out / f"{method}.onnx") as draft:
-        detector.write_onnx(draft)
+    name = method or "fasterrcnn"
+    detector = open_method(name, dataset, "cpu", "export")
+    with staged(out if out.suffix.lower() == ".onnx" else out / f"{name}.onnx") as draft:
+        detector.export_onnx(draft)
     return out

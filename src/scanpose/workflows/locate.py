@@ -6,7 +6,7 @@ import os
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import fields, replace
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,12 +17,14 @@ from scanpose.formats.odometry import read_odometry
 from scanpose.formats.poses import PoseTable, pose_cells, write_poses
 from scanpose.formats.tables import table_text
 from scanpose.localization import Location, Prior
+from scanpose.methods import TrackingOptions, open_method
+from scanpose.methods.interface import STILLS_PER_SECOND
+from scanpose.methods.sequences import locate_frames
 from scanpose.photos.frame_sets import FrameSets
 from scanpose.runtime.errors import ScanposeError, choose
 from scanpose.runtime.progress import log, track
 from scanpose.sites import Place, Site
 from scanpose.sites.scan_frame import AS_IT_IS, ScanFrame
-from scanpose.workflows.methods import STILLS_PER_SECOND, Following, locate_moments, open_method
 
 _Row = tuple[str, float | None, Location]
 _LIVE_ROWS = 10_000
@@ -41,52 +43,72 @@ def locate(
     rig: PathLike | None = None,
     prior: Prior | None = None,
     frame: str = "site",
-    method: str = "default",
+    method: object = "default",
     smooth: str | None = None,
     window: int | None = None,
     latency: bool = False,
     device: str = "auto",
 ) -> PoseTable:
-    """Locate photos, folders, globs and videos: one row for each photo, frame, or moment of a `rig`.
+    """Find where photos and video frames were taken.
 
-    The focal length comes from the `rig` or `camera` file, `fov` (degrees across the upright photo's
-    width) or EXIF, and is otherwise estimated. With `sequence`, each video or folder is tracked in
-    order, and stills are taken to be 1 / `fps` seconds apart, 0.2 by default. With `frame="scan"`,
-    poses are in the scan file's own axes and units. A `method` from the papers follows a sequence by a
-    `smooth` filter over a `window` of frames.
+    The focal length comes from the `rig` or `camera` file, `fov` or EXIF, and is otherwise estimated.
+
+    Args:
+        site: A site in which the method has been built.
+        inputs: Photos, videos, folders and glob patterns, or one live camera such as `usb:0`.
+        out: A CSV file to write the table to.
+        camera: A calibration: a table, OpenCV or ROS YAML, or a COLMAP model.
+        fov: Degrees across the upright photo's width.
+        sequence: Track each video or folder from frame to frame.
+        fps: Stills a second in a sequence, 5 by default.
+        odometry: A table of wheel odometry, for a sequence.
+        rig: A table of camera mounts. Poses are then the vehicle's.
+        prior: Where the camera is known to be, or where a sequence starts.
+        frame: `site`, or `scan` for poses in the scan file's own axes and units.
+        method: A method's name, or your own: a class, an instance or 'file.py:Class'.
+        smooth: `mean`, `median` or `trimmed`: how a method other than the default follows a sequence.
+        window: The frames to smooth over, 5 by default.
+        latency: Add a column with each answer's milliseconds.
+        device: Where the papers' methods run: `auto`, `cpu`, `cuda` or `mps`.
+
+    Returns:
+        A row for each photo, frame or time of a rig, with its `status`, `error_m` in metres, and place.
+
+    Example:
+        >>> table = scanpose.locate("gallery", "photos/", fov=65)
+        >>> table.pose(0).position, table.columns["status"][0]
     """
-    if odometry and not sequence:
-        raise ScanposeError("Odometry links one frame to the next. Add `sequence`.")
-    if fps is not None and not sequence:
-        raise ScanposeError("`fps` times one still after the next. Add `sequence`.")
+    for name, value in {"odometry": odometry, "fps": fps, "smooth": smooth, "window": window}.items():
+        if value is not None and not sequence:
+            raise ScanposeError(f"`{name}` links one frame to the next. Add `sequence`.")
     if fps is not None and not 0 < fps < math.inf:
         raise ScanposeError(f"`fps` cannot be {fps:g}. Give the photos taken in a second.")
-    if (smooth or window is not None) and not (sequence and method != "default"):
-        raise ScanposeError("`smooth` and `window` are for the papers' methods. Add `method` and `sequence`.")
     in_scan_frame = choose("frame", frame, {"site": False, "scan": True})
     if out is not None:
         require_replaceable(
             Path(out), lambda head: head.splitlines()[0].endswith(b",status,error_m"), "located poses"
         )
-    moments = FrameSets(inputs, camera, fov, rig)
-    following = Following(fps or STILLS_PER_SECOND, read_odometry(odometry) if odometry else None)
-    following = replace(
-        following, smooth=smooth or following.smooth, window=following.window if window is None else window
+    frame_sets = FrameSets(inputs, camera, fov, rig)
+    tracking = TrackingOptions(
+        fps or STILLS_PER_SECOND, read_odometry(odometry) if odometry else None, smooth, window
     )
-    localizer = open_method(site, method, device)
-    located = locate_moments(localizer, moments, prior, following if sequence or moments.live else None)
+    prior = None if prior == Prior() else prior
+    localizer = open_method(
+        method, site, device, "locate", prior=prior, odometry=odometry, smooth=smooth, window=window
+    )
+    located = locate_frames(localizer, frame_sets, prior, tracking if sequence or frame_sets.live else None)
     rows = (
-        (moment.name, moment.time, location)
-        for moment, location in track(located, "Locating", len(moments) or None)
+        (frame_set.name, frame_set.time, location)
+        for frame_set, location in track(located, "Locating", len(frame_sets) or None)
     )
     tabulate = partial(
         _tabulate,
         frame=localizer.site.frame if in_scan_frame and localizer.site else AS_IT_IS,
         latency=latency,
-        dataset=moments.dataset,
+        dataset=frame_sets.dataset,
     )
-    table = tabulate(_follow_live(rows, tabulate, out) if moments.live else list(rows))
-    if out is not None and not moments.live:
+    table = tabulate(_follow_live(rows, tabulate, out) if frame_sets.live else list(rows))
+    if out is not None and not frame_sets.live:
         write_poses(out, table)
     log.info(
         ", ".join(f"{count:,} {status}" for status, count in Counter(table.columns["status"]).most_common())

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from scanpose.geometry import Array
-from scanpose.navigation.itinerary import nearest_first
+from scanpose.navigation.itinerary import nearest_first, plan_visit
 from scanpose.navigation.keep_out import fence_off
 from scanpose.navigation.observation import Stop
 from scanpose.navigation.routes import QUICK, Router
-from scanpose.simulation import plan_visit, survey_venue
+from scanpose.navigation.venue import survey_venue
 from scanpose.sites import Site
 
 TARGETS_PER_ROOM = 3

@@ -1,11 +1,11 @@
-"""A trained detector, and its file."""
+"""Running a trained detector, and exporting it."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 
 import cv2
 import numpy as np
+import onnx
 import torch
 from torch import Tensor, nn
 
@@ -13,12 +13,9 @@ from scanpose.detection.detections import Detection, Sightings
 from scanpose.formats.coco import Region
 from scanpose.formats.photos.photo import reduced
 from scanpose.geometry import Array
-from scanpose.papers.detectors.networks import Preset, create_network
-from scanpose.runtime.errors import ScanposeError
-from scanpose.runtime.extras import require_extra
+from scanpose.papers.detectors.networks import Preset
 from scanpose.sites import Site
-from scanpose.training.devices import in_turn, mixed_precision
-from scanpose.training.weights import built_model, model_path, write_model
+from scanpose.training.devices import mixed_precision
 
 CONFIDENT = 0.5
 
@@ -28,45 +25,17 @@ def as_input(pixels: Array, device: torch.device) -> Tensor:
 
 
 class TrainedDetector:
+    """A network with the exhibits that its classes stand for."""
+
     def __init__(
         self, site: Site, architecture: str, preset: Preset, network: nn.Module, ids: list[str]
     ) -> None:
         """`ids` are the exhibits of the network's classes, from 1."""
-        self.site, self.architecture, self.preset, self.network, self.ids = (
-            site,
-            architecture,
-            preset,
-            network,
-            ids,
-        )
+        self.site, self.architecture, self.preset = site, architecture, preset
+        self.network, self.ids = network, ids
         positions = {exhibit.id: index for index, exhibit in enumerate(site.exhibits)}
         self._indices = [positions[one] for one in ids]
 
-    @classmethod
-    def open(cls, site: Site, architecture: str, device: torch.device) -> "TrainedDetector":
-        with built_model(site.path, architecture, site.scan_digest) as (tensors, header):
-            ids, preset = json.loads(header["exhibits"]), Preset(**json.loads(header["preset"]))
-            if differing := sorted(set(ids) ^ {exhibit.id for exhibit in site.exhibits}):
-                raise ScanposeError(
-                    f"{model_path(site.path, architecture)} was trained for other labels: exhibit "
-                    f"'{differing[0]}' is new or gone. Train it again with 'scanpose build'."
-                )
-            network = create_network(architecture, len(ids), preset, pretrained=False)
-            network.load_state_dict(tensors)
-        return cls(
-            site, architecture, preset, network.eval().to(device, memory_format=torch.channels_last), ids
-        )
-
-    def save(self) -> Path:
-        path, header = (
-            model_path(self.site.path, self.architecture),
-            {"exhibits": self.ids, "preset": asdict(self.preset)},
-        )
-        texts = {name: json.dumps(value) for name, value in header.items()}
-        write_model(path, self.network.state_dict(), scan_digest=self.site.scan_digest, **texts)
-        return path
-
-    @in_turn()
     @torch.inference_mode()
     def detect(self, photo: Array) -> Sightings:
         """Each exhibit is there once at most, so only its best box is kept."""
@@ -95,9 +64,6 @@ class TrainedDetector:
 
     def write_onnx(self, path: Path) -> None:
         """It takes one (3, H, W) picture from 0 to 1, and lists the ids of its labels in its metadata."""
-        require_extra("onnx", "onnx", "Exporting to ONNX")
-        import onnx
-
         names = (
             ["boxes", "scores", "labels"]
             if self.architecture == "retinanet"

@@ -15,7 +15,7 @@ from torchvision.models.detection.mask_rcnn import MaskRCNNHeads, MaskRCNNPredic
 from torchvision.models.detection.retinanet import RetinaNetHead
 from torchvision.ops import FeaturePyramidNetwork, MultiScaleRoIAlign
 
-from scanpose.training.backbone import timm_model
+from scanpose.training.backbones import timm_model
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from scanpose.formats.models import read_model
 from scanpose.geometry import Array, Pose
 from scanpose.papers.positioning.stages import (
     Frames,
@@ -21,9 +22,8 @@ from scanpose.papers.positioning.stages import (
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.threads import map_ordered
 from scanpose.training.checkpoints import Run
-from scanpose.training.devices import mixed_precision
+from scanpose.training.devices import mixed_precision, to_tensors
 from scanpose.training.loop import train
-from scanpose.training.weights import stored_model
 
 BETA, HELD_OUT = 250.0, 0.05
 _SPREAD, _FRAMES_FOR_MEAN = 58.0, 500
@@ -63,7 +63,8 @@ class PoseNet(Positioner):
 
     def load_googlenet(self, weights: Path) -> None:
         remedy = "Give a safetensors file of torchvision's GoogLeNet."
-        with stored_model(weights, remedy) as (tensors, _):
+        with read_model(weights, remedy) as (arrays, _):
+            tensors = to_tensors(arrays)
             self.stages.top.load_state_dict({name: tensors[name] for name in self.stages.top.state_dict()})
 
     def crop(self, photo: Array) -> Array:

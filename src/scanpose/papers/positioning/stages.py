@@ -11,7 +11,7 @@ from scanpose.formats.poses import PoseTable
 from scanpose.geometry import Array
 from scanpose.runtime.progress import track
 from scanpose.runtime.threads import map_ordered
-from scanpose.training.backbone import timm_model
+from scanpose.training.backbones import timm_model
 from scanpose.training.devices import fast_dtype, mixed_precision
 
 _CHUNK, _MOST_STORED_BYTES = 32, 3_000_000_000

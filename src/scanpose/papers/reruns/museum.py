@@ -9,7 +9,7 @@ from scanpose.evaluation import Evaluation
 from scanpose.evaluation.detections import evaluate_detections
 from scanpose.evaluation.nearness import lower_bounds
 from scanpose.evaluation.results import DEGREES
-from scanpose.papers.positioning.smoothing import FILTERS
+from scanpose.methods.smoothing import FILTERS
 from scanpose.papers.reruns.retrievals import Building, Weights
 from scanpose.papers.reruns.study import Study, Table, figure, findings
 from scanpose.reports import charts
@@ -210,7 +210,7 @@ def _detect(building: Building, method: str) -> dict[str, Any]:
     def score() -> dict[str, Any]:
         test = record(building.test, study.folder / "test")
         if method != "default":
-            study.built(building.site, method, "paper" if study.preset == "paper" else "quick")
+            study.built(building.site, method, preset="paper" if study.preset == "paper" else "quick")
         found = detect(
             building.site, test.path, method=method, camera=test.path / "cameras.csv", device=study.device
         )

@@ -5,21 +5,20 @@ from functools import cached_property
 
 import numpy as np
 
-from scanpose.assessment.contenders import Ours
+from scanpose.assessment.answering import answer_trial
 from scanpose.assessment.trials import Trial, clips
 from scanpose.evaluation import Evaluation, evaluate
+from scanpose.formats.models import read_model, write_model
 from scanpose.formats.poses import PoseTable
-from scanpose.localization import Localizer
+from scanpose.methods.smoothing import Smoother
 from scanpose.papers.positioning.retrieval import PRESETS, Retrieval
-from scanpose.papers.positioning.smoothing import Smoother
 from scanpose.papers.positioning.stages import Inputs, chunks
 from scanpose.papers.reruns.study import Study
 from scanpose.simulation import Agent
 from scanpose.simulation.options import MOST_FRAMES, SimulationOptions
 from scanpose.simulation.scenario import Scenario
 from scanpose.simulation.timeline import from_agent
-from scanpose.training.devices import pick_device
-from scanpose.training.weights import stored_model, write_model
+from scanpose.training.devices import pick_device, to_arrays, to_tensors
 
 _CLIP = 25
 
@@ -50,15 +49,10 @@ class Building:
         )
 
     def default(self, tracked: bool) -> Evaluation:
-        def locate() -> PoseTable:
-            site = self.study.built(self.site)
-            return Ours(Localizer(site, device=self.study.device)).answer(
-                Trial("", "", "", self.test, tracked=tracked)
-            )
-
-        return evaluate(
-            self.test.poses, self.study.poses(f"{self.kind}-default{'-tracked' * tracked}", locate)
-        )
+        trial = Trial("", "", "", self.test, tracked=tracked)
+        name = f"{self.kind}-default-tracked" if tracked else f"{self.kind}-default"
+        found = self.study.poses(name, lambda: answer_trial(trial, lambda _: self.study.method(self.site)))
+        return evaluate(self.test.poses, found)
 
     def smoothed(self, evaluation: Evaluation, statistic: str, window: int) -> float:
         """The mean error in the floor plane."""
@@ -132,8 +126,8 @@ class Weights:
         model = self._start.model() if self._start else Retrieval(preset).on(pick_device(study.device))
         if self._building and not path.is_file():
             self._building.learn(model, self._frames, self.name)
-            write_model(path, model.stages.top.state_dict())
+            write_model(path, to_arrays(model.stages.top.state_dict()))
         elif self._building:
-            with stored_model(path, "Delete it, and run again.") as (tensors, _):
-                model.stages.top.load_state_dict(tensors)
+            with read_model(path, "Delete it, and run again.") as (arrays, _):
+                model.stages.top.load_state_dict(to_tensors(arrays))
         return model

@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from scanpose.formats.folders import require_empty, staged
+from scanpose.formats.models import model_path
 from scanpose.formats.poses import PoseTable, read_poses, write_poses
 from scanpose.geometry import Array
+from scanpose.methods import Method, open_method
 from scanpose.reports.page import write_page
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
 from scanpose.samples import sample
 from scanpose.sites import Site
-from scanpose.training.weights import model_path
 from scanpose.workflows.build import build
 
 T = TypeVar("T")
@@ -65,13 +66,18 @@ class Study:
             else sample(kind, path, rooms=2 if self.preset == "smoke" else None)
         )
 
-    def built(self, site: Site, method: str = "default", preset: str = "default") -> Site:
+    def built(self, site: Site, method: str = "default", **options: Any) -> Site:
+        """The site, once it has this method's model. The `options` are those of `build`."""
         if not model_path(site.path, method).is_file():
             log.info("Building %s for %s", method, site.path.name)
-            build(
-                site, method=method, preset="smoke" if self.preset == "smoke" else preset, device=self.device
-            )
+            if self.preset == "smoke" and "dataset" not in options:
+                options["preset"] = "smoke"
+            build(site, method=method, device=self.device, **options)
         return site
+
+    def method(self, site: Site, name: str = "default", **options: Any) -> Method:
+        """A method that is ready to locate."""
+        return open_method(name, self.built(site, name, **options), self.device, "locate")
 
     def file(self, name: str) -> Path:
         return self._stages / name

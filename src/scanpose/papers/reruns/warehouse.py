@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from scanpose.assessment.contenders import Fitted, Ours
+from scanpose.assessment.answering import answer_trial
 from scanpose.assessment.properties import TrialDesign
 from scanpose.assessment.trials import CAMERA_FAULTS, Trial, clips
 from scanpose.evaluation import evaluate
-from scanpose.formats.datasets import Dataset
-from scanpose.localization import Localizer
+from scanpose.methods import Method
 from scanpose.papers.reruns.study import Study, Table, figure, findings
 from scanpose.reports import charts
 from scanpose.simulation import Forklift, Meander, Mount
@@ -23,7 +22,6 @@ from scanpose.simulation.timeline import from_agent
 from scanpose.sites import Site
 from scanpose.sites.plan import draw_plan
 from scanpose.sites.surface import EYE_HEIGHT
-from scanpose.workflows.build import PaperMethod
 
 _PUBLISHED = {
     "generalize open area": (1.72, 1.06, 5.05, 0.27),
@@ -81,31 +79,24 @@ def reproduce_warehouse(study: Study) -> Path:
     design = TrialDesign(site, SimulationOptions(), frames, training_frames)
     trials = _trials(site, min(design.spacing, 3), frames)
 
-    def training(_: str) -> Dataset:
-        return record(design.training, study.folder / "train")
+    @cache
+    def ours(_: str) -> Method:
+        return study.method(site)
 
     @cache
-    def ours() -> Ours:
-        return Ours(
-            Localizer(
-                study.built(site),
-                device=study.device,
-            )
+    def posenet(_: str) -> Method:
+        return study.method(
+            site, "posenet", preset=preset, dataset=record(design.training, study.folder / "train")
         )
 
-    posenet = Fitted(
-        lambda: PaperMethod("posenet", preset, study.device, 0, study.file("posenet.safetensors")), training
+    results = {}
+    for title, method_for in (("PoseNet", posenet), ("default", ours)):
+        for name, trial in trials.items():
+            found = study.poses(f"{trial.key}-{title}", partial(answer_trial, trial, method_for))
+            results[name, title] = evaluate(trial.truth, found)
+    tracked = study.poses(
+        "forklift-tracked", partial(answer_trial, replace(trials[_FORKLIFT], tracked=True), ours)
     )
-    answerers = {
-        "PoseNet": lambda trial: posenet.answer(trial),
-        "default": lambda trial: ours().answer(trial),
-    }
-    results = {
-        (name, method): evaluate(trial.truth, study.poses(f"{trial.key}-{method}", partial(answer, trial)))
-        for method, answer in answerers.items()
-        for name, trial in trials.items()
-    }
-    tracked = study.poses("forklift-tracked", lambda: ours().answer(replace(trials[_FORKLIFT], tracked=True)))
     results[_FORKLIFT, "default, tracked"] = evaluate(trials[_FORKLIFT].truth, tracked)
 
     figures: dict[str, dict[str, Any]] = {name: {} for name in trials}

@@ -10,10 +10,10 @@ import segno
 
 from scanpose.analytics.store import Store
 from scanpose.formats.folders import PathLike
+from scanpose.methods import create_method
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
 from scanpose.sites import Site, open_site
-from scanpose.training.devices import one_core_a_thread
 from scanpose.web.server import LOOPBACK, listen, new_server
 from scanpose.web.service.assembly import create_service
 from scanpose.web.service.state import LARGEST_MESSAGE, USUAL_RATE, Service
@@ -34,13 +34,25 @@ def serve(
     retention: float | None = None,
     rate: float = USUAL_RATE,
     new_token: bool = False,
+    method: object = "default",
     device: str = "auto",
 ) -> None:
     """Serve a built site until Ctrl+C. The guide's and the dashboard's addresses go to standard output.
 
-    `url` is where phones reach it, and `title` heads its pages. Visits are kept in the file `store`, by
-    default beside the site, for `retention` days, which is remembered. `rate` is the requests a second
-    that one address may make.
+    Args:
+        site: A site in which the method has been built. It may be read-only.
+        host: The address to listen on.
+        port: By default 8760, or any that is free.
+        url: Where phones reach the service, such as `https://guide.example.org`.
+        title: The heading of the pages. By default the folder's name.
+        certificate: A PEM file, for HTTPS.
+        key: The certificate's private key.
+        store: The file of visits. By default it lies beside the site.
+        retention: Days for which visits are kept. It is remembered, and 365 at first.
+        rate: The requests a second that one address may make.
+        new_token: Replace the admin token.
+        method: A method's name, or your own: a class, an instance or 'file.py:Class'.
+        device: Where the papers' methods run: `auto`, `cpu`, `cuda` or `mps`.
     """
     site = open_site(site)
     if not 0 < rate < math.inf or not (retention is None or 0 < retention < math.inf):
@@ -55,14 +67,13 @@ def serve(
     with (
         listen(port, USUAL_PORT, host) as listener,
         contextlib.suppress(KeyboardInterrupt),
-        one_core_a_thread(),
     ):
         named = f"[{host}]" if ":" in host else host
         address = (
             url or f"{'https' if certificate else 'http'}://{named}:{listener.getsockname()[1]}"
         ).rstrip("/")
         log.info("Loading %s", site.path)
-        service = Service(site, address, rate, device, store)
+        service = Service(create_method(method, site, device), address, rate, store)
         service.title = title or service.title
         if retention is not None:
             service.store.set("retention_days", retention)

@@ -38,7 +38,7 @@ def sign_in(service: Served, request: Request, response: Response) -> None:
 def summary(service: Served, selection: _Selected) -> dict[str, Any]:
     """The dashboard's figures, and the latest visits' paths as x, y and floor."""
     store = service.store
-    figures = Summary.of(service.live.edition.site, store.totals(selection), selection).figures
+    figures = Summary.of(service.live.snapshot.site, store.totals(selection), selection).figures
     walks = store.latest_walks(selection)
     paths = [[fix[1:4] for fix in fixes[:: 1 + len(fixes) // _POINTS_A_PATH]] for fixes in walks if fixes]
     return figures | {"paths": paths, "address": f"{service.address}/"}
@@ -52,7 +52,7 @@ def export(
     summed = table != "paths"
     text = table_text(
         *(
-            Summary.of(service.live.edition.site, store.totals(selection), selection).table(table)
+            Summary.of(service.live.snapshot.site, store.totals(selection), selection).table(table)
             if summed
             else store.paths(selection)
         )

@@ -23,7 +23,7 @@ _REFRESH_SECONDS, _TIDY_SECONDS = 1, 60
 def create_service(service: Service, hosts: Sequence[str] = ("127.0.0.1", "localhost")) -> FastAPI:
     def refresh() -> None:
         service.live.refresh()
-        if (site := service.live.edition.site).scan_digest != app.state.workbench.site.scan_digest:
+        if (site := service.live.snapshot.site).scan_digest != app.state.workbench.site.scan_digest:
             app.state.workbench = EditingSession(site)
 
     @asynccontextmanager
@@ -50,7 +50,7 @@ def create_service(service: Service, hosts: Sequence[str] = ("127.0.0.1", "local
     app.state.service = service
     for part in (photos, tracking, geopose, guide, visits, admin):
         app.include_router(part.routes)
-    add_editor(app, service.live.edition.site)
+    add_editor(app, service.live.snapshot.site)
     app.add_api_route("/", lambda: FileResponse(PAGES / "guide/index.html"), include_in_schema=False)
     app.mount("/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
     for page in ("guide", "admin", "docs"):

@@ -1,6 +1,7 @@
 """The GeoPose Protocol, version 2, of Open AR Cloud."""
 
 import math
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,8 @@ from fastapi import APIRouter, HTTPException
 from pydantic import Base64Bytes, BaseModel, Field, FiniteFloat
 
 from scanpose.formats.cameras.colmap import colmap_calibration
-from scanpose.localization import Shot
+from scanpose.formats.photos import Photo
+from scanpose.photos.shots import Shot
 from scanpose.runtime.errors import ScanposeError
 from scanpose.web.service.messages import refusals
 from scanpose.web.service.photos import decode
@@ -69,19 +71,16 @@ def _shot(reading: CameraReading) -> Shot:
     # The reference client labels an encoded file RGBA32, so only the length shows raw pixels.
     if content and len(content) == width * height * channels:
         pixels = cv2.cvtColor(np.frombuffer(content, np.uint8).reshape(height, width, channels), conversion)
+        photo = Photo("", pixels=pixels, size=reading.size)
     else:
         photo = decode(content)
-        assert photo.pixels is not None
-        pixels, (width, height) = photo.pixels, photo.size
     params = reading.params
     if not params or not params.modelParams or params.model.upper().startswith("UNKNOWN"):
-        return Shot(pixels)
+        return Shot.from_photo(photo)
     try:
-        size = reading.size if all(reading.size) else (width, height)
-        return Shot(
-            pixels,
-            colmap_calibration(Path("params"), params.model.upper(), size, params.modelParams).camera(size),
-        )
+        size = reading.size if all(reading.size) else photo.size
+        calibration = colmap_calibration(Path("params"), params.model.upper(), size, params.modelParams)
+        return Shot.from_photo(photo, calibration.camera(size))
     except ValueError as error:
         raise ScanposeError(f"params: {error}") from None
 
@@ -90,23 +89,23 @@ def _shot(reading: CameraReading) -> Shot:
 @routes.post("/localize/geopose", include_in_schema=False)
 async def geopose(service: Served, request: GeoPoseRequest) -> GeoPoseResponse:
     """Locates the last camera reading. A photo that cannot be located gives 404."""
-    edition = service.live.edition
-    if not (earth := edition.anchors.earth):
+    snapshot = service.live.snapshot
+    if not (earth := snapshot.anchors.earth):
         raise HTTPException(
             409, "The site has no place on the earth yet. Give it one with 'scanpose anchor'."
         )
     location = await service.work(
-        lambda: edition.localizer.locate([_shot(request.sensorReadings.cameraReadings[-1])])
+        lambda: snapshot.method.locate([_shot(request.sensorReadings.cameraReadings[-1])])
     )
     service.photos.labels(location.status).inc()
-    if not location.pose or location.error_m is None:
+    if not location.pose:
         raise HTTPException(404, f"The photo is {location.status}.")
-    extent = math.dist(*edition.site.walkable.extent)
-    # An error of position is one of direction too, as seen from a wall about three metres away.
-    accuracy = {
-        "position": location.error_m + earth.error_m,
-        "orientation": math.degrees(location.error_m / 3 + 2 * earth.error_m / extent),
-    }
+    accuracy = dict.fromkeys(("position", "orientation"), sys.float_info.max)  # The protocol's "unknown".
+    if location.error_m is not None:
+        extent = math.dist(*snapshot.site.walkable.extent)
+        accuracy["position"] = location.error_m + earth.error_m
+        # An error of position is one of direction too, as seen from a wall about three metres away.
+        accuracy["orientation"] = math.degrees(location.error_m / 3 + 2 * earth.error_m / extent)
     return GeoPoseResponse(
         id=request.id,
         timestamp=request.timestamp,

@@ -38,7 +38,7 @@ class Progress(BaseModel):
 
 @routes.get("/health", tags=["Operations"])
 async def health(service: Served) -> dict[str, str]:
-    return {"status": "ok", "edition": service.live.edition.stamp}
+    return {"status": "ok", "edition": service.live.snapshot.stamp}
 
 
 @routes.get("/site")
@@ -46,13 +46,13 @@ def site(
     service: Served, language: Annotated[list[str], Query(max_length=10, default_factory=list)]
 ) -> dict[str, Any]:
     """Floors with their plans' left, right, bottom and top edges, rooms, and exhibits with their captions."""
-    edition = service.live.edition
-    site, floors = edition.site, edition.wayfinder.floors
+    snapshot = service.live.snapshot
+    site, floors = snapshot.site, snapshot.wayfinder.floors
     return {
         "name": service.title,
-        "edition": edition.stamp,
+        "edition": snapshot.stamp,
         "retention_days": float(service.store.setting("retention_days")),
-        "floors": [{"id": floor.id, "extent": edition.plans[floor.id].extent} for floor in site.floors],
+        "floors": [{"id": floor.id, "extent": snapshot.plans[floor.id].extent} for floor in site.floors],
         "rooms": [
             {
                 "id": room.id,
@@ -81,7 +81,7 @@ def site(
     responses={200: {"content": {"image/jpeg": {}}}, **refusals(404)},
 )
 def plan(service: Served, floor: int) -> Response:
-    plans = service.live.edition.plans
+    plans = service.live.snapshot.plans
     if floor not in plans:
         raise HTTPException(404, f"There is no floor {floor}.")
     return Response(plans[floor].jpeg, media_type="image/jpeg")
@@ -90,14 +90,14 @@ def plan(service: Served, floor: int) -> Response:
 @routes.post("/route", responses=refusals(404, 503))
 async def route(service: Served, request: RouteRequest) -> Route:
     """The way on foot to where an exhibit is in clear view."""
-    edition, start = service.live.edition, request.start
+    snapshot, start = service.live.snapshot, request.start
     index = next(
-        (n for n, exhibit in enumerate(edition.site.exhibits) if exhibit.id == request.exhibit), None
+        (n for n, exhibit in enumerate(snapshot.site.exhibits) if exhibit.id == request.exhibit), None
     )
     if index is None:
         raise HTTPException(404, "There is no such exhibit.")
     try:
-        path = await service.work(lambda: edition.wayfinder.route(start.x, start.y, start.floor, index))
+        path = await service.work(lambda: snapshot.wayfinder.route(start.x, start.y, start.floor, index))
     except ScanposeError as error:
         raise HTTPException(404, str(error)) from None
     metres = np.linalg.norm(np.diff(path[:, :2], axis=0), axis=1).sum()
@@ -110,7 +110,7 @@ async def route(service: Served, request: RouteRequest) -> Route:
 def suggestion(service: Served, progress: Progress) -> dict[str, str | None]:
     """An exhibit to see next. Nothing of the request is stored."""
     place = progress.place
-    exhibit = service.live.edition.wayfinder.suggest(
+    exhibit = service.live.snapshot.wayfinder.suggest(
         (place.x, place.y, place.floor) if place else None, progress.seen, service.popularity()
     )
     return {"exhibit": exhibit.id if exhibit else None}

@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 
 from scanpose.detection import Detection, Sightings
 from scanpose.guiding.live import SiteSnapshot
-from scanpose.localization import Shot
 from scanpose.localization.locations import Status
+from scanpose.photos.shots import Shot
 
 VisitKey = Annotated[str | None, Header(max_length=100, description="A visit's key, to record this place.")]
 
@@ -44,7 +44,7 @@ class AgvPosition(BaseModel):
     mapId: str
     positionInitialized: bool
     localizationScore: float
-    deviationRange: float
+    deviationRange: float | None = Field(description="Metres. Null if the method states no error")
 
 
 class Seen(BaseModel):
@@ -68,16 +68,16 @@ class Answer(BaseModel):
     edition: str = Field(description="Changes when the site's labels or map do")
 
     @classmethod
-    def of(cls, edition: SiteSnapshot, shot: Shot, sightings: Sightings) -> "Answer":
+    def of(cls, snapshot: SiteSnapshot, shot: Shot, sightings: Sightings) -> "Answer":
         location = sightings.location
         assert location is not None
         exhibits = [
             _seen(one, shot, one is sightings.centre) for one in sightings.detections if one.score >= 0.1
         ]
-        answer = cls(status=location.status, exhibits=exhibits, edition=edition.stamp)
+        answer = cls(status=location.status, exhibits=exhibits, edition=snapshot.stamp)
         if (pose := location.pose) and location.place:
             forward = pose.rotation[:, 0 if shot.vehicle_from_camera else 2]
-            heading, tie = math.degrees(math.atan2(forward[1], forward[0])), edition.anchors.vehicle_map
+            heading, tie = math.degrees(math.atan2(forward[1], forward[0])), snapshot.anchors.vehicle_map
             numbers = dict(zip(SitePose.model_fields, [*pose.position, *pose.wxyz, heading], strict=True))
             answer.pose, answer.error_m = SitePose(**numbers), location.error_m
             answer.floor, answer.room = location.place.floor, location.place.room
@@ -86,10 +86,12 @@ class Answer(BaseModel):
                 x=x,
                 y=y,
                 theta=math.remainder(math.radians(heading + (tie.yaw if tie else 0)), math.tau),
-                mapId=(tie.map_id if tie else "site") + f"-{answer.floor}" * (len(edition.site.floors) > 1),
+                mapId=(tie.map_id if tie else "site") + f"-{answer.floor}" * (len(snapshot.site.floors) > 1),
                 positionInitialized=True,
                 localizationScore=min(location.candidates[0].agreement, 1) if location.candidates else 0,
-                deviationRange=(location.error_m or 0) + (tie.error_m if tie else 0),
+                deviationRange=None
+                if location.error_m is None
+                else location.error_m + (tie.error_m if tie else 0),
             )
         return answer
 

@@ -10,10 +10,9 @@ from scanpose.analytics.measures import Fix
 from scanpose.analytics.store import id_of
 from scanpose.formats.photos import Photo
 from scanpose.formats.photos.stills import TooManyPixelsError, decode_still
-from scanpose.geometry import Camera
 from scanpose.guiding.live import SiteSnapshot
-from scanpose.localization import Location, Shot
-from scanpose.localization.query import WORKING_SIDE
+from scanpose.localization import Location
+from scanpose.photos.shots import WORKING_SIDE, Shot
 from scanpose.web.service.messages import Answer, VisitKey, refusals
 from scanpose.web.service.state import LARGEST_PHOTO, MOST_PIXELS, Served, Service
 
@@ -30,10 +29,10 @@ def decode(content: bytes) -> Photo:
 
 
 def answer(
-    service: Service, edition: SiteSnapshot, shot: Shot, location: Location, visit: str | None, taken: float
+    service: Service, snapshot: SiteSnapshot, shot: Shot, location: Location, visit: str | None, taken: float
 ) -> Answer:
-    sightings = edition.look(shot, location)
-    result, centre = Answer.of(edition, shot, sightings), sightings.centre
+    sightings = snapshot.method.detect(shot, location)
+    result, centre = Answer.of(snapshot, shot, sightings), sightings.centre
     if visit and result.status == "ok" and location.pose and location.place:
         place = replace(
             location.place,
@@ -57,16 +56,7 @@ async def locate(
     content, taken = await request.body(), time.time()
 
     def work() -> Answer:
-        photo, edition = decode(content), service.live.edition
-        assert photo.pixels is not None
-        camera = (
-            Camera.from_fov(*photo.size, fov)
-            if fov
-            else Camera.from_focal(*photo.size, photo.focal)
-            if photo.focal
-            else None
-        )
-        shot = Shot(photo.pixels, camera, exact_focal=False)
-        return answer(service, edition, shot, edition.localizer.locate([shot]), x_visit, taken)
+        shot, snapshot = Shot.from_photo(decode(content), fov=fov), service.live.snapshot
+        return answer(service, snapshot, shot, snapshot.method.locate([shot]), x_visit, taken)
 
     return await service.work(work)

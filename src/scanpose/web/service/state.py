@@ -14,8 +14,8 @@ from scanpose.analytics.measures import Measures
 from scanpose.analytics.store import Selection, Store
 from scanpose.formats.folders import PathLike
 from scanpose.guiding.live import LiveSite
+from scanpose.methods import Method
 from scanpose.runtime.threads import CORES, become_worker
-from scanpose.sites import Site
 
 T = TypeVar("T")
 LARGEST_PHOTO, LARGEST_MESSAGE, MOST_PIXELS = 15_000_000, 21_000_000, 64_000_000
@@ -24,15 +24,13 @@ _BURST_SECONDS, _MOST_ADDRESSES, _POPULARITY_SECONDS = 3, 50_000, 60
 
 
 class Service:
+    """A live site, its store of visits, and the limits and metrics of the work done for it."""
+
     def __init__(
-        self,
-        site: Site,
-        address: str,
-        rate: float = USUAL_RATE,
-        device: str = "auto",
-        store: PathLike | None = None,
+        self, method: Method, address: str, rate: float = USUAL_RATE, store: PathLike | None = None
     ) -> None:
-        self.live, self.address = LiveSite(site, device), address
+        self.live, self.address = LiveSite(method), address
+        site = self.live.snapshot.site
         self.store = Store.of(site.path, store)
         self.title, self.streams = site.path.resolve().name, 0
         self._rate, self._allowances = rate, dict[str, tuple[float, float]]()

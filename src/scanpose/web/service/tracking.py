@@ -12,7 +12,8 @@ from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, ValidationError
 
 from scanpose.formats.cameras.settings import CameraSettings
 from scanpose.geometry import Camera, Pose
-from scanpose.localization import Shot, Tracker
+from scanpose.methods import TrackingOptions
+from scanpose.photos.shots import Shot
 from scanpose.runtime.errors import ScanposeError
 from scanpose.web.app import first_fault
 from scanpose.web.service.photos import answer, decode
@@ -61,7 +62,7 @@ class _Stream:
         self._visit: str | None = None
         self._waiting: asyncio.Queue[tuple[int, float, _Message]] = asyncio.Queue(1)
         self._frames = self._dropped = 0
-        self._tracker: Tracker | None = None
+        self._track_state: object = None
         self._epoch = time.time() - time.monotonic()
         """The wall clock may be set back, and frames must stay in order."""
 
@@ -94,10 +95,8 @@ class _Stream:
         if "visit" in message.model_fields_set:
             self._visit = message.visit
         if message.cameras is not None:
-            self._cameras, self._tracker = (
-                {name: _read_camera(one) for name, one in message.cameras.items()},
-                None,
-            )
+            self._cameras = {name: _read_camera(one) for name, one in message.cameras.items()}
+            self._track_state = None
         if message.images:
             if self._waiting.full():
                 self._waiting.get_nowait()
@@ -107,18 +106,14 @@ class _Stream:
             self._frames += 1
 
     def _track(self, message: _Message, arrived: float) -> dict[str, Any]:
-        edition = self._service.live.edition
-        tracker = self._tracker = self._tracker or Tracker(edition.localizer)
-        tracker.localizer = edition.localizer  # Every edition is in the same frame.
-        shots, wheels = (
-            [self._shot(name, content) for name, content in message.images.items()],
-            message.odometry,
-        )
+        snapshot = self._service.live.snapshot
+        method, wheels = snapshot.method, message.odometry
+        method.require(odometry=wheels)
+        state = self._track_state = self._track_state or method.start_track(TrackingOptions())
+        shots = [self._shot(name, content) for name, content in message.images.items()]
         odometry = Pose.from_z_rotation((wheels.x, wheels.y, 0), wheels.yaw) if wheels else None
-        location = tracker.track(
-            shots, time=arrived if message.time is None else message.time, odometry=odometry
-        )
-        return answer(self._service, edition, shots[0], location, self._visit, arrived).model_dump()
+        location = method.track(state, shots, arrived if message.time is None else message.time, odometry)
+        return answer(self._service, snapshot, shots[0], location, self._visit, arrived).model_dump()
 
     def _shot(self, name: str, content: bytes) -> Shot:
         if self._cameras and name not in self._cameras:
@@ -132,7 +127,7 @@ class _Stream:
             camera = CameraSettings.from_table(
                 dict(zip(("width", "height"), size, strict=True)) | lens
             ).camera
-        return Shot(photo.pixels, camera, mount, exact_focal="fx" in lens or len(self._cameras) > 1)
+        return Shot.from_photo(photo, camera, mount=mount, exact_focal="fx" in lens or len(self._cameras) > 1)
 
 
 def _read_camera(given: _Camera) -> tuple[dict[str, Any], Pose | None]:

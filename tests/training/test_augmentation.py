@@ -1,19 +1,7 @@
 import numpy as np
-import timm
-import torch
 
-from scanpose.training.augmentation import augment, inpaint_holes
-from scanpose.training.backbone import MODEL, pretrained_backbone
-
-
-def test_the_folded_backbone_computes_what_timm_does():
-    pictures = torch.from_numpy(np.random.default_rng(0).integers(0, 256, (1, 70, 90, 3), np.uint8))
-    sample = pictures[:, ::4, ::4].float()
-    standard = ((pictures - sample.mean()) / (sample.std() + 10)).permute(0, 3, 1, 2)
-    reference = timm.create_model(MODEL, pretrained=True, features_only=True, out_indices=(2, 3)).eval()
-    torch.testing.assert_close(
-        list(pretrained_backbone().stages(pictures)), reference(standard), atol=2e-3, rtol=0
-    )
+from scanpose.rendering.holes import inpaint_holes
+from scanpose.training.augmentation import augment
 
 
 def test_holes_take_the_colour_around_them():

@@ -12,17 +12,15 @@ from safetensors.torch import load_file
 
 import scanpose
 from scanpose import Camera, ScanposeError, Site
+from scanpose.methods import open_method
 from scanpose.papers.detectors import networks
-from scanpose.papers.detectors.model import TrainedDetector
 from scanpose.simulation import Visitor
 from scanpose.training.checkpoints import Run
-from scanpose.workflows.methods import DETECTORS
 
 # The processes meet through a file, since torchrun's own rendezvous listens on every interface.
 MEMBER = """
 import sys, torch, scanpose
-from scanpose.papers.detectors.model import TrainedDetector
-from scanpose.papers.detectors import learning
+from scanpose.papers.detectors import learning, method
 site, rank = sys.argv[1], int(sys.argv[2])
 torch.distributed.init_process_group("gloo", f"file://{site}/meeting", rank=rank, world_size=2)
 learn = learning.learn_detector
@@ -30,7 +28,7 @@ def report(*arguments):
     detector = learn(*arguments)
     print(sum(float(one.detach().sum()) for one in detector.network.roi_heads.parameters()))
     return detector
-learning.learn_detector, learning._CHECKS = report, 1
+method.learn_detector, learning._CHECKS = report, 1
 scanpose.build(site, method="fasterrcnn", preset="smoke")
 """
 
@@ -59,13 +57,14 @@ def test_a_detector_learns_its_exhibits(site, walk, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("method", DETECTORS)
+@pytest.mark.parametrize("method", ["fasterrcnn", "maskrcnn", "retinanet"])
 def test_onnx_runtime_gives_the_same_boxes(site, walk, tmp_path, method):
     scanpose.build(site, method=method, preset="smoke", dataset=walk)
-    detector = TrainedDetector.open(site, method, torch.device("cpu"))
+    opened = open_method(method, site, "cpu", "detect")
+    detector = opened.detector
     if method == "retinanet":  # untrained, it finds nothing
         detector.network.head.classification_head.cls_logits.bias.data += 1.6
-        detector.save()
+        opened.save()
     session = onnxruntime.InferenceSession(
         scanpose.export(site, tmp_path / "a.onnx", format="onnx", method=method)
     )

@@ -8,8 +8,8 @@ from torchvision.models import GoogLeNet
 
 import scanpose
 from scanpose import Camera, ScanposeError
+from scanpose.methods.smoothing import Smoother
 from scanpose.papers.positioning import posenet, retrieval
-from scanpose.papers.positioning.smoothing import Smoother
 from scanpose.simulation import Meander
 
 

@@ -1,0 +1,1 @@
+"""Dense image features, from a frozen backbone that runs in ONNX Runtime."""
