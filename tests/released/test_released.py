@@ -92,5 +92,5 @@ def test_a_map_of_version_1_is_refused_with_the_remedy(stored):
     save_file(
         weights, site.path / "maps/default.safetensors", {"version": "1", "scan_digest": site.scan_digest}
     )
-    with pytest.raises(scanpose.ScanposeError, match="older scanpose.*Run: scanpose build"):
+    with pytest.raises(scanpose.ScanposeError, match=r"older scanpose.*Run: scanpose build"):
         scanpose.Localizer(site)

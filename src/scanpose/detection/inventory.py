@@ -43,7 +43,9 @@ class Inventory:
 
     def add(self, sightings: Sightings) -> None:
         location = sightings.location
-        if not location or not (location.status == "ok" or any(one.displaced for one in location.candidates)):
+        if not location or not location.candidates:  # An unverified pose is no evidence.
+            return
+        if not (location.status == "ok" or any(one.displaced for one in location.candidates)):
             return
         place = tuple(np.floor(location.candidates[0].pose.position / _PLACE_SIZE).tolist())
         events = [(one.exhibit.id, one.source) for one in sightings.detections if one.score >= LEAST_SCORE]
