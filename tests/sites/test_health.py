@@ -4,7 +4,7 @@ from buildings import HOUSE_LABELS, house, sheet, shell
 
 import scanpose
 from scanpose.geometry import Mesh
-from scanpose.sites import create_site
+from scanpose.sites.create import create_site
 
 
 def test_a_sealed_store_is_reported(tmp_path):

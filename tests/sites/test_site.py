@@ -1,6 +1,8 @@
 import io
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -9,7 +11,8 @@ from PIL import Image
 
 from scanpose.geometry import Camera, Mesh, Pose
 from scanpose.runtime.errors import ScanposeError
-from scanpose.sites import Place, Site, create_site
+from scanpose.sites import Place, Site
+from scanpose.sites.create import create_site
 from scanpose.sites.plan import draw_plan
 
 ROOM = {"id": "a", "name": "A", "floor": 0, "polygon": [[0, 0], [4, 0], [4, 4], [0, 4]]}
@@ -158,3 +161,16 @@ def test_a_newer_or_damaged_site_is_refused(folder):
 def test_a_folder_that_cannot_be_made_is_explained(folder):
     with pytest.raises(ScanposeError, match="cannot be written"):
         create_site(folder / "site.json" / "inside", CELL)
+
+
+def test_using_a_site_does_not_load_what_makes_one(home):
+    script = f"""
+import sys
+from scanpose import Pose, Site
+site = Site.open({str(home.path)!r})
+site.mesh, site.walkable.extent, site.renderer, site.describe(Pose.from_angles((2, 2, 1.6), 0))
+print(*sys.modules)
+"""
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    slow = {"scipy.sparse.csgraph", "PIL.ImageDraw", "matplotlib", "scipy.ndimage", "scanpose.sites.walkable"}
+    assert "scanpose.sites.site" in loaded.stdout and not slow & set(loaded.stdout.split())

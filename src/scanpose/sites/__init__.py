@@ -1,10 +1,12 @@
-"""The site folder: floors, walkable area, rooms, labels and plan."""
+"""The site folder: floors, walkable area, rooms, labels and plan.
 
-from scanpose.sites.create import create_site
+Only what opens a site is imported here, since `locate` waits for it. `create.py` makes one.
+"""
+
+from scanpose.sites.floors import Floor, Walkable
 from scanpose.sites.labels import Exhibit, KeepOut, Labels, Movable, Room
 from scanpose.sites.scan_frame import ScanFrame
 from scanpose.sites.site import Place, Site, open_site
-from scanpose.sites.walkable import Floor, Walkable
 
 __all__ = [
     "Exhibit",
@@ -17,6 +19,5 @@ __all__ = [
     "ScanFrame",
     "Site",
     "Walkable",
-    "create_site",
     "open_site",
 ]

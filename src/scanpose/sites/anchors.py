@@ -11,20 +11,21 @@ from scanpose.formats.folders import PathLike, staged
 from scanpose.formats.tables import DEGREES, METRES, Table, read_table
 from scanpose.geometry import Array, Pose
 from scanpose.runtime.errors import ScanposeError
+from scanpose.sites.site import Site, open_site
 
 FILE = "anchors.json"
 _LEAST_SPREAD, _MOST_STRETCH = 1.0, 0.1
-_MOST_ERROR = {"earth": 3.0, "vehicle_map": 0.3}
+_MOST_ERROR_ON_EARTH, _MOST_ERROR_ON_MAP = 3.0, 0.3
 _BODY_FROM_CAMERA = Pose.from_angles((0, 0, 0), 0)
 
 
 class Tie(BaseModel):
-    """The site frame within a level one."""
+    """The site frame within another level frame: its `origin` in metres and its `yaw` in degrees."""
 
     origin: tuple[float, float, float]
     yaw: float
     error_m: float
-    """of the control point that fits worst"""
+    """The residual of the control point that fits worst."""
 
     @property
     def other_from_site(self) -> Pose:
@@ -32,14 +33,14 @@ class Tie(BaseModel):
 
 
 class EarthTie(Tie):
-    """Within east, north and up at a point of WGS 84."""
+    """A tie to east, north and up at `lat` and `lon` in degrees of WGS 84, and `h` in metres."""
 
     lat: float
     lon: float
     h: float
 
     def geopose(self, site_from_camera: Pose) -> dict[str, dict[str, float]]:
-        """Of a camera whose axes are x forward, y left and z up."""
+        """Return a camera's pose as an OGC GeoPose, whose axes are x forward, y left and z up."""
         pose = self.other_from_site @ site_from_camera @ _BODY_FROM_CAMERA.inverse()
         lat, lon, h = map(float, pymap3d.enu2geodetic(*pose.position, self.lat, self.lon, self.h))
         return {
@@ -49,24 +50,28 @@ class EarthTie(Tie):
 
 
 class MapTie(Tie):
+    """A tie to the vehicle's map that is named `map_id`."""
+
     map_id: str
 
 
 class Anchors(BaseModel):
+    """A site's ties to the earth and to a vehicle's map. Each is None until it is fitted."""
+
     version: int = 1
     earth: EarthTie | None = None
     vehicle_map: MapTie | None = None
 
     @classmethod
     def read(cls, site: Path) -> "Anchors":
+        """Read the anchors of a site's folder. Without the file, there are no ties."""
+        path = site / FILE
         try:
-            anchors = cls.model_validate_json((site / FILE).read_bytes()) if (site / FILE).exists() else cls()
+            anchors = cls.model_validate_json(path.read_bytes()) if path.exists() else cls()
         except ValidationError:
-            raise ScanposeError(
-                f"{site / FILE} is damaged. Delete it, and run 'scanpose anchor' again."
-            ) from None
+            raise ScanposeError(f"{path} is damaged. Delete it, and run 'scanpose anchor' again.") from None
         if anchors.version > 1:
-            raise ScanposeError(f"{site / FILE} has a newer format version. Upgrade scanpose.")
+            raise ScanposeError(f"{path} has a newer format version. Upgrade scanpose.")
         return anchors
 
     def __str__(self) -> str:
@@ -78,9 +83,26 @@ class Anchors(BaseModel):
         )
 
 
-def tie_site(site: Path, points: PathLike, map_id: str) -> Anchors:
-    """Fit a turn and a shift to a table of `x,y` with `lat,lon` or `map_x,map_y`, and store them."""
-    table, anchors = read_table(Path(points), ("x", "y")), Anchors.read(site)
+def anchor(site: Site | PathLike, points: PathLike, *, map_id: str = "site") -> Anchors:
+    """Tie the site frame to the earth or to a vehicle's map, and store that in the site's `anchors.json`.
+
+    Args:
+        site: An open site, or its folder.
+        points: A table of three or more control points, far apart, to which a turn about Z and a shift are
+            fitted. A row has the site's `x,y` in metres, with `lat,lon` in degrees of WGS 84, `map_x,map_y`
+            in metres, or both. The heights `z` and `h`, in metres, are optional.
+        map_id: The name of the vehicle's map.
+
+    Returns:
+        All of the site's ties. One for which the table has no columns stays as it was.
+
+    Example:
+        >>> scanpose.anchor("hall", "points.csv", map_id="hall-1").vehicle_map.map_id
+        'hall-1'
+    """
+    folder = open_site(site).path
+    table = read_table(Path(points), ("x", "y"))
+    anchors = Anchors.read(folder)
     if "lat" not in table and "map_x" not in table:
         raise ScanposeError(f"{points} has no columns lat,lon or map_x,map_y. Add one of the pairs.")
     if len(table) < 3:
@@ -88,18 +110,18 @@ def tie_site(site: Path, points: PathLike, map_id: str) -> Anchors:
     own = np.column_stack([table.numbers("x", "y", units=METRES), _heights(table, "z")])
     if "lat" in table:
         lat, lon = table.numbers("lat", "lon", units=DEGREES).T
-        table.refuse(
-            (np.abs(lat) > 90) | (np.abs(lon) > 180), "lat or lon is out of range. Give degrees of WGS 84."
-        )
+        out_of_range = (np.abs(lat) > 90) | (np.abs(lon) > 180)
+        table.refuse(out_of_range, "lat or lon is out of range. Give degrees of WGS 84.")
         h = _heights(table, "h")
         local = np.column_stack(pymap3d.geodetic2enu(lat, lon, h, lat[0], lon[0], h[0]))
-        anchors.earth = EarthTie(
-            **_fit(table, own, local, "earth").model_dump(), lat=lat[0], lon=lon[0], h=h[0]
-        )
+        tie = _fit(table, own, local, _MOST_ERROR_ON_EARTH)
+        anchors.earth = EarthTie(**tie.model_dump(), lat=lat[0], lon=lon[0], h=h[0])
     if "map_x" in table:
         other = np.column_stack([table.numbers("map_x", "map_y", units=METRES), own[:, 2]])
-        anchors.vehicle_map = MapTie(**_fit(table, own, other, "vehicle_map").model_dump(), map_id=map_id)
-    with staged(site / FILE) as draft:
+        anchors.vehicle_map = MapTie(
+            **_fit(table, own, other, _MOST_ERROR_ON_MAP).model_dump(), map_id=map_id
+        )
+    with staged(folder / FILE) as draft:
         draft.write_text(anchors.model_dump_json(indent=2) + "\n", encoding="utf-8")
     return anchors
 
@@ -108,13 +130,14 @@ def _heights(table: Table, name: str) -> Array:
     return table.numbers(name, units=METRES)[:, 0] if name in table else np.zeros(len(table))
 
 
-def _fit(table: Table, own: Array, other: Array, kind: str) -> Tie:
+def _fit(table: Table, own: Array, other: Array, most_error: float) -> Tie:
     a, b = ((points - points.mean(axis=0)) @ np.array([1, 1j, 0]) for points in (own, other))
     if np.abs(a).max() < _LEAST_SPREAD:
         raise ScanposeError(
             f"{table.path}: the control points lie too close together. Choose opposite corners."
         )
-    if abs((stretch := np.linalg.norm(b) / np.linalg.norm(a)) - 1) > _MOST_STRETCH:
+    stretch = np.linalg.norm(b) / np.linalg.norm(a)
+    if abs(stretch - 1) > _MOST_STRETCH:
         raise ScanposeError(
             f"{table.path}: the points lie {stretch:.3g} times as far apart as in the site. "
             "Check the units, and that the columns are not swapped."
@@ -122,9 +145,7 @@ def _fit(table: Table, own: Array, other: Array, kind: str) -> Tie:
     yaw = math.degrees(np.angle(np.vdot(a, b)))
     origin = other.mean(axis=0) - Pose.from_z_rotation((0, 0, 0), yaw).apply(own.mean(axis=0))
     errors = np.abs(a * np.exp(1j * math.radians(yaw)) - b)
-    if errors.max() > _MOST_ERROR[kind]:
-        raise table.mistake(
-            int(errors.argmax()),
-            f"this point is {errors.max():.1f} m off. Check it, and that the axes are not swapped.",
-        )
+    if errors.max() > most_error:
+        problem = f"this point is {errors.max():.1f} m off. Check it, and that the axes are not swapped."
+        raise table.mistake(int(errors.argmax()), problem)
     return Tie(origin=origin.tolist(), yaw=yaw, error_m=round(float(errors.max()), 4))

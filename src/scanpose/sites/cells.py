@@ -3,11 +3,12 @@
 import numpy as np
 import shapely
 
-from scanpose.geometry import Array
+from scanpose.geometry import Array, Pose
 from scanpose.geometry.arrays import first_of_each
+from scanpose.sites.floors import Walkable
 from scanpose.sites.labels import Room
 from scanpose.sites.site import Site
-from scanpose.sites.walkable import Walkable
+from scanpose.sites.surface import EYE_HEIGHT
 
 
 def cells_within(walkable: Walkable, shape: shapely.Geometry, floor: int) -> Array:
@@ -17,7 +18,7 @@ def cells_within(walkable: Walkable, shape: shapely.Geometry, floor: int) -> Arr
 
 
 def cells_of(site: Site, room: Room) -> Array:
-    """Without those that are closed to the agent."""
+    """Return the indices of a room's cells, without those that are closed to the agent."""
     cells = cells_within(site.walkable, room.shape, room.floor)
     return np.asarray(cells[site.walkable.clearance[cells] > 0])
 
@@ -32,11 +33,18 @@ def roomy_cells(site: Site) -> Array:
 def cells_by_room(site: Site) -> dict[str, Array]:
     """Each room's cells in the largest connected part. If no room has any, they are all given as one."""
     reachable = site.walkable.reachable
-    rooms = {room.id: cells[reachable[cells]] for room in site.rooms for cells in [cells_of(site, room)]}
-    return {room: cells for room, cells in rooms.items() if len(cells)} or {"": np.flatnonzero(reachable)}
+    rooms = {room.id: cells_of(site, room) for room in site.rooms}
+    found = {room: cells[reachable[cells]] for room, cells in rooms.items() if reachable[cells].any()}
+    return found or {"": np.flatnonzero(reachable)}
 
 
 def standpoints(walkable: Walkable, spacing: float) -> Array:
-    """The roomiest cell of each square of a grid, on every storey."""
+    """Return the roomiest cell of each square of a grid `spacing` metres wide, on every storey."""
     roomiest = np.argsort(-walkable.clearance, kind="stable")
     return np.asarray(roomiest[first_of_each(walkable.points[roomiest] // (spacing, spacing, 2))])
+
+
+def panorama_poses(walkable: Walkable, cells: Array) -> list[Pose]:
+    """Return four level poses at eye height for each cell in turn, a quarter turn apart."""
+    eyes = walkable.points[cells] + (0, 0, EYE_HEIGHT)
+    return [Pose.from_angles(eye, yaw) for eye in eyes for yaw in range(0, 360, 90)]

@@ -10,12 +10,13 @@ from scanpose.geometry import Mesh
 from scanpose.rendering import drawing_order
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import mesh_files, storage
+from scanpose.sites.floors import Floor
 from scanpose.sites.label_files import read_labels
 from scanpose.sites.labels import Labels
 from scanpose.sites.plan import draw_plan
 from scanpose.sites.scan_frame import AS_IT_IS, ScanFrame
 from scanpose.sites.site import Site
-from scanpose.sites.walkable import Floor, find_walkable
+from scanpose.sites.walkable import find_walkable
 
 
 def check_destination(folder: Path) -> list[Floor]:
@@ -53,19 +54,18 @@ def create_site(
         walkable, floors = find_walkable(mesh, earlier_floors)
     except ScanposeError as error:
         raise ScanposeError(f"{source or folder}: {error}") from None
-    if lost := {room.floor for room in labels.rooms} & (
-        {one.id for one in earlier_floors} - {one.id for one in floors}
-    ):
+    vanished = {floor.id for floor in earlier_floors} - {floor.id for floor in floors}
+    if lost := vanished & {room.floor for room in labels.rooms}:
         raise ScanposeError(
             f"{source or 'The new scan'} lacks floor {min(lost)} of {folder}, which has labelled rooms. "
             "Nothing was changed. Give a scan of the whole site, or a new folder."
         )
     labels.require_floors([floor.id for floor in floors], labels_path)
-    manifest = storage.Manifest(
+    manifest = storage.SiteManifest(
         scan_digest=mesh_files.digest(mesh), triangles=len(mesh.faces), floors=floors, frame=frame
     )
-
-    def write(draft: Path) -> None:
+    is_new = not earlier_floors and not labels_path.exists()
+    with staged(folder if is_new else folder / storage.INCOMING) as draft:
         (draft / storage.MODEL).mkdir(parents=True)
         mesh_files.write_mesh(draft / storage.MODEL, mesh, drawing_order(mesh))
         storage.write_walkable(draft / storage.MODEL, walkable)
@@ -78,8 +78,4 @@ def create_site(
         (draft / storage.PLANS).mkdir()
         for floor in floors:
             Image.fromarray(draw_plan(site, floor.id).image).save(site.plan_path(floor.id), compress_level=3)
-
-    is_new = not earlier_floors and not labels_path.exists()
-    with staged(folder if is_new else folder / storage.INCOMING) as draft:
-        write(draft)
     return Site.open(folder)

@@ -4,19 +4,19 @@ import numpy as np
 
 from scanpose.geometry import Array
 from scanpose.sites.spans import Spans, column_indices
-from scanpose.sites.surface import HEADROOM, Surface, connected_parts, link
+from scanpose.sites.surface import HEADROOM, NavGrid, connected_parts, link
 
 LOWEST_DOORWAY = 1.5
 LARGEST_DOORWAY_M2, SMALLEST_ROOM_M2 = 3.0, 1.0
 
 
-def open_low_doorways(spans: Spans, surface: Surface, cell: float) -> tuple[Surface, Array]:
+def open_low_doorways(spans: Spans, surface: NavGrid, cell: float) -> tuple[NavGrid, Array]:
     """The surface with the low stretches that are the only way between two rooms, and (N, 3) lintels."""
     gaps = np.where(np.diff(spans.keys) == 0, spans.bottoms[1:] - spans.tops[:-1], np.inf)
     low = np.flatnonzero((gaps >= LOWEST_DOORWAY) & (gaps < HEADROOM))
     if not len(low) or not len(surface.keys):
         return surface, np.empty((0, 3))
-    both = Surface(np.append(surface.keys, spans.keys[low]), np.append(surface.heights, spans.tops[low]))
+    both = NavGrid(np.append(surface.keys, spans.keys[low]), np.append(surface.heights, spans.tops[low]))
     order = np.argsort(both.keys, kind="stable")
     both, is_low = both.select(order), order >= len(surface.keys)
     links = link(both)

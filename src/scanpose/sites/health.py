@@ -5,48 +5,48 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from scanpose.geometry import Array, Camera, Pose
+from scanpose.geometry import Camera
 from scanpose.geometry.surfaces import resolution
 from scanpose.runtime.progress import counted
-from scanpose.runtime.threads import map_ordered
-from scanpose.sites.cells import cells_within, standpoints
+from scanpose.sites.cells import cells_within, panorama_poses, standpoints
+from scanpose.sites.floors import Floor
 from scanpose.sites.indoors import SMALLEST_PART_M2
 from scanpose.sites.site import Site
-from scanpose.sites.surface import EYE_HEIGHT
-from scanpose.sites.upright import survey
-from scanpose.sites.walkable import Floor
+from scanpose.sites.upright import sample_building
 
 WORST_GAP, COARSEST_DETAIL = 0.15, 0.02
 _SPACING, _MOST_STANDPOINTS, _MOST_LISTED = 1.5, 600, 3
 _FLAT_EDGE = 0.5
-_LOOKOUT = Camera.from_fov(24, 24, 90)
+_PROBE = Camera.from_fov(24, 24, 90)
 
 
 @dataclass(frozen=True)
-class Spot:
+class Defect:
+    """A flaw of the scan at `x` and `y` in metres, in the room of that name. `Health` explains `amount`."""
+
     floor: int
     room: str | None
-    """its name"""
     x: float
     y: float
     amount: float
 
     def __str__(self) -> str:
-        return f"{f'{self.room}, ' if self.room else ''}floor {self.floor}, at x {self.x:.1f}, y {self.y:.1f}"
+        place = f"floor {self.floor}, at x {self.x:.1f}, y {self.y:.1f}"
+        return f"{self.room}, {place}" if self.room else place
 
 
 @dataclass(frozen=True)
 class Health:
-    """Printing it gives the report."""
+    """The measured quality of a site's scan. Printing it gives the report."""
 
     floors: list[Floor]
     rooms: dict[int, int]
-    """how many each floor has"""
-    cut_off: list[Spot]
+    """the number of rooms, by floor id"""
+    cut_off: list[Defect]
     """the parts with no path to the largest one, with their walkable m²"""
     unscanned: float
     """the share of a visitor's level views that shows no surface"""
-    gaps: list[Spot]
+    gaps: list[Defect]
     """the places where that share is highest"""
     floorless: list[str]
     """the names of the rooms that hold no walkable floor"""
@@ -54,13 +54,13 @@ class Health:
     """the median distance in metres between texels or coloured vertices; None for flat colours"""
 
     def advice(self) -> list[str]:
+        """Return what to scan or export again, one sentence for each defect."""
         lines = [f"Scan the way to {spot}: open its door, or scan its stairs." for spot in self.cut_off]
-        lines = lines[:_MOST_LISTED]
-        lines += [
-            f"Scan again around {spot}: {spot.amount:.0%} of the view is missing." for spot in self.gaps
-        ]
+        del lines[_MOST_LISTED:]
+        for spot in self.gaps:
+            lines.append(f"Scan again around {spot}: {spot.amount:.0%} of the view is missing.")
         if self.floorless:
-            more = " and others" * (len(self.floorless) > _MOST_LISTED)
+            more = " and others" if len(self.floorless) > _MOST_LISTED else ""
             lines.append(f"Scan {', '.join(self.floorless[:_MOST_LISTED])}{more}: no floor was found there.")
         if self.detail is None:
             lines.append("Export with textures: photos cannot be located by flat colours.")
@@ -71,14 +71,12 @@ class Health:
         return lines
 
     def __str__(self) -> str:
-        rows = [
-            (
-                f"Floor {floor.id}",
-                f"{floor.walkable_m2:,.1f} m² walkable at {round(floor.elevation, 2) + 0:.2f} m, "
-                f"{counted(self.rooms[floor.id], 'room')}",
-            )
-            for floor in self.floors
-        ]
+        rows = []
+        for floor in self.floors:
+            elevation = round(floor.elevation, 2) + 0  # adding zero drops the sign of -0.0
+            rooms = counted(self.rooms[floor.id], "room")
+            walkable = f"{floor.walkable_m2:,.1f} m² walkable at {elevation:.2f} m"
+            rows.append((f"Floor {floor.id}", f"{walkable}, {rooms}"))
         area = sum(spot.amount for spot in self.cut_off)
         rows += [
             ("Unreachable", f"{counted(len(self.cut_off), 'part')}, {area:,.1f} m²" if area else "nothing"),
@@ -91,12 +89,14 @@ class Health:
 
 
 def check_health(site: Site) -> Health:
+    """Measure a scan's unreachable parts, holes and texture resolution."""
     walkable = site.walkable
 
-    def spot(cell: int, amount: float) -> Spot:
+    def spot(cell: int, amount: float) -> Defect:
         x, y, _ = walkable.points[cell].tolist()
-        room = site.room_at((x, y), floor := int(walkable.floor[cell]))
-        return Spot(floor, room.title if room and room in site.labels.rooms else None, x, y, amount)
+        floor = int(walkable.floor[cell])
+        room = site.room_at((x, y), floor)
+        return Defect(floor, room.title if room and room in site.labels.rooms else None, x, y, amount)
 
     roomiest = np.argsort(-walkable.clearance, kind="stable")
     areas = walkable.areas
@@ -106,23 +106,17 @@ def check_health(site: Site) -> Health:
 
     spacing = max(_SPACING, np.sqrt(areas.sum() / _MOST_STANDPOINTS))
     cells = standpoints(walkable, spacing)
-    renderer = site.renderer
-
-    def missing(ground: Array) -> float:
-        poses = (Pose.from_angles(ground + np.array([0, 0, EYE_HEIGHT]), yaw) for yaw in range(0, 360, 90))
-        depths = [renderer.render(pose, _LOOKOUT, colour=False, mask=False).depth for pose in poses]
-        return float(np.mean(np.equal(depths, 0)))
-
-    shares = np.array(list(map_ordered(missing, walkable.points[cells])))
-    gaps: list[Spot] = []
+    frames = site.renderer.render_batch(panorama_poses(walkable, cells), _PROBE, colour=False, mask=False)
+    shares = np.reshape([frame.depth == 0 for frame in frames], (len(cells), -1)).mean(axis=1)
+    gaps: list[Defect] = []
     left, tree = shares.copy(), KDTree(walkable.points[cells] * (1, 1, 3))
     while len(gaps) < _MOST_LISTED and left.max() > WORST_GAP:
-        gaps.append(spot(cells[worst := int(left.argmax())], float(left[worst])))
+        worst = int(left.argmax())
+        gaps.append(spot(cells[worst], float(left[worst])))
         left[tree.query_ball_point(tree.data[worst], 3 * spacing)] = 0
     rooms = {floor.id: sum(room.floor == floor.id for room in site.rooms) for floor in site.floors}
-    edge, texel = resolution(site.mesh, survey(site.mesh)[0])
-    floorless = [
-        room.title for room in site.labels.rooms if not len(cells_within(walkable, room.shape, room.floor))
-    ]
+    edge, texel = resolution(site.mesh, sample_building(site.mesh)[0])
+    labelled = site.labels.rooms
+    floorless = [room.title for room in labelled if not len(cells_within(walkable, room.shape, room.floor))]
     detail = texel or (edge if edge < _FLAT_EDGE else None)
     return Health(site.floors, rooms, cut_off, float(shares.mean()), gaps, floorless, detail)

@@ -12,7 +12,7 @@ import shapely
 from scanpose.geometry import Array
 from scanpose.runtime.kernels import kernel
 from scanpose.sites.spans import EAST, Spans, column, column_indices, is_solid
-from scanpose.sites.surface import BODY_RADIUS, HEADROOM, STEP, Surface, cell_near, connected_parts, spread
+from scanpose.sites.surface import BODY_RADIUS, HEADROOM, STEP, NavGrid, cell_near, connected_parts, spread
 
 SMALLEST_PART_M2 = 0.4
 LARGEST_MOUND_M2, HIGHEST_MOUND = 4.0, 1.0
@@ -57,11 +57,11 @@ class _Part:
         return self.area < 8 and self.walled > 0.95 and (self.boxed > 0.9 or self.ceiling < 2.05)
 
 
-def find_interior(spans: Spans, surface: Surface, links: Array, clearance: Array, cell: float) -> Array:
-    """Which cells are walkable floor."""
+def find_interior(spans: Spans, surface: NavGrid, links: Array, clearance: Array, cell: float) -> Array:
+    """Return the (N,) mask of the cells that are walkable floor."""
     roomy = clearance >= BODY_RADIUS
     roomy &= ~_grounds(spans, surface, links, clearance, cell)
-    parts = _survey(spans, surface, connected_parts(links, roomy), cell)
+    parts = _describe_parts(spans, surface, connected_parts(links, roomy), cell)
     parts = [part for part in parts if clearance[part.cells].max() >= NARROWEST_ROOM / 2]
     interior = np.zeros(len(links), bool)
     main = next((part for part in parts if not part.is_roof and part.exposed < 0.5), None)
@@ -76,7 +76,7 @@ def find_interior(spans: Spans, surface: Surface, links: Array, clearance: Array
     return interior
 
 
-def find_mounds(spans: Spans, surface: Surface, links: Array, interior: Array, cell: float) -> Array:
+def find_mounds(spans: Spans, surface: NavGrid, links: Array, interior: Array, cell: float) -> Array:
     """Which interior cells are on sofas and beds whose sides the scan has smoothed into ramps."""
     levels = _levels(surface.heights[interior], cell, least_area=LARGEST_MOUND_M2)
     below = np.maximum(np.searchsorted(levels, surface.heights + 0.1) - 1, 0)
@@ -85,7 +85,7 @@ def find_mounds(spans: Spans, surface: Surface, links: Array, interior: Array, c
     # Stairs go higher than a seat, or arrive at another level.
     arrives = np.append(levels, np.inf)[below + 1] - surface.heights <= STEP + 0.1
     mounds = (raised >= 0) & ~np.isin(raised, raised[(rise > HIGHEST_MOUND) | arrives])
-    for part in _survey(spans, surface, np.where(mounds, raised, -1), cell):
+    for part in _describe_parts(spans, surface, np.where(mounds, raised, -1), cell):
         mounds[part.cells] = part.area < LARGEST_MOUND_M2 and part.is_furniture
     return np.asarray(mounds)
 
@@ -106,10 +106,10 @@ def _levels(heights: Array, cell: float, least_area: float = 2.0) -> Array:
     return np.asarray(levels[counts >= min(least_area / cell**2, counts.max())])
 
 
-def _grounds(spans: Spans, surface: Surface, links: Array, clearance: Array, cell: float) -> Array:
+def _grounds(spans: Spans, surface: NavGrid, links: Array, clearance: Array, cell: float) -> Array:
     """Which cells lie in the open around or on a building, even if a door or a stair leads there."""
     cores = connected_parts(links, clearance >= WIDEST_DOOR / 2)
-    spaces = _survey(spans, surface, cores, cell)
+    spaces = _describe_parts(spans, surface, cores, cell)
     indoor_area = sum(space.area for space in spaces if space.walled > 0.8 and not space.is_furniture)
     in_the_open = [space for space in spaces if space.walled < 0.4 and space.covered < 0.3]
     outside = np.zeros(len(links), bool)
@@ -129,24 +129,25 @@ def _grounds(spans: Spans, surface: Surface, links: Array, clearance: Array, cel
 
 
 def _samples(cells: Array) -> Array:
+    """Draw `SAMPLES` of the cells, the same ones each time."""
     return np.random.default_rng(0).choice(cells, SAMPLES)
 
 
-def _survey(spans: Spans, surface: Surface, labels: Array, cell: float) -> list[_Part]:
+def _describe_parts(spans: Spans, surface: NavGrid, labels: Array, cell: float) -> list[_Part]:
     """The parts that are large enough to matter, largest first."""
     chosen = np.flatnonzero(labels >= 0)
     chosen = chosen[np.argsort(labels[chosen], kind="stable")]
     parts = []
     for cells in np.split(chosen, np.flatnonzero(np.diff(labels[chosen])) + 1):
         if len(cells) * cell**2 >= SMALLEST_PART_M2:
-            ceilings, *shares = _look_around(spans, surface, _samples(cells), cell).T
+            ceilings, *shares = _cast_rays(spans, surface, _samples(cells), cell).T
             height, ceiling = float(np.median(surface.heights[cells])), float(np.median(ceilings))
             parts.append(_Part(cells, len(cells) * cell**2, height, ceiling, *np.mean(shares, axis=1)))
     return sorted(parts, key=lambda part: -part.area)
 
 
 @kernel
-def _look_around(spans: Spans, surface: Surface, cells: Array, cell: float) -> Array:
+def _cast_rays(spans: Spans, surface: NavGrid, cells: Array, cell: float) -> Array:
     """(N, 6) for each cell: the ceiling's height, then the shares in `_Part`'s order."""
     seen = np.zeros((len(cells), 6))
     for row in range(len(cells)):
@@ -198,7 +199,7 @@ def _meets_wall(spans: Spans, key: int, height: float, angle: float, cell: float
 
 
 @kernel
-def _meets_drop(spans: Spans, surface: Surface, key: int, height: float, angle: float, cell: float) -> bool:
+def _meets_drop(spans: Spans, surface: NavGrid, key: int, height: float, angle: float, cell: float) -> bool:
     """Whether walking straight on ends in a fall, rather than at an obstacle or the scan's edge."""
     fallen = unscanned = 0.0
     for step in range(int(2 * RAY_LENGTH / cell)):

@@ -13,7 +13,7 @@ from scanpose.sites.labels import KINDS, Labels
 
 
 def read_labels(path: Path) -> Labels:
-    """A missing file has no labels."""
+    """Read a `labels.json`. A missing file has no labels."""
     if not path.exists():
         return Labels()
     try:
@@ -23,7 +23,7 @@ def read_labels(path: Path) -> Labels:
 
 
 def parse_labels(text: bytes, source: Path | str) -> Labels:
-    """`source` names the text in messages."""
+    """Validate the text of a `labels.json`. `source` names it in messages."""
     try:
         given = json.loads(text)
         return Labels.model_validate(given)
@@ -34,7 +34,7 @@ def parse_labels(text: bytes, source: Path | str) -> Labels:
 
 
 def require_editable(path: Path) -> None:
-    """Renaming over a file ignores that file's permissions, and an administrator ignores all of them."""
+    """Refuse a read-only file or folder, which a rename or an administrator would otherwise overwrite."""
     for place in filter(Path.exists, (path, path.parent)):
         # Windows marks writable folders as read-only, for its own ends.
         marked = not place.stat().st_mode & 0o222 and (place.is_file() or os.name == "posix")

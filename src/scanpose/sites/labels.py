@@ -1,7 +1,5 @@
 """Rooms, exhibits and the other labels of a site."""
 
-from __future__ import annotations
-
 import difflib
 import json
 from collections import Counter
@@ -43,6 +41,7 @@ class _Label(BaseModel):
 
     @property
     def title(self) -> str:
+        """The name, or the id if there is no name."""
         return self.name or self.id
 
 
@@ -67,7 +66,7 @@ class _Outline(_Label):
 
 
 class Room(_Outline):
-    """A named part of a floor."""
+    """A named part of a `floor`, whose `polygon` lists its (x, y) corners in metres."""
 
 
 class KeepOut(_Outline):
@@ -85,7 +84,7 @@ class _Box(_Label):
 
 
 class Exhibit(_Box):
-    """A cuboid around an object. Any further fields are its catalogue entry."""
+    """A cuboid around an object, in metres and degrees. Any further fields are its catalogue entry."""
 
 
 class Movable(_Box):
@@ -93,6 +92,8 @@ class Movable(_Box):
 
 
 class Labels(BaseModel):
+    """The contents of a site's `labels.json`."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     version: int = 1
@@ -125,10 +126,11 @@ class Labels(BaseModel):
                 )
 
     def to_json(self) -> str:
-        """One label a line, for editing by hand."""
+        """Return the text of `labels.json`, with one label a line for editing by hand."""
         lists = []
         for kind in KINDS:
-            if not (labels := getattr(self, kind)) and kind not in ("rooms", "exhibits"):
+            labels = getattr(self, kind)
+            if not labels and kind not in ("rooms", "exhibits"):
                 continue
             lines = [f"\n    {json.dumps(one.model_dump(mode='json'), ensure_ascii=False)}" for one in labels]
             lists.append(f'  "{kind}": [{",".join(lines)}\n  ]')

@@ -8,12 +8,13 @@ import numpy as np
 from scanpose.geometry import Array, Mesh
 from scanpose.geometry.mesh import texture_header
 from scanpose.runtime.threads import map_ordered
-from scanpose.sites.damage import reading
+from scanpose.sites.storage import reading
 
 _ARRAYS = ("vertices", "faces", "colours", "uvs", "face_textures")
 
 
 def digest(mesh: Mesh) -> str:
+    """Return the SHA-256 of a mesh's arrays and textures, which ties a map to its scan."""
     summary = hashlib.sha256()
     for content in (*(getattr(mesh, name).tobytes() for name in _ARRAYS), *mesh.textures):
         summary.update(len(content).to_bytes(8))
@@ -33,9 +34,8 @@ def write_mesh(folder: Path, mesh: Mesh, order: Array) -> None:
 def read_mesh(folder: Path) -> Mesh:
     with reading(folder / "mesh.npz"), np.load(folder / "mesh.npz") as stored:
         textures = tuple((folder / Path(name).name).read_bytes() for name in stored["textures"])
-        mesh = Mesh(
-            **dict(zip(_ARRAYS, map_ordered(stored.__getitem__, _ARRAYS), strict=True)), textures=textures
-        )
+        arrays = dict(zip(_ARRAYS, map_ordered(stored.__getitem__, _ARRAYS), strict=True))
+        mesh = Mesh(**arrays, textures=textures)
         # Kernels check no bounds.
         _require_within(mesh.faces, 0, min(map(len, (mesh.vertices, mesh.colours, mesh.uvs))))
         _require_within(mesh.face_textures, -1, len(textures))

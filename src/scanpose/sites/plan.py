@@ -1,7 +1,5 @@
 """The picture of a floor: the scan from above, cut below the ceiling, with what is known about it."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 
@@ -15,17 +13,12 @@ from scanpose.formats.overlays import sans_font
 from scanpose.geometry import Array, Camera, Mesh, Pose
 from scanpose.rendering import MeshRenderer
 from scanpose.runtime.errors import choose
+from scanpose.sites.floors import Floor
 from scanpose.sites.site import Site
-from scanpose.sites.walkable import Floor
 
-PAPER, INK, WALKABLE, ROOM, EXHIBIT = (
-    (250, 249, 246),
-    (38, 42, 51),
-    (22, 163, 134),
-    (37, 84, 176),
-    (222, 84, 30),
-)
-CUT_OFF = (232, 160, 0)
+PAPER, INK = (250, 249, 246), (38, 42, 51)
+WALKABLE, CUT_OFF = (22, 163, 134), (232, 160, 0)
+ROOM, EXHIBIT = (37, 84, 176), (222, 84, 30)
 SIZE, LARGEST_SIZE, SMALLEST_WIDTH, FOOTER = 1400, 4000, 760, 64
 SUPERSAMPLING = 2
 MARGIN, CUT, WALL_CUT = 1.5, 1.75, 1.25
@@ -33,7 +26,7 @@ MARGIN, CUT, WALL_CUT = 1.5, 1.75, 1.25
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """+X points right and +Y up."""
+    """A picture of a floor from above, in which +X points right and +Y up."""
 
     image: Array
     """(H, W, 3) uint8 RGB"""
@@ -51,6 +44,7 @@ class Plan:
 
 
 def draw_plan(site: Site, floor: int | Floor) -> Plan:
+    """Draw a `floor` of `site`, or the floor with that id, with its walls, walkable area and labels."""
     storey, ground = floor_and_ground(site, floor.id if isinstance(floor, Floor) else floor)
     plan = draw_from_above(site, storey, ground)
     reachable = site.walkable.reachable[site.walkable.floor == storey.id]
@@ -65,6 +59,7 @@ def draw_plan(site: Site, floor: int | Floor) -> Plan:
 
 
 def with_walls(plan: Plan, site: Site, storey: Floor) -> Image.Image:
+    """Return the plan's image with the outlines of the walls drawn on it."""
     picture = Image.fromarray(plan.image)
     pen = ImageDraw.Draw(picture)
     for ends in plan.to_pixels(cut_walls(site.mesh, storey)):
@@ -73,7 +68,7 @@ def with_walls(plan: Plan, site: Site, storey: Floor) -> Image.Image:
 
 
 def floor_and_ground(site: Site, floor: int) -> tuple[Floor, Array]:
-    """With its (N, 3) walkable points."""
+    """Return the floor with that id, and its (N, 3) walkable points."""
     storey = choose("floor", str(floor), {str(one.id): one for one in site.floors})
     return storey, site.walkable.points[site.walkable.floor == floor]
 
@@ -90,7 +85,7 @@ def _blank(ground: Array) -> Plan:
 
 
 def draw_from_above(site: Site, storey: Floor, ground: Array) -> Plan:
-    """The scan alone, at `SUPERSAMPLING` times a plan's size."""
+    """Draw the scan alone, cut below the ceiling, at `SUPERSAMPLING` times a plan's size."""
     plan, mesh = _blank(ground), site.mesh
     heights = mesh.vertices[:, 2][mesh.faces.T]
     lowest, highest = heights.min(axis=0), heights.max(axis=0)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scanpose.geometry import Array
-from scanpose.sites.upright import Stance
+from scanpose.sites.upright import UpHypothesis
 
 _Mixture = tuple[tuple[float, float, float], ...]
 """Each term's share, its median in metres, and the deviation of its logarithm."""
@@ -23,25 +23,29 @@ _SEATS_AND_TABLES = ((0.2, 0.45, 0.15), (0.3, 0.74, 0.05), (0.1, 0.9, 0.06), (0.
 _HOMES = _Kind(0.55, ((0.85, 2.62, 0.11), (0.15, 2.3, 0.3)), ((1, 6, 0.55),), _SEATS_AND_TABLES)
 _PUBLIC_ROOMS = _Kind(0.3, ((1, 4, 0.3),), ((1, 14, 0.6),), _SEATS_AND_TABLES)
 _HALLS = _Kind(0.15, ((0.9, 8.5, 0.35), (0.1, 15, 0.6)), ((1, 27, 0.65),), ((1, 1.8, 0.7),))
-_DOORS, _SCANNED_EDGES, _TEXELS = ((1, 2.08, 0.08),), ((0.5, 0.018, 0.6), (0.5, 0.2, 0.7)), ((1, 0.005, 0.8),)
+_DOORS = ((1, 2.08, 0.08),)
+_SCANNED_EDGES = ((0.5, 0.018, 0.6), (0.5, 0.2, 0.7))
+_TEXELS = ((1, 0.005, 0.8),)
 
 
-def room_height(stance: Stance) -> float:
-    """To the ceiling, or else to the top of the walls. NaN if there are neither."""
-    covered = stance.headrooms[np.isfinite(stance.headrooms)]
-    if len(covered) > len(stance.headrooms) / 2:
+def room_height(upright: UpHypothesis) -> float:
+    """Return the height of the ceiling, or else of the walls, in the file's unit. NaN without either."""
+    covered = upright.headrooms[np.isfinite(upright.headrooms)]
+    if len(covered) > len(upright.headrooms) / 2:
         return float(np.quantile(covered, 0.6))
-    rises = stance.upright_heights[stance.upright_heights > 0]
+    rises = upright.upright_heights[upright.upright_heights > 0]
     return float(np.quantile(rises, 0.95)) / 0.95 if len(rises) else np.nan
 
 
-def weigh_units(stance: Stance, edge: float, texel: float | None, priors: Mapping[float, float]) -> Array:
+def weigh_units(
+    upright: UpHypothesis, edge: float, texel: float | None, priors: Mapping[float, float]
+) -> Array:
     """The probability of each of `priors`' lengths in metres. `edge` and `texel` are typical sizes."""
     metres, odds = np.array(list(priors.items())).T
-    height, width = room_height(stance), np.sqrt(stance.floor_area)
+    height, width = room_height(upright), np.sqrt(upright.floor_area)
     if not (height > 0 and width > 0):
         return np.asarray(odds / odds.sum())
-    furniture = _commonest(stance.level_heights, 0.08 * height, 0.55 * height, least=0.01)
+    furniture = _commonest(upright.level_heights, 0.08 * height, 0.55 * height, least=0.01)
     odds = odds * sum(
         kind.share
         * _density(height * metres, kind.height)
@@ -50,7 +54,7 @@ def weigh_units(stance: Stance, edge: float, texel: float | None, priors: Mappin
         for kind in (_HOMES, _PUBLIC_ROOMS, _HALLS)
     )
     # What hangs low over the floor is as often a beam as a lintel.
-    if lintel := _commonest(stance.headrooms, 0.55 * height, 0.9 * height, least=0.002):
+    if lintel := _commonest(upright.headrooms, 0.55 * height, 0.9 * height, least=0.002):
         odds *= 1 + _density(lintel * metres, _DOORS)
     # A model's triangles and textures can be of any size, but a scanner's cannot.
     if edge < height / 10:
@@ -68,9 +72,8 @@ def _commonest(lengths: Array, low: float, high: float, least: float) -> float |
 
 
 def _density(metres: Array, mixture: _Mixture) -> Array:
-    """Over the logarithm. The floor keeps one odd measure from deciding alone."""
+    """Evaluate a mixture of log-normals. Its heavy tails keep one odd measure from deciding alone."""
     shares, medians, deviations = np.array(mixture).T
     misses = np.log(metres[:, None] / medians) / deviations
-    return np.asarray(
-        (shares / deviations * 0.4 * (np.exp(-(misses**2) / 2) + 0.01 / (1 + misses**2))).sum(axis=1)
-    )
+    terms = shares / deviations * 0.4 * (np.exp(-(misses**2) / 2) + 0.01 / (1 + misses**2))
+    return np.asarray(terms.sum(axis=1))

@@ -23,34 +23,34 @@ class ScanFrame:
 
     @classmethod
     def of(cls, site_from_scan: Pose, scale: float) -> ScanFrame:
-        """From the rigid transform that follows the scaling to metres."""
+        """Build one from the rigid transform that follows the scaling to metres."""
         x, y, z = (tuple(row) for row in site_from_scan.rotation.tolist())
         return cls((x, y, z), scale, tuple(site_from_scan.position.tolist()))
 
     @property
     def rigid(self) -> Pose:
-        """What follows the scaling to metres."""
+        """The rigid transform that follows the scaling to metres."""
         return Pose(np.array(self.rotation, float), np.array(self.offset, float))
 
     def apply(self, points: ArrayLike) -> Array:
-        """(..., 3) points of the file, in the site frame."""
+        """Transform (..., 3) points from the file's coordinates to the site frame."""
         return self.rigid.apply(np.multiply(points, self.scale))
 
     def place(self, mesh: Mesh) -> Mesh:
-        """The file's mesh, in the site frame."""
+        """Transform the file's mesh to the site frame."""
         return mesh if self == AS_IT_IS else replace(mesh, vertices=self.apply(mesh.vertices))
 
     def to_site(self, scan_from_camera: Pose) -> Pose:
-        """A pose whose position is in the file's units, in the site frame."""
+        """Transform a pose from the file's axes and units to the site frame."""
         return self.rigid @ Pose(scan_from_camera.rotation, scan_from_camera.position * self.scale)
 
     def to_scan(self, site_from_camera: Pose) -> Pose:
-        """A pose in the file's own axes and units."""
+        """Transform a pose from the site frame to the file's axes and units."""
         in_metres = self.rigid.inverse() @ site_from_camera
         return Pose(in_metres.rotation, in_metres.position / self.scale)
 
     def moved(self, change: Pose) -> ScanFrame:
-        """This transform, and then a rigid one."""
+        """Return this transform followed by a rigid `change`."""
         return ScanFrame.of(change @ self.rigid, self.scale)
 
 

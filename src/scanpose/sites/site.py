@@ -7,23 +7,23 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import scipy  # Its submodules load on first use, which keeps opening a site quick.
 import shapely
 from numpy.typing import ArrayLike
-from scipy.spatial import KDTree
 
 from scanpose.formats.folders import PathLike
 from scanpose.geometry import Array, Camera, Mesh, Pose
 from scanpose.geometry.camera import ONE_RAY
 from scanpose.rendering import MeshRenderer, Renderer
 from scanpose.sites import mesh_files, storage
+from scanpose.sites.floors import Floor, Walkable
 from scanpose.sites.label_files import read_labels
 from scanpose.sites.labels import Exhibit, Labels, Room
-from scanpose.sites.walkable import Floor, Walkable
 
 
 @dataclass(frozen=True)
 class Place:
-    """Where a camera is and what it looks at. `None` where there is no such thing."""
+    """The ids of a camera's floor, its room and the exhibit that it looks at, or None for each it lacks."""
 
     floor: int | None
     room: str | None
@@ -33,9 +33,24 @@ class Place:
 
 
 class Site:
-    """An open site folder. The mesh, the walkable area and the renderer load on first use."""
+    """An open site folder. The mesh, the walkable area and the renderer load on first use.
 
-    def __init__(self, path: Path, manifest: storage.Manifest, labels: Labels) -> None:
+    Attributes:
+        path: The folder.
+        floors: The storeys, from the lowest.
+        labels: All labels, as they were when the site was opened.
+        exhibits: The labelled exhibits. A mask's value `n` stands for `exhibits[n - 1]`.
+        triangles: How many the mesh has.
+        scan_digest: A hash of the mesh, which changes with a rescan.
+        frame: The transform from the scan file's coordinates to the site's.
+
+    Example:
+        >>> site = Site.open("gallery")
+        >>> site.describe(Pose.from_angles((4, 2, 1.7), yaw=90)).room
+        '5'
+    """
+
+    def __init__(self, path: Path, manifest: storage.SiteManifest, labels: Labels) -> None:
         self.path = path
         self._manifest = manifest
         self.labels = labels
@@ -54,6 +69,7 @@ class Site:
 
     @classmethod
     def open(cls, path: PathLike) -> Site:
+        """Open the site folder at `path`. Raises `ScanposeError` if it is none, or its labels are wrong."""
         folder = Path(path)
         manifest = storage.read_manifest(folder)
         labels = read_labels(folder / storage.LABELS)
@@ -62,14 +78,17 @@ class Site:
 
     @cached_property
     def mesh(self) -> Mesh:
+        """The scan's triangles and textures, in metres with +Z up."""
         return mesh_files.read_mesh(self.path / storage.MODEL)
 
     @cached_property
     def walkable(self) -> Walkable:
+        """The cells on which a person can stand, on all floors."""
         return storage.read_walkable(self.path / storage.MODEL)
 
     @cached_property
     def renderer(self) -> Renderer:
+        """Draws colour, depth and the masks of `exhibits` from any pose."""
         order = mesh_files.read_order(self.path / storage.MODEL, self.mesh)
         return MeshRenderer(self.mesh, [exhibit.cuboid for exhibit in self.exhibits], order)
 
@@ -77,27 +96,34 @@ class Site:
     def rooms(self) -> list[Room]:
         """The labelled rooms. A floor with none is one room."""
         labelled = {room.floor for room in self.labels.rooms}
-        return self.labels.rooms + [self._whole(floor) for floor in self.floors if floor.id not in labelled]
+        return self.labels.rooms + [
+            self._floor_as_room(floor) for floor in self.floors if floor.id not in labelled
+        ]
 
     def with_labels(self, labels: Labels) -> Site:
-        """The site with labels that need not be saved. The two share what is costly to load."""
+        """Return this site with other, unsaved `labels`. The two share what is costly to load."""
         other = Site(self.path, self._manifest, labels)
         other.mesh, other.walkable = self.mesh, self.walkable
         other.renderer = self.renderer.with_exhibits([exhibit.cuboid for exhibit in labels.exhibits])
         return other
 
     def plan_path(self, floor: int) -> Path:
-        """The picture of a floor that `init` drew."""
-        return storage.plan_path(self.path, floor)
+        """Return the path of the picture that `init` drew of the floor with that id."""
+        return self.path / storage.PLANS / f"floor-{floor}.png"
 
     def describe(self, site_from_camera: Pose, camera: Camera | None = None) -> Place:
-        """Give `camera` if the centre of its image is off its optical axis."""
+        """Say which floor and room a camera is in, and which exhibit is at the centre of its image.
+
+        Args:
+            site_from_camera: Where the camera is, in metres.
+            camera: Needed only if the centre of the image is off the optical axis.
+        """
         floor = self.floor_at(site_from_camera.position)
         room = self.room_at(site_from_camera.position[:2], floor)
         return Place(floor, room.id if room else None, *self._exhibit_in_view(site_from_camera, camera))
 
     def floor_at(self, position: ArrayLike) -> int:
-        """The floor of the ground under a point. A staircase changes floor halfway up."""
+        """Return the id of the floor under a (3,) `position` in metres. Stairs change floor halfway up."""
         if len(self.floors) == 1:
             return self.floors[0].id
         x, y, z = np.asarray(position, float)
@@ -110,19 +136,18 @@ class Site:
         return min(misfits, key=misfits.__getitem__)
 
     def room_at(self, xy: ArrayLike, floor: int) -> Room | None:
-        """The smallest room whose outline holds a point."""
+        """Return the smallest room of `floor` that holds the (2,) point `xy` in metres, or None."""
         rooms, tree = self._outlines[floor]
         found = tree.query(shapely.points(xy), predicate="intersects")
         return rooms[found.min()] if len(found) else None
 
     def rooms_near(self, xy: ArrayLike, floor: int, margin: float) -> list[Room]:
-        """The room nearest to a point and those at most `margin` farther, the nearer and smaller first."""
-        (rooms, tree), point = self._outlines[floor], shapely.points(xy)
+        """Return the room nearest to `xy` and those up to `margin` metres farther, nearest first."""
+        rooms, tree = self._outlines[floor]
+        point = shapely.points(xy)
         reach = tree.query_nearest(point, return_distance=True)[1][0] + margin
         found = np.sort(tree.query(point, "dwithin", reach))
-        return [
-            rooms[n] for n in found[np.argsort(shapely.distance(tree.geometries[found], point), stable=True)]
-        ]
+        return sorted((rooms[n] for n in found), key=lambda room: room.shape.distance(point))
 
     def _exhibit_in_view(self, pose: Pose, camera: Camera | None) -> tuple[str | None, float | None]:
         if not self.exhibits:
@@ -134,7 +159,7 @@ class Site:
         distance = np.linalg.norm(ray.unproject(np.zeros(2), seen.depth[0, 0]))
         return self.exhibits[seen.mask[0, 0] - 1].id, float(distance)
 
-    def _whole(self, floor: Floor) -> Room:
+    def _floor_as_room(self, floor: Floor) -> Room:
         rim = self.walkable.points[self.walkable.floor == floor.id, :2]
         # Cells are sorted by x and then y, so the ends of each row hold the whole hull.
         ends = np.flatnonzero(np.diff(rim[:, 0], prepend=np.inf, append=np.inf))
@@ -146,21 +171,20 @@ class Site:
         return Room(id=name, name=f"Floor {floor.id}", floor=floor.id, polygon=corners.tolist())
 
     @cached_property
-    def _ground(self) -> dict[int, tuple[KDTree, Array]]:
-        on_floors = {floor.id: self.walkable.points[self.walkable.floor == floor.id] for floor in self.floors}
-        return {
-            floor: (KDTree(points[:, :2], balanced_tree=False), points[:, 2])
-            for floor, points in on_floors.items()
-        }
+    def _ground(self) -> dict[int, tuple[scipy.spatial.KDTree, Array]]:
+        ground = {}
+        for floor in self.floors:
+            points = self.walkable.points[self.walkable.floor == floor.id]
+            ground[floor.id] = scipy.spatial.KDTree(points[:, :2], balanced_tree=False), points[:, 2]
+        return ground
 
     @cached_property
     def _outlines(self) -> dict[int, tuple[list[Room], shapely.STRtree]]:
-        by_size = sorted(self.rooms, key=lambda room: room.shape.area)
-        on_floors = {floor.id: [room for room in by_size if room.floor == floor.id] for floor in self.floors}
-        return {
-            floor: (rooms, shapely.STRtree([room.shape for room in rooms]))
-            for floor, rooms in on_floors.items()
-        }
+        outlines, by_size = {}, sorted(self.rooms, key=lambda room: room.shape.area)
+        for floor in self.floors:
+            rooms = [room for room in by_size if room.floor == floor.id]
+            outlines[floor.id] = rooms, shapely.STRtree([room.shape for room in rooms])
+        return outlines
 
 
 def open_site(site: Site | PathLike) -> Site:

@@ -4,8 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+import scipy  # Its submodules load on first use, which keeps opening a site quick.
 
 from scanpose.geometry import Array
 from scanpose.runtime.kernels import kernel
@@ -19,7 +18,7 @@ DEBRIS_GAP = 0.06
 
 
 class Spans(NamedTuple):
-    """Sorted by column, then upwards."""
+    """The (N,) column keys, bottoms and tops of solid stretches, sorted by column and then upwards."""
 
     keys: Array
     bottoms: Array
@@ -41,12 +40,11 @@ def column_indices(keys: Array) -> Array:
 
 
 def find_spans(vertices: Array, faces: Array, cell: float) -> Spans:
-    """Every column that a triangle touches is solid there, so no wall is thin enough to be missed."""
+    """Voxelise a mesh into spans. A triangle fills every column that it touches, so no wall is missed."""
     # The odd offset keeps the round coordinates of modelled walls off the borders between cells.
     in_cells = vertices / (cell, cell, 1) + (0.5 + 1e-4, 0.5 + 1e-4, 0)
-    pieces = _cut_into_columns(in_cells, faces, 0)
-    pieces = _cut_into_columns(in_cells, faces, pieces[3])
-    keys, bottoms, tops, _ = pieces
+    count = _cut_into_columns(in_cells, faces, 0)[3]
+    keys, bottoms, tops, _ = _cut_into_columns(in_cells, faces, count)
     return Spans(*_merge(keys, bottoms, tops, np.argsort(keys)))
 
 
@@ -65,8 +63,8 @@ def find_debris(spans: Spans, cell: float) -> Array:
 
 def label_components(count: int, first: Array, second: Array) -> Array:
     """Number the connected parts of a graph that is given by its edges."""
-    edges = coo_array((np.ones(len(first), np.int8), (first, second)), shape=(count, count))
-    return np.asarray(connected_components(edges, directed=False)[1])
+    edges = scipy.sparse.coo_array((np.ones(len(first), np.int8), (first, second)), shape=(count, count))
+    return np.asarray(scipy.sparse.csgraph.connected_components(edges, directed=False)[1])
 
 
 @kernel
@@ -90,6 +88,7 @@ def is_solid(spans: Spans, key: int, low: float, high: float) -> bool:
 
 @kernel
 def are_solid(spans: Spans, keys: Array, lows: Array, highs: Array) -> Array:
+    """Apply `is_solid` to (N,) columns, each with its own two heights."""
     solid = np.zeros(len(keys), np.bool_)
     for index in range(len(keys)):
         solid[index] = is_solid(spans, keys[index], float(lows[index]), float(highs[index]))

@@ -2,6 +2,9 @@
 
 import json
 import shutil
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +13,9 @@ from pydantic import BaseModel
 from scanpose.formats.files import mistaken_for
 from scanpose.formats.folders import workspace
 from scanpose.runtime.errors import ScanposeError
-from scanpose.sites.damage import reading
+from scanpose.sites.floors import Floor, Walkable
 from scanpose.sites.scan_frame import ScanFrame
-from scanpose.sites.surface import Surface
-from scanpose.sites.walkable import Floor, Walkable
+from scanpose.sites.surface import NavGrid
 
 VERSION = 1
 MANIFEST, LABELS, MODEL, PLANS = "site.json", "labels.json", "model", "plans"
@@ -21,8 +23,8 @@ INCOMING = ".incoming"
 """A new scan, written whole. Whoever opens the site moves it in, so a stop on the way loses nothing."""
 
 
-class Manifest(BaseModel):
-    """`site.json`"""
+class SiteManifest(BaseModel):
+    """The contents of `site.json`."""
 
     format: str = "scanpose-site"
     version: int = VERSION
@@ -32,7 +34,21 @@ class Manifest(BaseModel):
     frame: ScanFrame = ScanFrame()
 
 
-def read_manifest(site: Path) -> Manifest:
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn a failure to read one of a site's own files into advice."""
+    try:
+        yield
+    except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
+        culprit = getattr(error, "filename", None) or path
+        raise ScanposeError(
+            f"{culprit} is missing or damaged. Restore it, or run 'scanpose init' into a new folder and "
+            "copy labels.json there."
+        ) from error
+
+
+def read_manifest(site: Path) -> SiteManifest:
+    """Read a site's `site.json`, after moving in a new scan if one is waiting."""
     if (site / INCOMING).is_dir():
         with workspace(site / MANIFEST):
             _move_in(site / INCOMING, site)
@@ -45,7 +61,7 @@ def read_manifest(site: Path) -> Manifest:
         stored = json.loads(path.read_bytes())
         if stored["version"] > VERSION:
             raise ScanposeError(f"{path} has the newer format version {stored['version']}. Upgrade scanpose.")
-        return Manifest.model_validate(stored)
+        return SiteManifest.model_validate(stored)
 
 
 def _move_in(new: Path, site: Path) -> None:
@@ -65,10 +81,6 @@ def _move_in(new: Path, site: Path) -> None:
     shutil.rmtree(new, ignore_errors=True)
 
 
-def plan_path(site: Path, floor: int) -> Path:
-    return site / PLANS / f"floor-{floor}.png"
-
-
 def write_walkable(folder: Path, walkable: Walkable) -> None:
     np.savez_compressed(
         folder / "walkable.npz",
@@ -83,7 +95,6 @@ def write_walkable(folder: Path, walkable: Walkable) -> None:
 
 def read_walkable(folder: Path) -> Walkable:
     with reading(folder / "walkable.npz"), np.load(folder / "walkable.npz") as stored:
-        surface = Surface(np.cumsum(stored["key_steps"]), stored["heights"])
-        return Walkable(
-            float(stored["cell"]), surface, stored["clearance"], stored["floor"], stored["lintels"]
-        )
+        surface = NavGrid(np.cumsum(stored["key_steps"]), stored["heights"])
+        cell = float(stored["cell"])
+        return Walkable(cell, surface, stored["clearance"], stored["floor"], stored["lintels"])

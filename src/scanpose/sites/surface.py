@@ -1,4 +1,7 @@
-"""Every place with room to stand, tables and roofs included, and which of them are a step apart."""
+"""A navigation grid: every place with room to stand, tables and roofs included.
+
+Cells that are a step apart are linked.
+"""
 
 from typing import NamedTuple
 
@@ -20,22 +23,22 @@ WIDEST_HOLE_IN_STAIRS = 0.6
 SIDES = (EAST, NORTH, -EAST, -NORTH)
 
 
-class Surface(NamedTuple):
-    """Cells, sorted by column."""
+class NavGrid(NamedTuple):
+    """The (N,) column keys and heights of cells with room to stand, sorted by column."""
 
     keys: Array
     heights: Array
 
-    def select(self, chosen: Array) -> "Surface":
-        return Surface(self.keys[chosen], self.heights[chosen])
+    def select(self, chosen: Array) -> "NavGrid":
+        return NavGrid(self.keys[chosen], self.heights[chosen])
 
 
-def find_surface(spans: Spans, cell: float) -> Surface:
+def find_nav_grid(spans: Spans, cell: float) -> NavGrid:
     """The tops of spans that have headroom, with holes filled and steep flanks left out."""
     free = np.append((np.diff(spans.keys) != 0) | (spans.bottoms[1:] - spans.tops[:-1] >= HEADROOM), True)
-    surface = Surface(spans.keys[free], spans.tops[free])
+    surface = NavGrid(spans.keys[free], spans.tops[free])
     patches = _hole_patches(spans, surface, cell)
-    surface = Surface(np.append(surface.keys, patches.keys), np.append(surface.heights, patches.heights))
+    surface = NavGrid(np.append(surface.keys, patches.keys), np.append(surface.heights, patches.heights))
     surface = surface.select(np.argsort(surface.keys, kind="stable"))
     return surface.select(~_ledges(surface.heights, link(surface), round(LEDGE_RUN / cell)))
 
@@ -50,7 +53,7 @@ def connected_parts(links: Array, among: Array) -> Array:
 
 
 @kernel
-def cell_near(surface: Surface, key: int, height: float) -> int:
+def cell_near(surface: NavGrid, key: int, height: float) -> int:
     """The cell of a column that is within a step of a height, or -1."""
     start, end = column(surface.keys, key)
     best, least = -1, STEP
@@ -61,7 +64,7 @@ def cell_near(surface: Surface, key: int, height: float) -> int:
 
 
 @kernel
-def link(surface: Surface) -> Array:
+def link(surface: NavGrid) -> Array:
     """(N, 4) each cell's neighbours to the east, north, west and south, or -1."""
     links = np.full((len(surface.keys), 4), -1, np.int32)
     for index in range(len(links)):
@@ -100,7 +103,7 @@ def spread(links: Array, seeds: Array) -> tuple[Array, Array]:
     return np.sqrt(squared), nearest
 
 
-def _hole_patches(spans: Spans, surface: Surface, cell: float) -> Surface:
+def _hole_patches(spans: Spans, surface: NavGrid, cell: float) -> NavGrid:
     """Cells that bridge gaps with floor on both sides.
 
     A gap with something below it may be a stairwell, or the air between a landing and a cupboard, so it
@@ -116,11 +119,11 @@ def _hole_patches(spans: Spans, surface: Surface, cell: float) -> Surface:
     keys, heights, votes = keys[order], heights[order], votes[order]
     starts = np.flatnonzero((np.diff(keys, prepend=-1) != 0) | (np.diff(heights, prepend=0) > STEP))
     means = np.add.reduceat(heights, starts) / np.diff(starts, append=len(keys))
-    return Surface(keys[starts], means.astype(np.float32)).select(np.add.reduceat(votes, starts) >= 4)
+    return NavGrid(keys[starts], means.astype(np.float32)).select(np.add.reduceat(votes, starts) >= 4)
 
 
 @kernel
-def _bridges(spans: Spans, surface: Surface, rim: Array, cell: float) -> tuple[Array, Array, Array]:
+def _bridges(spans: Spans, surface: NavGrid, rim: Array, cell: float) -> tuple[Array, Array, Array]:
     keys, heights, votes = [], [], []
     for index in rim:
         key, height = surface.keys[index], surface.heights[index]
@@ -144,7 +147,7 @@ def _bridges(spans: Spans, surface: Surface, rim: Array, cell: float) -> tuple[A
 
 
 @kernel
-def _missing_treads(spans: Spans, surface: Surface, rim: Array, cell: float) -> tuple[Array, Array, Array]:
+def _missing_treads(spans: Spans, surface: NavGrid, rim: Array, cell: float) -> tuple[Array, Array, Array]:
     """Ramps from a tread across a hole, to where the stairs go on."""
     keys, heights = [], []
     for index in rim:

@@ -22,8 +22,8 @@ _X, _Y, _Z = 1 << 2 * _BITS, 1 << _BITS, 1
 
 
 @dataclass(frozen=True, eq=False)
-class Stance:
-    """A scan as it looks with one direction up. Lengths are in the file's unit."""
+class UpHypothesis:
+    """The measures of a scan with one direction up. Lengths are in the file's unit."""
 
     rotation: Array
     """(3, 3) from the file's axes, with any tilt taken out"""
@@ -44,7 +44,7 @@ class Stance:
     """of points on level and on upright surfaces, from that floor"""
 
 
-def survey(mesh: Mesh) -> tuple[Samples, Array]:
+def sample_building(mesh: Mesh) -> tuple[Samples, Array]:
     """Points on the building, counted from its middle, and that middle. A vast backdrop gets no points."""
     areas, longest = face_areas(mesh.vertices, mesh.faces), edge_ranges(mesh.vertices, mesh.faces)[1]
     corners = mesh.vertices[mesh.faces[:: 1 + len(areas) // 100_000]].reshape(-1, 3)
@@ -55,8 +55,8 @@ def survey(mesh: Mesh) -> tuple[Samples, Array]:
     return samples._replace(points=samples.points - middle), middle
 
 
-def try_stance(samples: Samples, rotation: Array) -> Stance:
-    """`rotation` turns the direction that is tried to +Z."""
+def measure_up(samples: Samples, rotation: Array) -> UpHypothesis:
+    """Measure a scan as it stands when the (3, 3) `rotation` turns one of its directions to +Z."""
     up = _true_up(samples.normals[::5], rotation[2])
     levelling = Rotation.align_vectors([(0, 0, 1)], [rotation @ up])[0]
     rotation = levelling.as_matrix() @ rotation
@@ -76,7 +76,7 @@ def try_stance(samples: Samples, rotation: Array) -> Stance:
     floor, floor_area = free[largest], float(areas[largest].sum())
     elevation = np.median(heights[floor]) if len(floor) else 0
     rises = points[:, 2] - elevation
-    return Stance(
+    return UpHypothesis(
         rotation,
         float(np.degrees(levelling.magnitude())),
         floor_area,
@@ -94,10 +94,8 @@ def _true_up(normals: Array, rough: Array) -> Array:
     up = rough.astype(float)
     for degrees in (20, 15, 10, 7, 5, 4, 3, 3):
         along = np.abs(normals @ up)
-        floors, walls = (
-            normals[along > np.cos(np.radians(degrees))],
-            normals[along < np.sin(np.radians(degrees))],
-        )
+        floors = normals[along > np.cos(np.radians(degrees))]
+        walls = normals[along < np.sin(np.radians(degrees))]
         if not len(floors):
             break
         up = np.linalg.eigh(walls.T @ walls / 2 - floors.T @ floors)[1][:, 0]

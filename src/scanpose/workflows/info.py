@@ -9,7 +9,7 @@ from scanpose.sites.health import Health, check_health
 
 @dataclass(frozen=True)
 class SiteInfo:
-    """A site in five numbers."""
+    """How many triangles, floors, rooms and exhibits a site has, and its walkable square metres."""
 
     triangles: int
     floors: int
@@ -18,16 +18,17 @@ class SiteInfo:
     walkable_m2: float
 
     def summary(self) -> dict[str, float]:
+        """Return the fields by name, as `scanpose info --json` prints them."""
         return asdict(self)
 
 
 def info(site: Site | PathLike) -> SiteInfo:
-    """Count what a site holds, without loading its mesh."""
+    """Count what `site`, an open site or its folder, holds. The mesh is not loaded."""
     site = open_site(site)
     area = round(sum(floor.walkable_m2 for floor in site.floors), 2)
     return SiteInfo(site.triangles, len(site.floors), len(site.rooms), len(site.exhibits), area)
 
 
 def health(site: Site | PathLike) -> Health:
-    """Measure a site's areas, unreachable parts, holes and texture resolution, and say what to rescan."""
+    """Measure the areas, unreachable parts, holes and textures of `site`, and say what to rescan."""
     return check_health(open_site(site))

@@ -11,18 +11,24 @@ from scanpose.labelling.registration import align_scan
 from scanpose.labelling.rooms import propose_rooms
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
-from scanpose.sites import Labels, ScanFrame, Site, create_site
-from scanpose.sites.create import check_destination
+from scanpose.sites import Labels, ScanFrame, Site
+from scanpose.sites.create import check_destination, create_site
 from scanpose.sites.up_and_units import find_frame
 
 _FULL_COVERAGE = 0.75
 
 
 def init(scan: PathLike, site: PathLike, *, up: str | None = None, units: str | None = None) -> Site:
-    """Import a scan from a file, a folder or a zip. Find its floors, walkable area and rooms, and draw them.
+    """Import a scan. Find its floors, walkable area and rooms, and draw them.
 
-    `up` and `units` are worked out unless given. An existing site keeps its frame and its labels, and the
-    new scan is aligned to them.
+    Args:
+        scan: A mesh or a point cloud, as a file, a folder or a zip.
+        site: The folder to write. An existing site keeps its frame and labels, and the scan is aligned to it.
+        up: The file's axis that points up, such as "y" or "-z". It is worked out unless given.
+        units: The file's unit: "m", "cm", "mm", "ft" or "in". It is worked out unless given.
+
+    Returns:
+        The open site.
     """
     is_rescan = bool(check_destination(Path(site)))
     log.info("Reading %s", scan)
@@ -34,7 +40,7 @@ def init(scan: PathLike, site: PathLike, *, up: str | None = None, units: str | 
     if needs_shading(read):
         log.info("Shading the model, whose colours hold no light")
         mesh = shade(mesh)
-    groups = read.groups and read.groups._replace(points=frame.apply(read.groups.points))
+    groups = read.groups._replace(points=frame.apply(read.groups.points)) if read.groups else None
     del read
     log.info("Finding the floors and rooms among %s triangles", f"{len(mesh.faces):,}")
     created = create_site(

@@ -9,7 +9,13 @@ from scanpose.sites.label_files import read_labels, require_editable, write_labe
 def match(site: Site | PathLike, catalogue: PathLike, *, pictures: PathLike | None = None) -> Matching:
     """Find a catalogue's works on the walls, and add them to the site's labels.
 
-    `pictures` is the folder of their pictures, by default the catalogue's own.
+    Args:
+        site: An open site, or its folder.
+        catalogue: An xlsx or CSV table with a row for each work.
+        pictures: The folder of the works' pictures, by default the catalogue's own.
+
+    Returns:
+        The saved labels, and which works were added, moved, kept or not found.
     """
     site = open_site(site)
     path = site.path / storage.LABELS

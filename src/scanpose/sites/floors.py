@@ -1,0 +1,99 @@
+"""A site's floors and walkable cells. `walkable.py` finds them in a mesh."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy  # Its submodules load on first use, which keeps opening a site quick.
+
+from scanpose.geometry import Array
+from scanpose.sites.spans import column_indices, column_keys
+from scanpose.sites.surface import NavGrid, connected_parts, link
+
+
+@dataclass(frozen=True)
+class Floor:
+    """A storey, with its `elevation` in metres and its walkable area in square metres.
+
+    Ids count upwards from 0 in a first scan, and stay with their storey in a rescan.
+    """
+
+    id: int
+    elevation: float
+    walkable_m2: float
+
+
+@dataclass(frozen=True, eq=False)
+class Walkable:
+    """The square cells on which a person's centre can be."""
+
+    cell: float
+    """The width of a cell, in metres."""
+    surface: NavGrid
+    clearance: Array
+    """(N,) metres to the nearest obstacle, edge or floating scrap"""
+    floor: Array
+    """(N,) floor ids"""
+    lintels: Array
+    """(K, 3) the undersides of doorways that a person ducks through"""
+
+    @cached_property
+    def extent(self) -> tuple[Array, Array]:
+        """The (2,) least and the (2,) greatest x and y of the cells, in metres."""
+        return self.points[:, :2].min(axis=0), self.points[:, :2].max(axis=0)
+
+    @cached_property
+    def points(self) -> Array:
+        """(N, 3) centres of the cells, at floor level, in metres."""
+        return np.column_stack([column_indices(self.surface.keys) * self.cell, self.surface.heights])
+
+    @cached_property
+    def links(self) -> Array:
+        """(N, 4) each cell's neighbours to the east, north, west and south, or -1."""
+        return link(self.surface)
+
+    @cached_property
+    def part(self) -> Array:
+        """(N,) numbers that are equal for cells with a path between them."""
+        return connected_parts(self.links, np.ones(len(self.floor), bool))
+
+    @cached_property
+    def areas(self) -> Array:
+        """Each part's square metres."""
+        return np.asarray(np.bincount(self.part) * self.cell**2)
+
+    @cached_property
+    def reachable(self) -> Array:
+        """(N,) which cells belong to the largest part."""
+        return np.asarray(self.part == self.areas.argmax())
+
+    def eyes(self, feet: Array, height: float) -> Array:
+        """Return (N, 3) points `height` metres above (N, 3) `feet`, but lower near a low doorway."""
+        eyes = feet + np.array([0, 0, height])
+        if len(self.lintels):
+            nearest = self.lintels[self._lintel_tree.query(eyes)[1]]
+            away = np.maximum(np.linalg.norm((nearest - eyes)[:, :2], axis=1) - 0.3, 0)
+            ducked = np.minimum(eyes[:, 2], nearest[:, 2] - 0.1 + 0.4 * away)
+            eyes[:, 2] = np.where(nearest[:, 2] > feet[:, 2] + 1, ducked, eyes[:, 2])
+        return np.asarray(eyes)
+
+    @cached_property
+    def _lintel_tree(self) -> "scipy.spatial.KDTree":
+        return scipy.spatial.KDTree(self.lintels)
+
+    def cells_at(self, xy: Array, floor: int) -> Array:
+        """Return the (N,) index of the cell of `floor` under each of (N, 2) points in metres, or -1."""
+        keys = column_keys(xy, self.cell)
+        starts, ends = (np.searchsorted(self.surface.keys, keys + step) for step in (0, 1))
+        found = np.full(len(keys), -1)
+        for layer in range((ends - starts).max(initial=0)):
+            cells = np.minimum(starts + layer, ends - 1)
+            found = np.where((starts < ends) & (self.floor[cells] == floor), cells, found)
+        return found
+
+    def within(self, west: float, south: float, east: float, north: float) -> Array:
+        """Return the indices of the cells, on any floor, in a rectangle whose sides are in metres."""
+        corners = column_keys(np.array([[west, south], [east, north]]), self.cell)
+        start, end = np.searchsorted(self.surface.keys, corners + np.array([0, 1]))
+        y = self.points[start:end, 1]
+        return np.asarray(start + np.flatnonzero((y >= south) & (y <= north)))
