@@ -12,7 +12,8 @@ import scanpose
 from scanpose.geometry import Mesh, Pose
 from scanpose.labelling import fit_cuboid
 from scanpose.runtime.errors import ScanposeError
-from scanpose.sites import Site, create_site
+from scanpose.sites import Site
+from scanpose.sites.create import create_site
 
 
 def test_one_click_fits_most_pictures_and_sculptures(gallery):

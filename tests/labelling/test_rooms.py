@@ -8,8 +8,9 @@ import scanpose
 from scanpose.geometry import Mesh
 from scanpose.labelling import propose_rooms
 from scanpose.labelling.editing.room_edits import adopt_rooms, merge_rooms, split_room
+from scanpose.labelling.rooms import propose_floor_rooms
 from scanpose.runtime.errors import ScanposeError
-from scanpose.sites import create_site
+from scanpose.sites.create import create_site
 
 HALL = [sheet(0, 10, 0, 5, 0), sheet(0, 10, 0, 5, 2.75), *shell(0, 10, 0, 5)]
 
@@ -65,3 +66,10 @@ def test_proposing_again_keeps_names_and_other_floors():
     mine = [room("loggia", 0, 4, 0, 4), room("attic", 0, 4, 0, 4, floor=1)]
     attic, loggia = adopt_rooms(mine, [room("1", 0, 4.2, 0, 4)], 0)
     assert attic == mine[1] and loggia.name == "Loggia" and np.max(loggia.polygon) == 4.2
+
+
+def test_one_floor_is_proposed_as_it_is_among_all(home):
+    rooms = propose_rooms(home)
+    upstairs = [one for one in rooms if one.floor == 1]
+    assert upstairs and propose_floor_rooms(home, 1, first=len(rooms) - len(upstairs) + 1) == upstairs
+    assert propose_floor_rooms(home, 7, first=1) == []

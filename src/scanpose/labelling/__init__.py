@@ -2,15 +2,7 @@
 
 from scanpose.labelling.catalogue import Matching, match_catalogue
 from scanpose.labelling.cuboids import fit_cuboid
-from scanpose.labelling.pictures import Search, Sighting, find_pictures
+from scanpose.labelling.pictures import find_pictures
 from scanpose.labelling.rooms import propose_rooms
 
-__all__ = [
-    "Matching",
-    "Search",
-    "Sighting",
-    "find_pictures",
-    "fit_cuboid",
-    "match_catalogue",
-    "propose_rooms",
-]
+__all__ = ["Matching", "find_pictures", "fit_cuboid", "match_catalogue", "propose_rooms"]

@@ -14,9 +14,9 @@ from PIL import Image
 from scanpose.formats.catalogues import Entry, read_catalogue
 from scanpose.formats.folders import PathLike, require_writable, staged
 from scanpose.formats.photos import read_still
-from scanpose.geometry import Cuboid
-from scanpose.labelling.contact_sheet import draw_contact_sheet
-from scanpose.labelling.pictures import Progress, Sighting, find_pictures
+from scanpose.geometry import Array, Cuboid
+from scanpose.labelling.contact_sheet import Shown, draw_contact_sheet
+from scanpose.labelling.pictures import FoundWork, Progress, find_pictures
 from scanpose.runtime.threads import map_ordered
 from scanpose.sites import Exhibit, Labels, Site
 
@@ -49,6 +49,7 @@ class Matching:
     """a JPEG of each found work's catalogue picture beside the wall"""
 
     def summary(self) -> str:
+        """Return one sentence that counts the works."""
         found = len(self.added) + len(self.moved) + len(self.kept)
         return (
             f"Found {found:,} of {found + len(self.missing):,} works: {len(self.added):,} new, "
@@ -56,13 +57,10 @@ class Matching:
         )
 
     def report(self) -> str:
-        """The summary, and what the user should look at."""
+        """Return the summary, followed by lists of what the user should look at."""
         lines = [self.summary()]
-        for heading, items in (
-            ("Moved", self.moved),
-            ("Not found", self.missing),
-            ("To check", self.problems),
-        ):
+        sections = {"Moved": self.moved, "Not found": self.missing, "To check": self.problems}
+        for heading, items in sections.items():
             if items:
                 lines += [f"{heading}:", *(f"  {item}" for item in items[:_MOST_LISTED])]
             if len(items) > _MOST_LISTED:
@@ -97,32 +95,32 @@ def match_catalogue(
     result = Matching(labels, problems=list(search.unreadable.values()))
 
     exhibits = {exhibit.id: exhibit for exhibit in labels.exhibits}
-    places = _Places(labels.exhibits)
+    centres = np.reshape([exhibit.center for exhibit in labels.exhibits], (-1, 3))
     # What another catalogue labelled is another work, even on the same hook.
     owners = {one.id: -1 for one in labels.exhibits if _supplied(one)}
     owners |= {one.id: number for number, one in known.items()}
     reserved = {entry.id for entry in entries}
-    shown: list[tuple[Exhibit, Path, Sighting]] = []
+    shown: list[Shown] = []
     for number, entry in enumerate(entries):
         # The original is larger than its picture on a caption or a poster.
         seen = sorted(sightings[number], key=lambda one: -_face_area(one.cuboid))
         labelled = [
             (one, exhibit)
             for one in seen
-            for exhibit in places.at(one.cuboid)
+            for exhibit in _exhibits_at(labels.exhibits, centres, one.cuboid)
             if owners.get(exhibit.id, number) == number
         ]
         exhibit = known.get(number)
         if labelled:
             sighting, there = next((pair for pair in labelled if pair[1] is exhibit), labelled[0])
-            exhibit, owners[there.id] = there, number
+            exhibit = there
+            owners[exhibit.id] = number
             result.kept.append(exhibit.id)
         elif not seen or (exhibit and not _could_be(exhibit.cuboid, seen[0].cuboid)):
             result.missing.append(entry.title)
             if exhibit:
-                result.problems.append(
-                    f"'{exhibit.title}' was not seen where exhibit {exhibit.id} is. It stays."
-                )
+                problem = f"'{exhibit.title}' was not seen where exhibit {exhibit.id} is. It stays."
+                result.problems.append(problem)
             continue
         elif exhibit:
             sighting = seen[0]
@@ -130,13 +128,13 @@ def match_catalogue(
             result.moved.append(exhibit.id)
         else:
             sighting = seen[0]
-            free = entry.id and entry.id not in exhibits
+            free = entry.id != "" and entry.id not in exhibits
             new_id = entry.id if free else _unused_id(site, sighting, reserved | exhibits.keys())
             exhibit = Exhibit(id=new_id, **vars(sighting.cuboid))
             result.added.append(new_id)
         result.problems += [
             f"'{entry.title}' hangs where exhibit {other.id}, '{other.title}', is. Delete it if it is gone."
-            for other in places.at(sighting.cuboid)
+            for other in _exhibits_at(labels.exhibits, centres, sighting.cuboid)
             if owners.get(other.id) == -1
         ]
         if len(seen) > 1:
@@ -146,12 +144,12 @@ def match_catalogue(
         shown.append((exhibit, entry.picture, sighting))
 
     result.labels = labels.model_copy(update={"exhibits": list(exhibits.values())})
-    result.sheet = _write_pictures(site, shown, [copies[sighting.entry] for *_, sighting in shown])
+    result.sheet = _write_pictures(site, shown, copies)
     return result
 
 
 def _copy_name(entry: Entry) -> str:
-    """Named by its contents too, so that another catalogue's 001.jpg neither replaces nor passes for it."""
+    """Name a picture's copy by its contents too, so that another catalogue's 001.jpg cannot pass for it."""
     assert entry.picture is not None
     stem = re.sub(r"[^a-z0-9]+", "-", entry.picture.stem.lower())[:60].strip("-")
     return f"{FOLDER}/{stem or 'work'}-{zlib.crc32(entry.picture.read_bytes()):08x}.jpg"
@@ -185,23 +183,12 @@ def _recognise(
     return {number: exhibits[position] for number, position in pairs.items()}
 
 
-class _Places:
-    def __init__(self, exhibits: Sequence[Exhibit]) -> None:
-        self._exhibits = exhibits
-        self._centres = np.reshape([exhibit.center for exhibit in exhibits], (-1, 3))
-
-    def at(self, found: Cuboid) -> list[Exhibit]:
-        """The exhibits that label this picture, however roughly, and not the one behind its wall."""
-        local = np.abs(found.site_from_cuboid.inverse().apply(self._centres))
-        near = np.flatnonzero(
-            (local < np.divide(found.size, 2) + np.array([0, _THICKEST_PICTURE, 0])).all(axis=1)
-        )
-        return [
-            exhibit
-            for position in near[np.argsort(local[near].sum(axis=1))]
-            if local[position, 1]
-            < (min((exhibit := self._exhibits[position]).size[:2]) + found.size[1]) / 2 + 0.03
-        ]
+def _exhibits_at(exhibits: Sequence[Exhibit], centres: Array, found: Cuboid) -> list[Exhibit]:
+    """Return the exhibits that label a found picture, however roughly, and not the one behind its wall."""
+    local = np.abs(found.site_from_cuboid.inverse().apply(centres))
+    reach = np.divide(found.size, 2) + np.array([0, _THICKEST_PICTURE, 0])
+    near = sorted(np.flatnonzero((local < reach).all(axis=1)).tolist(), key=lambda n: local[n].sum())
+    return [exhibits[n] for n in near if local[n, 1] < (min(exhibits[n].size[:2]) + found.size[1]) / 2 + 0.03]
 
 
 def _face_area(cuboid: Cuboid) -> float:
@@ -209,12 +196,12 @@ def _face_area(cuboid: Cuboid) -> float:
 
 
 def _could_be(labelled: Cuboid, found: Cuboid) -> bool:
-    """A sculpture or an altarpiece does not move to its photo on a caption."""
+    """Whether a label may move there. A sculpture or an altarpiece does not move to its caption's photo."""
     return min(labelled.size[:2]) <= _THICKEST_PICTURE and _face_area(found) > _face_area(labelled) / 4
 
 
-def _unused_id(site: Site, sighting: Sighting, used: set[str]) -> str:
-    """Such as 5.2, for the second exhibit of room 5."""
+def _unused_id(site: Site, sighting: FoundWork, used: set[str]) -> str:
+    """Return a free id, such as 5.2 for the second exhibit of room 5."""
     before = sighting.hanging.centre + 0.3 * sighting.hanging.wall.normal
     room = site.room_at(before[:2], site.floor_at(before))
     prefix = f"{room.id}." if room in site.labels.rooms and room else ""
@@ -227,7 +214,7 @@ def _supplied(exhibit: Exhibit) -> dict[str, object]:
 
 
 def _completed(exhibit: Exhibit, entry: Entry, copy: str) -> Exhibit:
-    """With the catalogue's present fields, except where the user has written their own."""
+    """Return the exhibit with the catalogue's fields, except where the user has written their own."""
     offered = {"name": entry.title, "picture": copy}
     if entry.id not in ("", exhibit.id):
         offered["catalogue_id"] = entry.id
@@ -240,19 +227,18 @@ def _completed(exhibit: Exhibit, entry: Entry, copy: str) -> Exhibit:
     return Exhibit.model_validate(own | taken | {"id": exhibit.id, SUPPLIED: offered | {"id": entry.id}})
 
 
-def _write_pictures(
-    site: Site, shown: Sequence[tuple[Exhibit, Path, Sighting]], copies: Sequence[str]
-) -> Path | None:
-    def copy(job: tuple[Path, Path]) -> None:
-        source, target = job
+def _write_pictures(site: Site, shown: Sequence[Shown], copies: Sequence[str]) -> Path | None:
+    def copy(work: Shown) -> None:
+        _, source, found = work
+        target = site.path / copies[found.entry]
         if not target.exists() and (pixels := read_still(source, "", COPY_SIDE).pixels) is not None:
             with staged(target) as draft:
                 Image.fromarray(pixels).save(draft, "JPEG", quality=88)
 
-    sheet = site.path / FOLDER / SHEET
-    list(map_ordered(copy, [(one[1], site.path / name) for one, name in zip(shown, copies, strict=True)]))
     if not shown:
         return None
+    list(map_ordered(copy, shown))
+    sheet = site.path / FOLDER / SHEET
     with staged(sheet) as draft:
         draw_contact_sheet(site.renderer, shown).save(draft, "JPEG", quality=88)
     return sheet

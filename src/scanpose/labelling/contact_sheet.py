@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
 from scanpose.formats.photos import read_still
-from scanpose.labelling.pictures import Sighting
+from scanpose.labelling.pictures import FoundWork
 from scanpose.labelling.walls import Wall
 from scanpose.rendering import Renderer
 from scanpose.runtime.threads import map_ordered
@@ -17,10 +17,11 @@ from scanpose.sites.plan import EXHIBIT, INK, PAPER, plan_font
 
 SIDE, GAP, CAPTION = 176, 20, 26
 _CARD = (2 * SIDE + 4, SIDE + CAPTION)
+Shown = tuple[Exhibit, Path, FoundWork]  # with the path of its catalogue picture
 
 
-def draw_contact_sheet(renderer: Renderer, shown: Sequence[tuple[Exhibit, Path, Sighting]]) -> Image.Image:
-    """`shown` holds each exhibit with its catalogue picture. The wall is outlined where its cuboid is."""
+def draw_contact_sheet(renderer: Renderer, shown: Sequence[Shown]) -> Image.Image:
+    """Draw each exhibit's catalogue picture beside its wall, with its cuboid outlined."""
     columns = min(len(shown), max(4, math.ceil(math.sqrt(len(shown) / 6))))
     across, down = _CARD[0] + GAP, _CARD[1] + GAP
     sheet = Image.new("RGB", (GAP + columns * across, GAP + math.ceil(len(shown) / columns) * down), PAPER)
@@ -35,7 +36,7 @@ def draw_contact_sheet(renderer: Renderer, shown: Sequence[tuple[Exhibit, Path, 
     return sheet
 
 
-def _card(renderer: Renderer, exhibit: Exhibit, picture: Path, sighting: Sighting) -> Image.Image:
+def _card(renderer: Renderer, exhibit: Exhibit, picture: Path, sighting: FoundWork) -> Image.Image:
     card = Image.new("RGB", _CARD, PAPER)
     if (pixels := read_still(picture, "", SIDE).pixels) is not None:
         card.paste(ImageOps.pad(Image.fromarray(pixels), (SIDE, SIDE), color=PAPER, centering=(1, 0.5)))

@@ -46,16 +46,15 @@ def fit_cuboid(site: Site, site_from_camera: Pose, camera: Camera, pixel: tuple[
 
 
 def _picture_at(site: Site, wall: Wall, point: Array) -> Cuboid | None:
-    """A click on or near the frame sees its edges badly, so places around the click are tried too."""
+    """Fit the picture at a point. Nearby points are tried too, as a click on a frame sees it badly."""
     x, y, _ = wall.site_from_wall.inverse().apply(point)
 
     def around(step: tuple[float, float]) -> Cuboid | None:
         for width, size in _WALL_VIEWS:
             view = wall.shifted(x + step[0], y + step[1]).view(site.renderer, width, 0.85 * width, size)
             if found := frame_at(view, np.array([view.camera.cx, view.camera.cy])):
-                across, _, down = np.abs(found.site_from_cuboid.inverse().apply(point)) - np.divide(
-                    found.size, 2
-                )
+                offset = np.abs(found.site_from_cuboid.inverse().apply(point))
+                across, _, down = offset - np.divide(found.size, 2)
                 sides = sorted(found.size[::2])
                 if max(across, down) < _CLICK_SLACK and sides[1] < _LONGEST_ASPECT * sides[0]:
                     return found

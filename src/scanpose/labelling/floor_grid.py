@@ -24,7 +24,7 @@ LARGEST_HOLE_M2 = 25.0
 
 @dataclass(frozen=True, eq=False)
 class FloorGrid:
-    """Arrays are indexed by x and then y, along the building's own directions."""
+    """A grid along the building's own directions. Its arrays are indexed by x and then y."""
 
     site_from_grid: Pose
     cell: float
@@ -48,12 +48,12 @@ class FloorGrid:
         picture[tuple(at[inside].T)] = values[inside]
         return picture
 
-    def grown(self, mask: Array, metres: float) -> Array:
+    def dilated(self, mask: Array, metres: float) -> Array:
         side = 2 * max(1, round(metres / self.cell)) + 1
         return np.asarray(cv2.dilate(mask.view(np.uint8), np.ones((side, side), np.uint8)) > 0)
 
     def closed(self, mask: Array, gap: float) -> Array:
-        return ~self.grown(~self.grown(mask, gap / 2), gap / 2)
+        return ~self.dilated(~self.dilated(mask, gap / 2), gap / 2)
 
     def pieces(self, mask: Array) -> Iterator[tuple[tuple[slice, ...], Array, float, float]]:
         """Each connected piece's window, its mask there, and its width and length in metres."""
@@ -66,6 +66,8 @@ class FloorGrid:
 
 @dataclass(frozen=True, eq=False)
 class Structure:
+    """Masks over a `FloorGrid`: what was scanned, and what divides it."""
+
     scanned: Array
     walls: Array
     """with the lintels of ordinary doors, and without furniture"""
@@ -111,7 +113,9 @@ def main_direction(vertices: Array, faces: Array) -> float:
 
 def find_structure(grid: FloorGrid, vertices: Array, faces: Array, ground: Array) -> Structure:
     layers = _solid_layers(grid, vertices, faces, ground)
-    scanned = grid.closed((layers & _band(LOWEST, 1.8) > 0) | grid.grown(grid.paint(ground, True), 0.2), 0.4)
+    scanned = grid.closed(
+        (layers & _band(LOWEST, 1.8) > 0) | grid.dilated(grid.paint(ground, True), 0.2), 0.4
+    )
     holes = ndimage.label(~scanned)[0]
     scanned |= (np.bincount(holes.ravel()) * grid.cell**2 < LARGEST_HOLE_M2)[holes]
 
@@ -128,13 +132,13 @@ def find_structure(grid: FloorGrid, vertices: Array, faces: Array, ground: Array
     # What ends short of a ceiling that was scanned above it is furniture.
     ends_low = (filled(1.9, 2.5) < 0.45) & (filled(2.35, 6) > 0.1) & (filled(1.9, 2.1) < 0.2)
     ends_low |= (filled(2.2, 2.5) < 0.1) & (filled(2.5, 6) > 0.1)
-    ends_low &= ~grid.grown(filled(2.5, 6) < 0.1, 0.2)
+    ends_low &= ~grid.dilated(filled(2.5, 6) < 0.1, 0.2)
     hanging = filled(1.9, 2.7) >= 0.4
     walls = upright & ~ends_low
-    beside_walls = grid.grown(walls, 0.15)
+    beside_walls = grid.dilated(walls, 0.15)
     windows = _spanning(grid, (filled(0.1, 0.8) >= 0.6) & hanging & ~beside_walls, walls, np.inf)
     lintels = _spanning(grid, hanging & (filled(1.8, 2.3) > 0.1) & ~beside_walls, walls, LONGEST_LINTEL)
-    walls |= grid.grown(windows | lintels, 0.25) & hanging
+    walls |= grid.dilated(windows | lintels, 0.25) & hanging
 
     stacked = layers & _band(1.9, 5.0)
     for _ in range(4):
@@ -149,7 +153,7 @@ def _spanning(grid: FloorGrid, candidates: Array, walls: Array, longest: float) 
     for window, piece, width, length in grid.pieces(candidates):
         if length <= longest and width <= THICKEST_WALL:
             around = tuple(slice(part.start, part.stop + 2 * pad) for part in window)
-            touched = grid.grown(np.pad(piece, pad), 0.3) & padded_walls[around]
+            touched = grid.dilated(np.pad(piece, pad), 0.3) & padded_walls[around]
             kept[window] |= piece & (ndimage.label(touched, np.ones((3, 3)))[1] >= 2)
     return kept
 

@@ -57,9 +57,12 @@ def _walls(solid: Array, floor: int) -> Array:
 
 def _part_at(solid: Array, seed: Array) -> Array | None:
     """(N, 3) the voxels that hang together with those around the seed."""
-    corner = np.maximum(seed - 1, 0)
-    starts = corner + np.argwhere(solid[tuple(slice(a, b + 2) for a, b in zip(corner, seed, strict=True))])
-    return _fill(solid.copy(), starts) if len(starts) else None
+    around = tuple(slice(max(index - 1, 0), index + 2) for index in seed)
+    if not solid[around].any():
+        return None
+    pieces = ndimage.label(solid, np.ones((3, 3, 3)))[0]
+    voxels = np.argwhere(solid)
+    return np.asarray(voxels[np.isin(pieces[solid], pieces[around])])
 
 
 def _above_support(part: Array, seed: Array) -> tuple[Array, Array | None]:
@@ -86,9 +89,8 @@ def _above_support(part: Array, seed: Array) -> tuple[Array, Array | None]:
         outer, inner = face[:, :2] @ along, foot @ along
         rims = np.concatenate([outer.max(axis=0) - inner.max(axis=0), inner.min(axis=0) - outer.min(axis=0)])
         # The shoulders of a vase or a bust are level too, but have no flat rim at the object's full width.
-        wider = np.ptp(outer, axis=0) + 1 >= 0.8 * np.ptp(
-            part[part[:, 2] <= level + corner[2], :2] @ along, axis=0
-        )
+        below = part[part[:, 2] <= level + corner[2], :2] @ along
+        wider = np.ptp(outer, axis=0) + 1 >= 0.8 * np.ptp(below, axis=0)
         if (rims > 1.5).sum() >= 3 and (wider.all() or len(face) * VOXEL**2 > 0.3) and _is_flat(tops, level):
             return above + corner, face + corner
     return part, None
@@ -111,31 +113,9 @@ def _enclose(points: Array, bottom: float) -> Cuboid:
     local = points[:, :2] @ axes
     low, high = local.min(axis=0) - _MARGIN - VOXEL / 2, local.max(axis=0) + _MARGIN + VOXEL / 2
     top = max(points[:, 2].max() + _MARGIN + VOXEL / 2, bottom + VOXEL)
-    x, y, z, *size = np.round(
-        [*(axes @ (low + high) / 2), (bottom + top) / 2, *(high - low), top - bottom], 3
-    ).tolist()
+    centre = [*(axes @ (low + high) / 2), (bottom + top) / 2]
+    x, y, z, *size = np.round([*centre, *(high - low), top - bottom], 3).tolist()
     return Cuboid((x, y, z), tuple(size), round(math.degrees(math.atan2(axes[1, 0], axes[0, 0])), 2))
-
-
-@kernel
-def _fill(solid: Array, starts: Array) -> Array:
-    """Take the voxels that touch the starts, even by a corner, out of `solid`."""
-    found = np.empty((solid.sum(), 3), np.int64)
-    done = count = 0
-    for start in starts:
-        solid[start[0], start[1], start[2]], found[count] = False, start
-        count += 1
-    while done < count:
-        x, y, z = found[done]
-        done += 1
-        for i in range(max(x - 1, 0), min(x + 2, solid.shape[0])):
-            for j in range(max(y - 1, 0), min(y + 2, solid.shape[1])):
-                for k in range(max(z - 1, 0), min(z + 2, solid.shape[2])):
-                    if solid[i, j, k]:
-                        solid[i, j, k] = False
-                        found[count, 0], found[count, 1], found[count, 2] = i, j, k
-                        count += 1
-    return found[:count]
 
 
 @kernel

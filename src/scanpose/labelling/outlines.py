@@ -56,7 +56,8 @@ class _Side:
     def joined(self, following: _Side) -> _Side | None:
         """One side for both, if the other nearly continues this one."""
         longer, shorter = sorted((self, following), key=lambda side: -side.length)
-        step = np.linalg.norm(longer.foot(point := shorter.foot((shorter.start + shorter.end) / 2)) - point)
+        middle = shorter.foot((shorter.start + shorter.end) / 2)
+        step = np.linalg.norm(longer.foot(middle) - middle)
         onwards = (self.end - self.start) @ (following.end - following.start) > 0
         if self.crossing(following) is None and step < SMALLEST_STEP and onwards:
             return _Side(longer.normal, longer.offset, self.start, following.end)
@@ -68,15 +69,13 @@ def trace(masks: Sequence[tuple[Array, tuple[int, int]]], cell: float) -> list[s
     contours = []
     for mask, corner in masks:
         found = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
-        points = (max(found, key=cv2.contourArea)[:, 0, ::-1] + corner) * cell
-        contours.append(points)
+        contours.append((max(found, key=cv2.contourArea)[:, 0, ::-1] + corner) * cell)
     rings = [_simplified(_sides(points)) for points in contours]
     _share_walls(rings)
     shapes = []
     for points, sides in zip(contours, rings, strict=True):
-        exact = _largest(
-            shapely.MultiPoint(points).convex_hull.buffer(cell) if len(points) < 4 else _valid(points)
-        )
+        area = shapely.MultiPoint(points).convex_hull.buffer(cell) if len(points) < 4 else _valid(points)
+        exact = _largest(area)
         straight = _largest(_valid(_corners(sides))) if len(sides) >= 3 else shapely.Polygon()
         faithful = straight.intersection(exact).area > 0.75 * straight.union(exact).area
         shapes.append(straight if faithful else exact.simplify(TOLERANCE))

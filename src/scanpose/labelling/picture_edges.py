@@ -29,19 +29,19 @@ def frame_at(view: WallView, pixel: Array) -> Cuboid | None:
 
 
 def frame_around(renderer: Renderer, wall: Wall, width: float, height: float) -> Cuboid:
-    """A rectangle around the wall's origin with its frame. It may be a crop, or take in the frame already."""
+    """Return the cuboid of a picture around the wall's origin, dilated or shrunk to its frame's edge."""
     reach = 0.35 + 0.25 * max(width, height)
     pixel = max(0.004, (max(width, height) + 2 * reach) / 400)
     view = wall.view(renderer, width + 2 * reach, height + 2 * reach, pixel)
     given = np.tile([view.camera.cx, view.camera.cy], 2) + _OUTWARDS * np.tile([width, height], 2) / 2 / pixel
     inner = np.round(given - _OUTWARDS * 0.08 * np.tile([width, height], 2) / pixel).astype(int)
     rectangles, scores = _rectangles(view, inner, round(reach / pixel))
-    found = len(scores) and scores.max() >= _LEAST_SCORE
+    found = len(scores) > 0 and scores.max() >= _LEAST_SCORE
     return _cuboid(view, _outermost(view, rectangles, scores) if found else np.round(given).astype(int))
 
 
 def _outermost(view: WallView, rectangles: Array, scores: Array) -> Array:
-    """A white mount is as calm as a wall, so the best rectangle may have a frame around it."""
+    """Return the best rectangle, or its frame if it has one: a white mount is as calm as a wall."""
     best = rectangles[scores.argmax()]
     borders = (rectangles - best) * _OUTWARDS * view.pixel
     even = (borders.min(axis=1) > 0.4 * borders.max(axis=1)) & (borders.max(axis=1) < WIDEST_BORDER)
@@ -99,17 +99,9 @@ def _rectangles(view: WallView, inner: Array, reach: int | None) -> tuple[Array,
         start, end = rectangles[:, 1 - side % 2], rectangles[:, 3 - side % 2]
         for ends in ((start - 12, start - 4), (end + 4, end + 12)):
             overshoot += along(edges, side, 0, 0, ends) ** 2 / 8
-    steps = [
-        along(
-            (table(wide(upright[1 + side // 2])),) * 2
-            if side % 2 == 0
-            else (table(wide(level[1 + side // 2])),) * 2,
-            side,
-            0,
-            0,
-        )
-        for side in range(4)
-    ]
+    # The relief steps up at the left and the top of a frame, and down at its right and bottom.
+    slopes = [table(wide(image)) for image in (upright[1], level[1], upright[2], level[2])]
+    steps = [along((sums, sums), side, 0, 0) for side, sums in enumerate(slopes)]
     ring = _GAP, _GAP + _RING
     changes, border = np.maximum(upright[3], level[3].T), round(WIDEST_BORDER / view.pixel)
     busy, pattern = (sides(changes, *strip).mean(axis=0) for strip in (ring, (border, border + 3 * _RING)))
@@ -146,22 +138,19 @@ def _likely_lines(
     """The columns from `start` outwards with the longest unbroken edges through the rows `between`."""
     middle = int(between.mean())
     solid = cv2.blur(cv2.dilate(edges, np.ones((1, 3), np.uint8)), (1, 9)) > 0.55
-    lengths = np.cumprod(solid[middle:], axis=0).sum(axis=0) + np.cumprod(solid[middle::-1], axis=0).sum(
-        axis=0
-    )
+    lengths = sum(np.cumprod(rows, axis=0).sum(axis=0) for rows in (solid[middle:], solid[middle::-1]))
     half = max(round(0.15 / pixel), abs(int(between[1] - between[0])) // 2)
     nearby = edges[max(0, middle - half) : middle + half].mean(axis=0)
-    merit = nearby * (1 + np.minimum(lengths * pixel, 1.5))
-    peaks = np.flatnonzero((merit > 0.2) & (merit >= np.roll(merit, 1)) & (merit > np.roll(merit, -1)))
+    score = nearby * (1 + np.minimum(lengths * pixel, 1.5))
+    peaks = np.flatnonzero((score > 0.2) & (score >= np.roll(score, 1)) & (score > np.roll(score, -1)))
     distances = (peaks - start) * outwards
-    peaks = peaks[
-        (distances >= 0) & (distances <= (reach or len(merit))) & (peaks > 2) & (peaks < len(merit) - 3)
-    ]
-    return peaks[np.argsort(-merit[peaks])[:_LINES]]
+    in_reach = (distances >= 0) & (distances <= (reach or len(score)))
+    peaks = peaks[in_reach & (peaks > 2) & (peaks < len(score) - 3)]
+    return peaks[np.argsort(-score[peaks])[:_LINES]]
 
 
 def _cuboid(view: WallView, rectangle: Array) -> Cuboid:
-    """Where the picture stands out, its box is clear of the wall, so that its mask holds no wall."""
+    """Return a rectangle's box. Where the picture stands out, the box and so its mask hold no wall."""
     left, top, right, bottom = np.maximum(rectangle, 0).tolist()
     within = view.relief[top : bottom + 1, left : right + 1]
     within = within[np.abs(within) < DEEPEST_FRAME]
@@ -173,16 +162,12 @@ def _cuboid(view: WallView, rectangle: Array) -> Cuboid:
     back = max(behind + 0.012, back - DEEPEST_FRAME) if stands_out else back - 0.025
     margin = _MARGIN + view.pixel if stands_out else view.pixel / 2
     low, high = view.points(rectangle.reshape(2, 2), rim)
-    return view.wall.cuboid(
-        np.array([*(low[:2] - margin), -front - 0.025]), np.array([*(high[:2] + margin), -back])
-    )
+    return view.wall.cuboid(np.append(low[:2] - margin, -front - 0.025), np.append(high[:2] + margin, -back))
 
 
 def _relief_on(view: WallView, rectangle: Array, quantile: float) -> float:
     left, top, right, bottom = np.clip(rectangle, 0, np.tile(view.depth.shape[::-1], 2) - 1).tolist()
     relief = view.relief
-    outline = np.concatenate(
-        [relief[top:bottom, [left, right]].ravel(), relief[[top, bottom], left:right].ravel()]
-    )
+    outline = np.append(relief[top:bottom, [left, right]], relief[[top, bottom], left:right])
     outline = outline[np.abs(outline) < DEEPEST_FRAME]
     return float(np.quantile(outline, quantile)) if len(outline) else 0.0

@@ -4,8 +4,6 @@ Walls are rendered square on, tile by tile. Their SIFT features vote for a work,
 Each guess is then rendered by itself and compared with the catalogue's picture, part by part.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
@@ -19,8 +17,8 @@ from scanpose.formats.photos import read_still
 from scanpose.geometry import Array, Cuboid
 from scanpose.geometry.arrays import wrapped
 from scanpose.geometry.features import Features, FeatureTrees
-from scanpose.labelling.likeness import LEAST_LIKENESS, Hanging, compare
 from scanpose.labelling.picture_edges import frame_around
+from scanpose.labelling.verification import LEAST_LIKENESS, Hanging, compare
 from scanpose.labelling.walls import Wall, WallView, cover_walls
 from scanpose.runtime.progress import track
 from scanpose.runtime.threads import map_ordered
@@ -37,7 +35,7 @@ _NEIGHBOURS, _LEAST_VOTES, _GUESSES_PER_TILE = 4, 4, 40
 
 
 @dataclass(frozen=True, eq=False)
-class Sighting:
+class FoundWork:
     """A work where it hangs."""
 
     entry: int
@@ -48,14 +46,14 @@ class Sighting:
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
-    sightings: list[Sighting]
+class PictureSearch:
+    sightings: list[FoundWork]
     """One to a place, the most alike first. A work can be in several places, as when a poster shows it."""
     unreadable: dict[int, str]
     """why pictures cannot be searched for, by position in the catalogue"""
 
 
-def find_pictures(site: Site, entries: Sequence[Entry], progress: Progress | None = None) -> Search:
+def find_pictures(site: Site, entries: Sequence[Entry], progress: Progress | None = None) -> PictureSearch:
     """Where the entries' pictures hang, upright, on surfaces that a visitor can see. Labels are not used."""
 
     def steps(results: Iterable[T], stage: str, total: int) -> Iterator[T]:
@@ -71,7 +69,7 @@ def find_pictures(site: Site, entries: Sequence[Entry], progress: Progress | Non
         else:
             pictures[number] = read
     if not pictures:
-        return Search([], unreadable)
+        return PictureSearch([], unreadable)
     index, renderer = _Index(pictures), site.renderer
 
     def search(tile: tuple[Wall, float, float]) -> list[tuple[int, Hanging]]:
@@ -82,13 +80,15 @@ def find_pictures(site: Site, entries: Sequence[Entry], progress: Progress | Non
                 found.append((entry, hanging))
         return found
 
+    def with_frame(match: tuple[int, Hanging]) -> FoundWork:
+        entry, hanging = match
+        return FoundWork(entry, frame_around(renderer, hanging.wall, hanging.width, hanging.height), hanging)
+
     tiles = cover_walls(site)
-    found = [one for some in steps(map_ordered(search, tiles), "Searching walls", len(tiles)) for one in some]
-    found = _one_to_a_place(found)
-    framed = map_ordered(
-        lambda one: Sighting(one[0], frame_around(renderer, *one[1].rectangle), one[1]), found
-    )
-    return Search(list(steps(framed, "Fitting frames", len(found))), unreadable)
+    by_tile = steps(map_ordered(search, tiles), "Searching walls", len(tiles))
+    found = _suppress_overlaps([match for matches in by_tile for match in matches])
+    framed = steps(map_ordered(with_frame, found), "Fitting frames", len(found))
+    return PictureSearch(list(framed), unreadable)
 
 
 def _read(entry: Entry) -> Features | str:
@@ -123,11 +123,10 @@ class _Index:
         guesses = []
         for entry in np.flatnonzero(np.bincount(owners) >= _LEAST_VOTES).tolist():
             here, there = on_wall[owners == entry], known[owners == entry]
+            shape = self._pictures[entry].grey.shape
             while (agreeing := _consensus(here, there)).sum() >= _LEAST_VOTES:
                 votes = len(np.unique(there[agreeing, :2].round(), axis=0))
-                guess = _place(
-                    view, here[agreeing, :2], there[agreeing, :2], self._pictures[entry].grey.shape
-                )
+                guess = _place(view, here[agreeing, :2], there[agreeing, :2], shape)
                 if guess and votes >= _LEAST_VOTES:
                     guesses.append((votes, entry, guess))
                 here, there = here[~agreeing], there[~agreeing]
@@ -161,8 +160,8 @@ def _place(view: WallView, on_wall: Array, known: Array, shape: tuple[int, ...])
     return Hanging(view.wall.shifted(*view.points(similarity[:, 2] + middle, relief)), width, height)
 
 
-def _one_to_a_place(found: list[tuple[int, Hanging]]) -> list[tuple[int, Hanging]]:
-    """Tiles overlap, and copies of a composition resemble each other."""
+def _suppress_overlaps(found: list[tuple[int, Hanging]]) -> list[tuple[int, Hanging]]:
+    """Keep the best match at each place: tiles overlap, and copies of a composition are alike."""
     if not found:
         return []
     found = sorted(found, key=lambda one: (-one[1].likeness, one[0]))

@@ -11,7 +11,7 @@ from scanpose.geometry import Array, Mesh, Pose
 from scanpose.geometry.surfaces import sample_colours
 from scanpose.runtime.progress import track
 from scanpose.runtime.threads import map_ordered
-from scanpose.sites.upright import survey
+from scanpose.sites.upright import sample_building
 
 LEAST_OVERLAP = 0.5
 """Of the smaller scan's walls and furniture. Floors and ceilings would fit any building."""
@@ -22,24 +22,24 @@ _SAME_FRAME = 0.01
 """Metres. A scan that would move less than this is in the site's frame already."""
 
 
-class Fit(NamedTuple):
+class Registration(NamedTuple):
     site_from_scan: Pose
     overlap: float
     coverage: float
     """the new scan's share of the old one's area"""
-    likeness: float
+    correlation: float
     """the correlation of the colours where the two overlap"""
 
     @property
-    def merit(self) -> float:
-        return self.overlap * (1 + self.likeness)
+    def score(self) -> float:
+        return self.overlap * (1 + self.correlation)
 
 
 class _Cloud:
     """Points from their own middle, so that survey coordinates lose nothing."""
 
     def __init__(self, mesh: Mesh) -> None:
-        samples, self.middle = survey(mesh)
+        samples, self.middle = sample_building(mesh)
         shuffled = np.random.default_rng(0).permutation(len(samples.points))
         self.points, self.normals = samples.points[shuffled], samples.normals[shuffled]
         self.colours = sample_colours(mesh, samples)[shuffled]
@@ -48,16 +48,16 @@ class _Cloud:
         self.tree = KDTree(self.points, balanced_tree=False)
 
 
-def align_scan(new: Mesh, old: Mesh) -> Fit | None:
-    """How to move an upright scan in metres onto another. None if they are not of one place."""
+def align_scan(new: Mesh, old: Mesh) -> Registration | None:
+    """Register an upright scan in metres to another. Returns None if they are not of one place."""
     moving, fixed = map_ordered(_Cloud, (new, old))
     unmoved = Pose(np.eye(3), moving.middle - fixed.middle)
     starts = [unmoved, *_rough_poses(moving, fixed)]
-    refined = map_ordered(lambda start: _judge(moving, fixed, _refine(moving, fixed, start)), starts)
+    refined = map_ordered(lambda start: _evaluate(moving, fixed, _icp(moving, fixed, start)), starts)
     fits = list(track(refined, "Aligning with the earlier scan", len(starts)))
-    best = max(fits, key=lambda fit: fit.merit)
+    best = max(fits, key=lambda fit: fit.score)
     # In a symmetrical building, the frame that the scan came in breaks the tie.
-    best = fits[0] if fits[0].merit > 0.97 * best.merit else best
+    best = fits[0] if fits[0].score > 0.97 * best.score else best
     if best.overlap < LEAST_OVERLAP:
         return None
     some = moving.points[:1000]
@@ -83,9 +83,8 @@ def _rough_poses(moving: _Cloud, fixed: _Cloud) -> Iterator[Pose]:
 
     waves = np.hypot(fft.fftfreq(size)[:, None], fft.rfftfreq(size))
     # Without the longest waves, which would only lay one crowded part on another.
-    target = spectrum(walls[1]) * (np.exp(-((4 * waves) ** 2)) - np.exp(-((25 * waves) ** 2))).astype(
-        np.float32
-    )
+    band_pass = np.exp(-((4 * waves) ** 2)) - np.exp(-((25 * waves) ** 2))
+    target = spectrum(walls[1]) * band_pass.astype(np.float32)
 
     def slide(yaw: float) -> tuple[float, Pose]:
         turn = Pose.from_z_rotation((0, 0, 0), yaw).rotation
@@ -94,13 +93,13 @@ def _rough_poses(moving: _Cloud, fixed: _Cloud) -> Iterator[Pose]:
         return float(scores.max()), Pose(turn, np.append(shift * cell, 0))
 
     scores, poses = zip(*map_ordered(slide, np.arange(_TURNS) * 360 / _TURNS), strict=True)
-    lifts = _lifts(moving, fixed)
+    lifts = _height_offsets(moving, fixed)
     for turn in _peaks(np.array(scores), _TRIES):
         for lift in lifts:
             yield Pose(poses[turn].rotation, poses[turn].position + np.array([0, 0, lift]))
 
 
-def _lifts(moving: _Cloud, fixed: _Cloud) -> Array:
+def _height_offsets(moving: _Cloud, fixed: _Cloud) -> Array:
     """The changes of height that lay floors on floors."""
     edges = np.arange(-60, 60, 0.1)
     new, old = (np.sqrt(np.histogram(one.points[~one.upright, 2], edges)[0]) for one in (moving, fixed))
@@ -114,8 +113,8 @@ def _peaks(scores: Array, count: int) -> Array:
     return np.asarray(peaks[np.argsort(-scores[peaks], kind="stable")[:count]])
 
 
-def _refine(moving: _Cloud, fixed: _Cloud, pose: Pose) -> Pose:
-    """Iterated closest points, from each point to the other's plane."""
+def _icp(moving: _Cloud, fixed: _Cloud, pose: Pose) -> Pose:
+    """Refine a pose by point-to-plane ICP."""
     spacing = 2 * np.sqrt(fixed.area / len(fixed.points))
     for reach in (0.8, 0.6, 0.4, 0.3, 0.2, 0.15, 0.1, 0.05, 0.05, 0.03, 0.03):
         points, own_normals = pose.apply(moving.points[:3000]), moving.normals[:3000] @ pose.rotation.T
@@ -130,10 +129,9 @@ def _refine(moving: _Cloud, fixed: _Cloud, pose: Pose) -> Pose:
     return pose
 
 
-def _judge(moving: _Cloud, fixed: _Cloud, pose: Pose) -> Fit:
-    small, large, large_from_small = (
-        (moving, fixed, pose) if moving.area <= fixed.area else (fixed, moving, pose.inverse())
-    )
+def _evaluate(moving: _Cloud, fixed: _Cloud, pose: Pose) -> Registration:
+    small, large = sorted((moving, fixed), key=lambda cloud: cloud.area)
+    large_from_small = pose if small is moving else pose.inverse()
     chosen = np.flatnonzero(small.upright)[:6000]
     points = large_from_small.apply(small.points[chosen])
     reach = _NEAR + 2 * np.sqrt(large.area / len(large.points))
@@ -144,10 +142,9 @@ def _judge(moving: _Cloud, fixed: _Cloud, pose: Pose) -> Fit:
     facing = ((small.normals[chosen] @ large_from_small.rotation.T) * large.normals[nearest]).sum(axis=1)
     on = (np.abs(gaps) < _NEAR) & (np.abs(facing) > 0.7)
     if on.sum() < 10:
-        return Fit(pose, 0.0, 0.0, 0.0)
-    ours, theirs = (
-        some - some.mean(axis=0) for some in (small.colours[chosen[on]], large.colours[nearest[on]])
-    )
-    likeness = (ours * theirs).sum() / (np.sqrt((ours**2).sum() * (theirs**2).sum()) + 1e-3)
+        return Registration(pose, 0.0, 0.0, 0.0)
+    colours = small.colours[chosen[on]], large.colours[nearest[on]]
+    ours, theirs = (some - some.mean(axis=0) for some in colours)
+    correlation = (ours * theirs).sum() / (np.sqrt((ours**2).sum() * (theirs**2).sum()) + 1e-3)
     overlap = float(on.sum() / len(found))
-    return Fit(pose, overlap, overlap * small.area / fixed.area, float(likeness))
+    return Registration(pose, overlap, overlap * small.area / fixed.area, float(correlation))

@@ -1,7 +1,7 @@
 """Room outlines from a site's walls and doorways.
 
-The space between walls is flooded from its widest places, and two floods stay apart where they meet in
-a doorway: a place that is much narrower than both of them.
+A watershed floods the space between walls from its widest places, and two floods stay apart where they
+meet in a doorway: a place that is much narrower than both of them.
 """
 
 import re
@@ -15,14 +15,8 @@ from scipy import ndimage
 from scanpose.formats.scans import Groups
 from scanpose.geometry import Array, Mesh
 from scanpose.geometry.arrays import nearest_first
-from scanpose.labelling.floor_grid import (
-    MARGIN,
-    FloorGrid,
-    faces_near,
-    find_structure,
-    main_direction,
-    nearest_values,
-)
+from scanpose.labelling import floor_grid
+from scanpose.labelling.floor_grid import MARGIN, FloorGrid, nearest_values
 from scanpose.labelling.outlines import separate, trace
 from scanpose.runtime.kernels import kernel
 from scanpose.sites import Room, Site
@@ -37,20 +31,21 @@ _MATTERPORT_ROOM = re.compile(r"group\d+_sub\d+", re.IGNORECASE)
 
 
 def propose_rooms(site: Site, hints: Groups | None = None) -> list[Room]:
-    """Rooms on every floor, with ids from "1". `hints` are in the site frame. Labels are not looked at."""
+    """Propose rooms on every floor, with ids from "1", ignoring labels. `hints` are in the site frame."""
     rooms: list[Room] = []
     for floor in site.floors:
-        ground = site.walkable.points[site.walkable.floor == floor.id]
-        shapes = [
-            shape
-            for part in _buildings(ground)
-            for shape in _outlines(site.mesh, part, site.walkable.cell, hints)
-        ]
-        for shape in _in_walking_order(separate(shapes)):
-            number = len(rooms) + 1
-            corners = shape.exterior.coords[:-1]
-            rooms.append(Room(id=str(number), name=f"Room {number}", floor=floor.id, polygon=corners))
+        rooms += propose_floor_rooms(site, floor.id, len(rooms) + 1, hints)
     return rooms
+
+
+def propose_floor_rooms(site: Site, floor: int, first: int, hints: Groups | None = None) -> list[Room]:
+    """Propose the rooms of one floor, numbered from `first`."""
+    buildings = _buildings(site.walkable.points[site.walkable.floor == floor])
+    shapes = [shape for part in buildings for shape in _outlines(site.mesh, part, site.walkable.cell, hints)]
+    return [
+        Room(id=str(number), name=f"Room {number}", floor=floor, polygon=shape.exterior.coords[:-1])
+        for number, shape in enumerate(_in_walking_order(separate(shapes)), first)
+    ]
 
 
 def _buildings(ground: Array) -> Iterator[Array]:
@@ -62,29 +57,28 @@ def _buildings(ground: Array) -> Iterator[Array]:
 
 
 def _outlines(mesh: Mesh, ground: Array, cell: float, hints: Groups | None) -> list[shapely.Polygon]:
-    faces = faces_near(mesh, ground)
-    grid = FloorGrid.around(ground, main_direction(mesh.vertices, faces), cell)
-    structure = find_structure(grid, mesh.vertices, faces, ground)
+    faces = floor_grid.faces_near(mesh, ground)
+    grid = FloorGrid.around(ground, floor_grid.main_direction(mesh.vertices, faces), cell)
+    structure = floor_grid.find_structure(grid, mesh.vertices, faces, ground)
     walkable = grid.paint(ground, True)
-    free = structure.scanned & ~structure.walls & grid.grown(walkable, MARGIN - 1)
+    free = structure.scanned & ~structure.walls & grid.dilated(walkable, MARGIN - 1)
     free[[0, -1]] = free[:, [0, -1]] = False
     widths = 2 * grid.cell * cv2.distanceTransform(free.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
     cells = np.flatnonzero(free)
     order = cells[np.argsort(-(widths.ravel()[cells] * 50).clip(0, 30_000).astype(np.int16), kind="stable")]
-    marked = grid.grown(structure.overhead, 0.1)
-    regions = _flood(widths, order, marked, _hinted_rooms(grid, ground, hints))
+    marked = grid.dilated(structure.overhead, 0.1)
+    regions = _watershed(widths, order, marked, _hinted_rooms(grid, ground, hints))
 
     areas = np.bincount(regions.ravel()) * grid.cell**2
     walked = np.bincount(regions[walkable], minlength=len(areas)) * grid.cell**2
-    is_room = (areas >= SMALLEST_ROOM_M2) & (
-        walked >= np.maximum(LEAST_WALKABLE_M2, LEAST_WALKABLE_SHARE * areas)
-    )
+    is_room = areas >= SMALLEST_ROOM_M2
+    is_room &= walked >= np.maximum(LEAST_WALKABLE_M2, LEAST_WALKABLE_SHARE * areas)
     is_room[0] = False
     regions = (np.cumsum(is_room) * is_room).astype(np.int32)[regions]
     if not regions.any():
-        regions = grid.grown(walkable, 0.2).astype(np.int32)
+        regions = grid.dilated(walkable, 0.2).astype(np.int32)
     nearest, distance = nearest_values(regions, regions > 0)
-    regions = nearest * (grid.grown(regions > 0, INTO_WALLS) | (walkable & (distance * grid.cell < 1)))
+    regions = nearest * (grid.dilated(regions > 0, INTO_WALLS) | (walkable & (distance * grid.cell < 1)))
 
     masks = []
     pad = round(WIDEST_NOTCH / grid.cell)
@@ -130,7 +124,7 @@ def _is_doorway(width: float, room_width: float, marked: bool) -> bool:
 
 
 @kernel
-def _flood(widths: Array, order: Array, marked: Array, hinted: Array) -> Array:
+def _watershed(widths: Array, order: Array, marked: Array, hinted: Array) -> Array:
     """Number the regions, from 1. `order` lists the free cells from the widest place to the narrowest."""
     shape = widths.shape
     widths, marked, hinted = widths.ravel(), marked.ravel(), hinted.ravel()

@@ -14,12 +14,12 @@ from scanpose.geometry.arrays import first_of_each
 from scanpose.rendering import Renderer
 from scanpose.runtime.threads import map_ordered
 from scanpose.sites import Site
-from scanpose.sites.cells import standpoints
+from scanpose.sites.cells import panorama_poses, standpoints
 from scanpose.sites.surface import EYE_HEIGHT
 
 TILE_WIDTH, TILE_HEIGHT, TILE_OVERLAP = 3.0, 3.0, 0.15
 _STANDPOINT_SPACING = 2.0
-_LOOKOUT = Camera.from_fov(96, 144, 90)
+_PROBE = Camera.from_fov(96, 144, 90)
 _FARTHEST_WALL, _LOWEST, _HIGHEST = 9.0, 0.3, 6.0
 _RELIEF = 0.3
 _LEAST_PATCH_M2 = 0.08
@@ -33,7 +33,7 @@ class Wall:
 
     @classmethod
     def facing(cls, point: Array, normal: Array) -> Wall:
-        """`normal` points out of the wall."""
+        """Make the wall through a (3,) `point`, out of which the (3,) `normal` points."""
         return cls(Pose.from_angles(point, math.degrees(math.atan2(-normal[1], -normal[0]))))
 
     @property
@@ -43,13 +43,11 @@ class Wall:
     def shifted(self, x: float, y: float, z: float = 0.0) -> Wall:
         return Wall(Pose(self.site_from_wall.rotation, self.site_from_wall.apply((x, y, z))))
 
-    def view(
-        self, renderer: Renderer, width: float, height: float, pixel: float, farthest: float = 1.5
-    ) -> WallView:
+    def view(self, renderer: Renderer, width: float, height: float, pixel: float) -> WallView:
         """A rectangle around the origin, at `pixel` metres a pixel, from as far back as nothing hides it."""
         columns, rows = max(2, round(width / pixel)), max(2, round(height / pixel))
         hidden: dict[float, float] = {}
-        for distance in (farthest, 0.8, 0.45, 0.25):
+        for distance in (1.5, 0.8, 0.45, 0.25):
             eye = self.shifted(0, 0, -distance).site_from_wall
             probe = Camera(16, 16, 16 * distance / width, 16 * distance / height, 7.5, 7.5)
             depth = renderer.render(eye, probe, colour=False, mask=False).depth
@@ -67,14 +65,13 @@ class Wall:
         """The box between two corners in the wall's frame. Its own x runs along the wall."""
         x, y, z = self.site_from_wall.apply((low + high) / 2).round(3).tolist()
         width, height, depth = np.maximum(high - low, 0.01).round(3).tolist()
-        along = self.site_from_wall.rotation[:, 0]
-        return Cuboid(
-            (x, y, z), (width, depth, height), round(math.degrees(math.atan2(along[1], along[0])), 2)
-        )
+        return Cuboid((x, y, z), (width, depth, height), round(self.site_from_wall.z_rotation, 2))
 
 
 @dataclass(frozen=True, eq=False)
 class WallView:
+    """A render of a wall, square on from `distance` metres."""
+
     wall: Wall
     camera: Camera
     distance: float
@@ -101,9 +98,8 @@ def surface_points(depth: Array, camera: Camera, step: int = 1) -> tuple[Array, 
     rows, columns = np.indices(depth.shape)
     points = camera.unproject(np.stack([columns, rows], axis=-1), np.where(depth > 0, depth, np.nan))
     inner, before, after = np.s_[step:-step], np.s_[: -2 * step], np.s_[2 * step :]
-    normals = np.cross(
-        points[after, inner] - points[before, inner], points[inner, after] - points[inner, before]
-    )
+    down, right = points[after, inner] - points[before, inner], points[inner, after] - points[inner, before]
+    normals = np.cross(down, right)
     normals /= np.linalg.norm(normals, axis=-1, keepdims=True)
     points = points[inner, inner]
     known = np.isfinite(normals[..., 0] + points[..., 0])
@@ -164,29 +160,25 @@ def cover_walls(site: Site) -> list[tuple[Wall, float, float]]:
 
 def _visible_walls(site: Site) -> tuple[Array, Array]:
     """Points about 10 cm apart on flat upright surfaces, and their level normals."""
-    walkable, renderer = site.walkable, site.renderer
+    renderer = site.renderer
 
-    def look_around(ground: Array) -> Array:
-        found = []
-        for yaw in range(0, 360, 90):
-            pose = Pose.from_angles(ground + np.array([0, 0, EYE_HEIGHT]), yaw)
-            depth = renderer.render(pose, _LOOKOUT, colour=False, mask=False).depth
-            points, normals = surface_points(depth, _LOOKOUT)
-            distances = np.linalg.norm(points, axis=1)
-            # The jump at an object's outline looks like a surface seen edge on.
-            facing = -(points * normals).sum(axis=1) / distances
-            heights = EYE_HEIGHT - points[:, 1]
-            kept = (np.abs(normals[:, 1]) < 0.3) & (facing > 0.35) & (distances < _FARTHEST_WALL)
-            kept &= (heights > _LOWEST) & (heights < _HIGHEST)
-            level = normals[kept] * (1, 0, 1)
-            level /= np.linalg.norm(level, axis=1, keepdims=True)
-            found.append(np.hstack([pose.apply(points[kept]), level @ pose.rotation.T]))
-        return thinned(np.vstack(found))
+    def seen_from(pose: Pose) -> Array:
+        depth = renderer.render(pose, _PROBE, colour=False, mask=False).depth
+        points, normals = surface_points(depth, _PROBE)
+        distances = np.linalg.norm(points, axis=1)
+        # The jump at an object's outline looks like a surface seen edge on.
+        facing = -(points * normals).sum(axis=1) / distances
+        heights = EYE_HEIGHT - points[:, 1]
+        kept = (np.abs(normals[:, 1]) < 0.3) & (facing > 0.35) & (distances < _FARTHEST_WALL)
+        kept &= (heights > _LOWEST) & (heights < _HIGHEST)
+        level = normals[kept] * (1, 0, 1)
+        level /= np.linalg.norm(level, axis=1, keepdims=True)
+        return thinned(np.hstack([pose.apply(points[kept]), level @ pose.rotation.T]))
 
     def thinned(samples: Array) -> Array:
         sector = np.round(np.arctan2(samples[:, 4], samples[:, 3]) / (np.pi / 4)) % 8
         return np.asarray(samples[first_of_each(np.column_stack([samples[:, :3] // 0.1, sector]))])
 
-    places = walkable.points[standpoints(walkable, _STANDPOINT_SPACING)]
-    samples = thinned(np.vstack(list(map_ordered(look_around, places))))
+    poses = panorama_poses(site.walkable, standpoints(site.walkable, _STANDPOINT_SPACING))
+    samples = thinned(np.vstack(list(map_ordered(seen_from, poses))))
     return samples[:, :3], samples[:, 3:]

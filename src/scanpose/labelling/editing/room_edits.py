@@ -17,7 +17,7 @@ Point = tuple[float, float]
 
 
 def new_room_id() -> str:
-    """Random, so that no id of a deleted room comes back and no two tabs pick the same."""
+    """Return a random id, so that no id of a deleted room comes back and no two tabs pick the same."""
     return "r-" + "".join(secrets.choice("0123456789abcdefghjkmnpqrstvwxyz") for _ in range(6))
 
 
@@ -61,7 +61,7 @@ def adopt_rooms(rooms: Sequence[Room], proposed: Sequence[Room], floor: int) -> 
     """Replace a floor's rooms. One that is proposed again keeps its id, name and further fields."""
     unmatched = [room for room in rooms if room.floor == floor]
     adopted = []
-    for proposal in (room for room in proposed if room.floor == floor):
+    for proposal in proposed:
         shape = proposal.shape
         for room in unmatched:
             if room.shape.intersection(shape).area > SAME_ROOM_IOU * room.shape.union(shape).area:
@@ -82,17 +82,12 @@ def _cuts(shape: shapely.Polygon, ends: np.ndarray) -> shapely.MultiLineString:
     chords = shapely.get_parts(shape.intersection(shapely.LineString(ends + shape.length * outwards)))
     spans = [np.sort((shapely.get_coordinates(chord) - ends[0]) @ along)[[0, -1]] for chord in chords]
     length = (ends[1] - ends[0]) @ along
-    return shapely.MultiLineString(
-        [
-            [ends[0] + (first - 1e-3) * along, ends[0] + (last + 1e-3) * along]
-            for first, last in spans
-            if last > 0 and first < length
-        ]
-    )
+    reached = [(first - 1e-3, last + 1e-3) for first, last in spans if last > 0 and first < length]
+    return shapely.MultiLineString([ends[0] + np.outer(span, along) for span in reached])
 
 
 def _corners(shape: shapely.Polygon) -> tuple[Point, ...]:
-    """To the millimetre. A hole is filled: the smaller room inside it counts anyway."""
+    """Return a shape's corners to the millimetre. A hole is filled: a smaller room in it counts anyway."""
     rounded = shapely.set_precision(shapely.Polygon(shape.exterior).simplify(1e-3), 1e-3)
     body = max(shapely.get_parts(rounded), key=lambda part: part.area)
     return tuple((round(x, 3), round(y, 3)) for x, y in body.exterior.coords[:-1])

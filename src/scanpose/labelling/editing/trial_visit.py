@@ -25,7 +25,7 @@ class TrialVisit:
 
 
 def try_visit(site: Site) -> TrialVisit:
-    """Each room once, with a few of the simulator's targets and one look at each exhibit."""
+    """Visit each room once, with a few of the simulator's targets and one look at each exhibit."""
     site = fence_off(site)
     wings, router = survey_venue(site), Router(site.walkable, QUICK)
     paths = []

@@ -25,10 +25,9 @@ def _tint(colour: Array, mask: Array, tints: Array) -> Array:
         for column in range(mask.shape[1]):
             if mask[row, column]:
                 index = mask[row, column] - 1
-                seen[index], alpha = True, tints[index, 3]
+                seen[index] = True
+                alpha = tints[index, 3]
                 for channel in range(3):
-                    plain = colour[row, column, channel]
-                    colour[row, column, channel] = (
-                        plain * (256 - alpha) + tints[index, channel] * alpha
-                    ) >> 8
+                    blend = colour[row, column, channel] * (256 - alpha) + tints[index, channel] * alpha
+                    colour[row, column, channel] = blend >> 8
     return seen

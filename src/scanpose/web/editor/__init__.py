@@ -22,7 +22,13 @@ USUAL_PORT = 8750
 
 
 def label(site: Site | PathLike, *, port: int | None = None, browser: bool = True) -> None:
-    """Serve the editor on this machine only, until Ctrl+C. Its address goes to standard output."""
+    """Serve the label editor on this machine only, until Ctrl+C. Its address goes to standard output.
+
+    Args:
+        site: An open site, or its folder.
+        port: The port to listen on. By default it is 8750, or a free one if that is taken.
+        browser: False only prints the address, and opens no browser.
+    """
     site = open_site(site)
     require_editable(site.path / storage.LABELS)
     with listen(port, USUAL_PORT) as listener, contextlib.suppress(KeyboardInterrupt):

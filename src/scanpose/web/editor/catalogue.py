@@ -2,7 +2,6 @@
 
 import secrets
 import tempfile
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,20 +14,20 @@ from scanpose.labelling import match_catalogue
 from scanpose.labelling.catalogue import FOLDER, SHEET
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Labels
-from scanpose.web.editor.messages import LARGEST_LABELS, Bench, Message
+from scanpose.web.editor.messages import LARGEST_LABELS, Message, Session
 
 MOST_UPLOADS = 8
 
 routes = APIRouter(prefix="/catalogue")
 
 
-@dataclass
 class Upload:
-    scratch: tempfile.TemporaryDirectory[str] = field(
-        default_factory=lambda: tempfile.TemporaryDirectory(prefix="scanpose-")
-    )
-    files: int = 0
-    progress: tuple[str, int, int] = ("Reading the catalogue", 0, 1)
+    """The files that one browser has sent, and how far the search in them is."""
+
+    def __init__(self) -> None:
+        self.scratch = tempfile.TemporaryDirectory(prefix="scanpose-")
+        self.files = 0
+        self.progress = ("Reading the catalogue", 0, 1)
 
     def path(self, name: str) -> Path:
         relative = inner_path(name)
@@ -37,7 +36,7 @@ class Upload:
         return Path(self.scratch.name, relative)
 
 
-class Search(Message):
+class CatalogueQuery(Message):
     table: str
     labels: Labels
 
@@ -49,12 +48,12 @@ def _upload(request: Request, key: str) -> Upload:
     return uploads[key]
 
 
-Open = Annotated[Upload, Depends(_upload)]
+OpenUpload = Annotated[Upload, Depends(_upload)]
 
 
 @routes.get("/sheet")
-def sheet(bench: Bench) -> FileResponse:
-    if not (path := bench.site.path / FOLDER / SHEET).is_file():
+def sheet(session: Session) -> FileResponse:
+    if not (path := session.site.path / FOLDER / SHEET).is_file():
         raise HTTPException(404, "No work has been found yet.")
     return FileResponse(path)
 
@@ -69,7 +68,7 @@ def begin(request: Request) -> str:
 
 
 @routes.put("/{key}/file", max_body_size=MAX_BYTES)
-async def receive(upload: Open, name: str, request: Request) -> Response:
+async def receive(upload: OpenUpload, name: str, request: Request) -> Response:
     upload.files += 1
     if upload.files > 2 * MOST_WORKS:
         raise ScanposeError(f"There are over {2 * MOST_WORKS:,} files. Choose only the works' pictures.")
@@ -80,12 +79,12 @@ async def receive(upload: Open, name: str, request: Request) -> Response:
 
 
 @routes.get("/{key}")
-def progress(upload: Open) -> tuple[str, int, int]:
+def progress(upload: OpenUpload) -> tuple[str, int, int]:
     return upload.progress
 
 
 @routes.post("/{key}/search", max_body_size=LARGEST_LABELS)
-def search(bench: Bench, upload: Open, asked: Search) -> dict[str, Any]:
+def search(session: Session, upload: OpenUpload, asked: CatalogueQuery) -> dict[str, Any]:
     def tell(stage: str, done: int, total: int) -> None:
         upload.progress = stage, done, total
 
@@ -93,7 +92,7 @@ def search(bench: Bench, upload: Open, asked: Search) -> dict[str, Any]:
         return str(message).replace(str(root / "_")[:-1], "").replace(str(root), "the chosen folder")
 
     with upload.scratch:
-        root, site = Path(upload.scratch.name), bench.site.with_labels(asked.labels)
+        root, site = Path(upload.scratch.name), session.site.with_labels(asked.labels)
         try:
             found = match_catalogue(site, upload.path(asked.table), root, tell)
         except ScanposeError as error:

@@ -5,13 +5,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Header, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from scanpose.labelling import propose_rooms
 from scanpose.labelling.editing import room_edits
-from scanpose.labelling.editing.label_file import ChangedElsewhereError
+from scanpose.labelling.editing.session import ChangedElsewhereError
+from scanpose.labelling.rooms import propose_floor_rooms
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Room
 from scanpose.sites.label_files import parse_labels
-from scanpose.web.editor.messages import LARGEST_LABELS, Bench, Message, Point2
+from scanpose.web.editor.messages import LARGEST_LABELS, Message, Point2, Session
 
 routes = APIRouter(max_body_size=LARGEST_LABELS)
 
@@ -33,33 +33,33 @@ class Pair(Message):
 
 
 @routes.get("/site")
-def describe(bench: Bench) -> dict[str, Any]:
-    stance, target = bench.entrance
+def describe(session: Session) -> dict[str, Any]:
+    standpoint, target = session.entrance
     return {
-        "name": bench.site.path.resolve().name,
-        "key": bench.key,
-        "floors": [{"id": floor.id, "elevation": floor.elevation} for floor in bench.site.floors],
-        "entrance": stance._asdict() | {"target": target.tolist()},
+        "name": session.site.path.resolve().name,
+        "key": session.key,
+        "floors": [{"id": floor.id, "elevation": floor.elevation} for floor in session.site.floors],
+        "entrance": standpoint._asdict() | {"target": target.tolist()},
     }
 
 
 @routes.get("/labels")
-def load(bench: Bench, known: str = "") -> Response:
-    """Nothing, if the file is still at the `known` revision."""
-    if known == bench.file.tag():
+def load(session: Session, known: str = "") -> Response:
+    """Return the labels, or nothing if the file is still at the `known` revision."""
+    if known == session.file.tag():
         return Response(status_code=204)
-    tag, labels = bench.file.read()
+    tag, labels = session.file.read()
     return Response(labels.model_dump_json(), media_type="application/json", headers={"X-Revision": tag})
 
 
 @routes.put("/labels")
-async def save(bench: Bench, request: Request, x_revision: Annotated[str, Header()]) -> Response:
+async def save(session: Session, request: Request, x_revision: Annotated[str, Header()]) -> Response:
     try:
         labels = await run_in_threadpool(parse_labels, await request.body(), "The edit")
     except ScanposeError as error:
         raise HTTPException(422, str(error).removesuffix(" Correct it and run again.")) from None
     try:
-        tag = await run_in_threadpool(bench.file.save, labels, x_revision)
+        tag = await run_in_threadpool(session.file.save, labels, x_revision)
     except ChangedElsewhereError as error:
         raise HTTPException(409, str(error)) from None
     return Response(status_code=204, headers={"X-Revision": tag})
@@ -76,5 +76,7 @@ def merge(pair: Pair) -> list[Room]:
 
 
 @routes.post("/rooms/propose")
-def propose(bench: Bench, asked: OnFloor) -> list[Room]:
-    return room_edits.adopt_rooms(asked.rooms, propose_rooms(bench.site), asked.floor)
+def propose(session: Session, asked: OnFloor) -> list[Room]:
+    below = sum(room.floor < asked.floor for room in asked.rooms)
+    proposed = propose_floor_rooms(session.site, asked.floor, first=below + 1)
+    return room_edits.adopt_rooms(asked.rooms, proposed, asked.floor)

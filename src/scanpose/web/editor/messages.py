@@ -7,8 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from scanpose.labelling.editing.session import EditingSession
 
-LARGEST_LABELS = 64 << 20
-"""in bytes"""
+LARGEST_LABELS = 64 << 20  # bytes
 
 Metres = Annotated[float, Field(ge=-1e8, le=1e8)]
 Point2 = tuple[Metres, Metres]
@@ -19,13 +18,12 @@ class Message(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
 
-async def _workbench(request: Request, x_site: Annotated[str | None, Header()] = None) -> EditingSession:
-    bench: EditingSession = request.app.state.workbench
-    if x_site not in (None, bench.key):
-        raise HTTPException(
-            410, "Another site is now open at this address. Reload the page to edit that one."
-        )
-    return bench
+async def _session(request: Request, x_site: Annotated[str | None, Header()] = None) -> EditingSession:
+    session: EditingSession = request.app.state.workbench
+    if x_site not in (None, session.key):
+        problem = "Another site is now open at this address. Reload the page to edit that one."
+        raise HTTPException(410, problem)
+    return session
 
 
-Bench = Annotated[EditingSession, Depends(_workbench)]
+Session = Annotated[EditingSession, Depends(_session)]

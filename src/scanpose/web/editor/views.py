@@ -10,7 +10,7 @@ from pydantic import Field
 from scanpose.geometry import Camera, Cuboid, Pose
 from scanpose.labelling.cuboids import fit_cuboid, point_at
 from scanpose.labelling.editing.views import draw_view
-from scanpose.web.editor.messages import Bench, Message, Point3
+from scanpose.web.editor.messages import Message, Point3, Session
 
 LARGEST_SIDE, MOST_BOXES = 4096, 1000
 
@@ -23,7 +23,7 @@ Pixel = Annotated[float, Field(ge=-1, le=LARGEST_SIDE)]
 Byte = Annotated[int, Field(ge=0, le=255)]
 
 
-class View(Message):
+class Viewport(Message):
     eye: Point3
     yaw: float
     pitch: float
@@ -51,11 +51,11 @@ class Box(Message):
         return Cuboid(self.center, self.size, self.yaw)
 
 
-class Scene(View):
+class FrameQuery(Viewport):
     boxes: list[Box] = Field(default=[], max_length=MOST_BOXES)
 
 
-class Click(View):
+class Click(Viewport):
     pixel: tuple[Pixel, Pixel]
 
 
@@ -65,43 +65,43 @@ class Step(Message):
     north: Stride
 
 
-class Place(Message):
+class Destination(Message):
     feet: Point3
     floor: int | None = None
 
 
 @routes.post("/frame")
-def frame(bench: Bench, scene: Scene) -> Response:
+def frame(session: Session, scene: FrameQuery) -> Response:
     """A JPEG. `X-Seen` lists the positions of the boxes whose masks are in it."""
     cuboids, tints = [box.cuboid for box in scene.boxes], np.array([box.tint for box in scene.boxes])
-    image, seen = draw_view(bench.site.renderer, scene.pose, scene.camera, cuboids, tints)
+    image, seen = draw_view(session.site.renderer, scene.pose, scene.camera, cuboids, tints)
     jpeg = simplejpeg.encode_jpeg(image, 86, colorsubsampling="420", fastdct=True)
     return Response(jpeg, media_type="image/jpeg", headers={"X-Seen": str(seen)})
 
 
 @routes.post("/pick")
-def pick(bench: Bench, click: Click) -> dict[str, Any]:
-    point = point_at(bench.site, click.pose, click.camera, click.pixel)
+def pick(session: Session, click: Click) -> dict[str, Any]:
+    point = point_at(session.site, click.pose, click.camera, click.pixel)
     if point is None:
         return {"point": None, "is_floor": False}
-    return {"point": point.tolist(), "is_floor": bench.ground.is_floor(point)}
+    return {"point": point.tolist(), "is_floor": session.walker.is_floor(point)}
 
 
 @routes.post("/fit")
-def fit(bench: Bench, click: Click) -> Cuboid:
-    return fit_cuboid(bench.site, click.pose, click.camera, click.pixel)
+def fit(session: Session, click: Click) -> Cuboid:
+    return fit_cuboid(session.site, click.pose, click.camera, click.pixel)
 
 
 @routes.post("/step")
-def step(bench: Bench, move: Step) -> dict[str, Any]:
-    return bench.ground.step(move.eye, move.east, move.north)._asdict()
+def step(session: Session, move: Step) -> dict[str, Any]:
+    return session.walker.step(move.eye, move.east, move.north)._asdict()
 
 
 @routes.post("/stand")
-def stand(bench: Bench, place: Place) -> dict[str, Any]:
-    return bench.ground.nearest(place.feet, place.floor)._asdict()
+def stand(session: Session, place: Destination) -> dict[str, Any]:
+    return session.walker.nearest(place.feet, place.floor)._asdict()
 
 
 @routes.post("/viewpoint")
-def viewpoint(bench: Bench, box: Box) -> dict[str, Any]:
-    return bench.ground.viewpoint(box.cuboid)._asdict()
+def viewpoint(session: Session, box: Box) -> dict[str, Any]:
+    return session.walker.viewpoint(box.cuboid)._asdict()

@@ -1,4 +1,4 @@
-"""Whether a piece of wall shows a given picture."""
+"""Photometric verification: whether a piece of wall shows a given picture."""
 
 from __future__ import annotations
 
@@ -31,10 +31,6 @@ class Hanging:
     def centre(self) -> Array:
         return self.wall.site_from_wall.position
 
-    @property
-    def rectangle(self) -> tuple[Wall, float, float]:
-        return self.wall, self.width, self.height
-
     def overlaps(self, other: Hanging) -> bool:
         """Whether either holds the other's centre."""
         offset = np.abs(self.wall.site_from_wall.inverse().apply(other.centre))
@@ -43,7 +39,7 @@ class Hanging:
 
 
 def compare(renderer: Renderer, grey: Array, guess: Hanging) -> Hanging:
-    """The guess, aligned exactly and with its likeness to a grey picture."""
+    """Align a guess to a grey picture by ECC, and return it with their correlation as `likeness`."""
     pixel = max(_FINEST_PIXEL, max(guess.width, guess.height) / _SIDE)
     columns, rows = round(guess.width / pixel), round(guess.height / pixel)
     if min(columns, rows) < 12:
@@ -57,13 +53,12 @@ def compare(renderer: Renderer, grey: Array, guess: Hanging) -> Hanging:
     # Many works have the same frame, and the catalogue may show another one.
     left, top = round(_INNER * columns), round(_INNER * rows)
     inner = np.s_[top : rows - top, left : columns - left]
-    warp: Array = np.array(
-        [[1, 0, (size[0] - columns) / 2 + left], [0, 1, (size[1] - rows) / 2 + top]], np.float32
-    )
+    x, y = (size[0] - columns) / 2 + left, (size[1] - rows) / 2 + top
+    warp: Array = np.array([[1, 0, x], [0, 1, y]], np.float32)
     try:
         for blur, steps in ((2.0, 12), (1.0, 8)):
             criteria = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, steps, 1e-3)
-            template, image = _detail(known, blur)[inner].copy(), _detail(seen, blur)
+            template, image = _band_pass(known, blur)[inner].copy(), _band_pass(seen, blur)
             agreement, warp = cv2.findTransformECC(
                 template, image, warp, cv2.MOTION_AFFINE, criteria, np.ones(image.shape, np.uint8), 1
             )
@@ -74,7 +69,7 @@ def compare(renderer: Renderer, grey: Array, guess: Hanging) -> Hanging:
     if np.abs(warp[:, :2] - np.eye(2)).max() > 0.25:
         return guess
     aligned = cv2.warpAffine(image, warp, template.shape[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-    likeness = _likeness(template, aligned)
+    likeness = _mean_ncc(template, aligned)
     if likeness < LEAST_LIKENESS:
         return replace(guess, likeness=likeness)
 
@@ -91,13 +86,13 @@ def compare(renderer: Renderer, grey: Array, guess: Hanging) -> Hanging:
     return Hanging(fit_wall(points, centre, view.wall.normal), width, height, likeness)
 
 
-def _detail(grey: Array, blur: float) -> Array:
-    """Without the fine grain that a scan loses, or the slow changes that lighting adds."""
+def _band_pass(grey: Array, blur: float) -> Array:
+    """Remove the fine grain that a scan loses, and the slow changes that lighting adds."""
     light = np.sqrt(grey.astype(np.float32))
     return np.asarray(cv2.GaussianBlur(light, (0, 0), blur) - cv2.GaussianBlur(light, (0, 0), 3 * blur))
 
 
-def _likeness(known: Array, seen: Array) -> float:
+def _mean_ncc(known: Array, seen: Array) -> float:
     """The mean correlation over a grid of parts, so that one shared outline is not enough."""
     correlations, weights = [], []
     for band, other_band in zip(np.array_split(known, _PARTS), np.array_split(seen, _PARTS), strict=True):
