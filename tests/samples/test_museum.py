@@ -11,7 +11,8 @@ from scipy.sparse.csgraph import connected_components
 from scanpose.geometry import Camera, Pose
 from scanpose.runtime.errors import ScanposeError
 from scanpose.samples import sample
-from scanpose.samples.museum import art, build_museum
+from scanpose.samples.museum import art
+from scanpose.samples.museum.building import build_museum
 from scanpose.samples.museum.gallery import hanging_space
 from scanpose.samples.museum.layout import plan_rooms
 

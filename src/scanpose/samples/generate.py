@@ -5,8 +5,9 @@ from pathlib import Path
 from scanpose.formats.folders import PathLike, require_empty
 from scanpose.runtime.errors import ScanposeError, choose
 from scanpose.samples import office, warehouse
-from scanpose.samples.museum import build_museum
-from scanpose.sites import Site, create_site
+from scanpose.samples.museum.building import build_museum
+from scanpose.sites import Site
+from scanpose.sites.create import create_site
 
 _WORKPLACES = {
     "office": (office.build_office, office.DEFAULT_OFFICES, office.OFFICES),
@@ -17,9 +18,17 @@ _WORKPLACES = {
 def sample(
     kind: str, site: PathLike, *, art: PathLike | None = None, rooms: int | None = None, seed: int = 0
 ) -> Site:
-    """Generate a labelled museum, office or warehouse. The same arguments give the same bytes.
+    """Generate a labelled building as a site. The same arguments give the same bytes.
 
-    `art` is a folder of pictures, all of which are hung in a museum. It gets more `rooms` if they need it.
+    Args:
+        kind: "museum", "office" or "warehouse".
+        site: A new or empty folder.
+        art: A folder of pictures, all of which are hung in a museum. It gets more rooms if they need it.
+        rooms: The number of a museum's rooms, an office's offices or a warehouse's zones.
+        seed: Another number, from 0, gives another building.
+
+    Returns:
+        The open site.
     """
     workplace = choose("sample", kind, {"museum": None, **_WORKPLACES})
     if seed < 0:

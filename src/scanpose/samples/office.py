@@ -24,17 +24,17 @@ _DESK, _METAL = Material((206, 176, 132), mottle=0.08), Material((150, 154, 160)
 
 
 def build_office(offices: int, seed: int) -> tuple[Mesh, Labels]:
-    columns, north = -(-offices // 2), _DEEP + _CORRIDOR
+    length = _CORRIDOR + (offices + 1) // 2 * _WIDE
+    north = _DEEP + _CORRIDOR
     # The crossing corridor runs along the west end.
-    length, plans, doors = _CORRIDOR + columns * _WIDE, {}, [(_CORRIDOR, _DEEP + _CORRIDOR / 2, 1.4, "")]
+    plans = {}
+    doors = [(_CORRIDOR, _DEEP + _CORRIDOR / 2, 1.4, "")]
     for number in range(offices):
         left, bottom = _CORRIDOR + number // 2 * _WIDE, number % 2 * north
         plans[str(101 + number)] = Rect(left, bottom, left + _WIDE, bottom + _DEEP)
         doors.append((left + 1, bottom or _DEEP, 1.0, str(101 + number)))
-    plans |= {
-        "lobby": Rect(0, 0, _CORRIDOR, north + _DEEP),
-        "corridor": Rect(_CORRIDOR, _DEEP, length, north),
-    }
+    plans["lobby"] = Rect(0, 0, _CORRIDOR, north + _DEEP)
+    plans["corridor"] = Rect(_CORRIDOR, _DEEP, length, north)
 
     def build_room(name: str) -> tuple[Mesh, list[Movable]]:
         rng = np.random.default_rng([seed, list(plans).index(name)])
@@ -92,11 +92,8 @@ def _furnish(room: Interior, rng: Generator) -> list[tuple[str, Mesh]]:
 
 def _desk(room: Interior, wall: Face, x: float, rng: Generator) -> None:
     room.add_solid(wall, Rect.around(x, 0.73, 1.6, 0.03), 0.03, 0.8, _DESK)
-    room.add(
-        wall,
-        join([box(Rect.around(x + side, 0.36, 0.04, 0.72), 0.08, 0.75) for side in (-0.76, 0.76)]),
-        _METAL,
-    )
+    legs = [box(Rect.around(x + side, 0.36, 0.04, 0.72), 0.08, 0.75) for side in (-0.76, 0.76)]
+    room.add(wall, join(legs), _METAL)
     room.add_solid(wall, Rect.around(x + rng.choice([-0.5, 0.5]), 0.3, 0.42, 0.6), 0.1, 0.7, _TRIM)
     for screen in x + rng.uniform(-0.15, 0.15) + np.array([[0], [-0.3, 0.3]][rng.integers(2)]):
         room.add(wall, box(Rect.around(screen, 1.08, 0.55, 0.34), 0.2, 0.23), _DARK)
@@ -136,9 +133,8 @@ def _notice(room: Interior, wall: Face, x: float, rng: Generator) -> None:
     sheet = letter(text, (128, 180), vary((226, 226, 220), rng, 20), (30, 30, 30))
     for bar, height in enumerate(rng.integers(10, 80, 6)):
         sheet[165 - height : 165, 14 + 17 * bar : 27 + 17 * bar] = vary((90, 120, 160), rng, 40)
-    room.add(
-        wall, panel(Rect.around(x, rng.uniform(1.5, 1.7), 0.5, 0.7), 0.006), Material(texture=encode(sheet))
-    )
+    rect = Rect.around(x, rng.uniform(1.5, 1.7), 0.5, 0.7)
+    room.add(wall, panel(rect, 0.006), Material(texture=encode(sheet)))
 
 
 def _finish(room: Interior, rng: Generator) -> None:

@@ -1,7 +1,7 @@
 """The sample warehouse, after the hall of Löffler, Riechel, Fischer and Mutschler (2018)."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
@@ -29,12 +29,12 @@ _UPRIGHT, _BEAM = Material((44, 84, 150)), Material((226, 112, 34))
 
 
 def build_warehouse(zones: int, seed: int) -> tuple[Mesh, Labels]:
-    """An open area, and one aisle and one rack for each further zone."""
-    rng, racks = np.random.default_rng(seed), zones - 1
-    hall, open_from = Interior(Rect(0, 0, zones * _LENGTH_A_ZONE, _WIDTH), _HEIGHT), racks * _PITCH
-    loose: list[tuple[str, Mesh, Pose]] = []
-    for rack in range(racks):
-        loose += _rack(hall, rack, rng)
+    """Build a hall with an open area, and one aisle and one rack for each further zone."""
+    rng = np.random.default_rng(seed)
+    racks = zones - 1
+    open_from = racks * _PITCH
+    hall = Interior(Rect(0, 0, zones * _LENGTH_A_ZONE, _WIDTH), _HEIGHT)
+    loose = [pallet for rack in range(racks) for pallet in _rack(hall, rack, rng)]
     loose += _furniture(Rect(open_from + 2, 0, hall.plan.right, _WIDTH), rng)
     _walls(hall, open_from, rng)
     _roof(hall)
@@ -80,37 +80,24 @@ def _rack(hall: Interior, number: int, rng: Generator) -> Iterator[tuple[str, Me
             hall.add(face, panel(plate, 0, 10), _sign(name, plate, _YELLOW), shadowed=False)
             continue
         for z in _SHELVES[1:]:
-            hall.add(
-                face, box(Rect.around(0, z - 0.06, _BAYS * _BAY, 0.12), -0.05, 0, 3), _BEAM, shadowed=False
-            )
+            beam = box(Rect.around(0, z - 0.06, _BAYS * _BAY, 0.12), -0.05, 0, 3)
+            hall.add(face, beam, _BEAM, shadowed=False)
         for bay in range(_BAYS):
             tag = Rect.around((bay - _BAYS // 2) * _BAY * axes[1, 0], _SHELVES[1] - 0.06, 0.36, 0.1)
-            hall.add(
-                face,
-                panel(tag, 0.004, 10),
-                _sign(f"{name}-{bay + 1:02}", tag, (250, 250, 250)),
-                shadowed=False,
-            )
+            sign = _sign(f"{name}-{bay + 1:02}", tag, (250, 250, 250))
+            hall.add(face, panel(tag, 0.004, 10), sign, shadowed=False)
     for start, slot, z in itertools.product(ends[:-1], range(3), _SHELVES):
         if rng.random() < 0.8:
-            yield (
-                "Stock",
-                props.pallet(rng),
-                Pose.from_z_rotation((x, start + 0.52 + 0.88 * slot, z + 0.004), 0),
-            )
+            pose = Pose.from_z_rotation((x, start + 0.52 + 0.88 * slot, z + 0.004), 0)
+            yield "Stock", props.pallet(rng), pose
 
 
 def _furniture(area: Rect, rng: Generator) -> Iterator[tuple[str, Mesh, Pose]]:
-    """Along the south and east walls, with the middle left open."""
+    """Place furniture along the south and east walls, and leave the middle open."""
     spots = [(x, 1.9, 90) for x in spaced(area.left + 2, area.right - 5, 5)]
     spots += [(area.right - 2.4, y, 180) for y in spaced(5, area.top - 4, 5)]
-    kinds: list[tuple[str, Callable[[Generator], Mesh]]] = [
-        ("Bench", props.bench),
-        ("Crate", props.crate),
-        ("Partition", props.partition),
-        ("Pallet", props.pallet),
-    ]
-    for (x, y, yaw), (name, make) in zip(spots, itertools.cycle(kinds)):
+    kinds = {"Bench": props.bench, "Crate": props.crate, "Partition": props.partition, "Pallet": props.pallet}
+    for (x, y, yaw), (name, make) in zip(spots, itertools.cycle(kinds.items())):
         yield name, make(rng), Pose.from_z_rotation((x, y, 0.004), round(yaw + rng.normal(0, 8)))
 
 
@@ -168,7 +155,7 @@ def _roof(hall: Interior) -> None:
         hall.add(roof, box(Rect(0, y - 0.05, roof.width, y + 0.05), 0, 0.2, 3), _STEEL)
     for x, y in itertools.product(np.arange(_AISLE / 2, roof.width, _PITCH), np.arange(3, _WIDTH, 6)):
         hall.add(roof, box(Rect.around(x, y, 0.3, 1.5), 0.8, 0.88, 10), Material((255, 255, 250), glows=True))
-        hall.add_lamp(Lamp(roof.site_from_face.apply((x, y, 0.9)), (0, 0, -1), (8, 8, 7.8), 85))
+        hall.lamps.append(Lamp(roof.site_from_face.apply((x, y, 0.9)), (0, 0, -1), (8, 8, 7.8), 85))
     hall.cover(roof, Material((214, 216, 218)), step=1.5)
 
 

@@ -1,7 +1,7 @@
 """Floor textures. Each covers a whole room, so no board or slab repeats."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
@@ -20,7 +20,7 @@ _DIAGONAL = np.array([[1, 1], [-1, 1]]) / np.sqrt(2)
 
 
 def floor_texture(kind: str, width: float, depth: float, rng: Generator) -> bytes:
-    """A floor of one of the `FLOORS`, `width` by `depth` metres."""
+    """Return the JPEG of a floor of one of the `FLOORS`, `width` by `depth` metres."""
     image = np.zeros((round(depth * PIXELS_PER_METRE), round(width * PIXELS_PER_METRE), 3), np.uint8)
     FLOORS[kind](image, Rect(0, 0, width, depth), rng)
     wear = 1 + 0.05 * clouds(rng, image.shape, (round(depth), round(width)), octaves=6)
@@ -122,10 +122,4 @@ def _terrazzo(image: Array, room: Rect, rng: Generator) -> None:
         cv2.fillPoly(image, list(_fixed(chips)), colour, cv2.LINE_8, _SUBPIXEL_BITS)
 
 
-FLOORS: dict[str, Callable[[Array, Rect, Generator], None]] = {
-    "parquet": _parquet,
-    "stone": _stone,
-    "terrazzo": _terrazzo,
-    "planks": _planks,
-    "marble": _marble,
-}
+FLOORS = {"parquet": _parquet, "stone": _stone, "terrazzo": _terrazzo, "planks": _planks, "marble": _marble}

@@ -1,7 +1,5 @@
 """One rectangular room: its six faces, what stands in it, and its lamps, baked into a mesh."""
 
-from __future__ import annotations
-
 import itertools
 from dataclasses import dataclass, field, replace
 
@@ -10,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from scanpose.geometry import Array, Mesh, Pose
 from scanpose.samples.kit import shapes
-from scanpose.samples.kit.lighting import Lamp, illuminate, vertex_colours
+from scanpose.samples.kit.lighting import Lamp, illuminate, lit_mesh
 from scanpose.samples.kit.materials import Material
 from scanpose.samples.kit.shapes import Rect, Shape
 
@@ -46,7 +44,7 @@ class Face:
 
 
 class Interior:
-    """`walls` are the south, east, north and west one."""
+    """A room under construction. Its `walls` are the south, east, north and west one."""
 
     def __init__(self, plan: Rect, height: float) -> None:
         self.plan, self.height = plan, height
@@ -60,7 +58,7 @@ class Interior:
             self.walls.append(Face(pose, float(np.linalg.norm(end - start)), height))
         self._parts: list[tuple[Shape, Material, bool]] = []
         self._obstacles: list[Array] = []
-        self._lamps: list[Lamp] = []
+        self.lamps: list[Lamp] = []
 
     def add(self, face: Face, shape: Shape, material: Material, *, shadowed: bool = True) -> None:
         """Add a shape given in a face's frame. One that lies inside its own obstacle is not `shadowed`."""
@@ -77,14 +75,11 @@ class Interior:
         self.add(face, shapes.box(rect, back, front), material, shadowed=False)
         self.obstruct(face, rect, back, front)
 
-    def add_lamp(self, lamp: Lamp) -> None:
-        self._lamps.append(lamp)
-
     def add_soft_light(self, face: Face, rect: Rect, z: float, power: ArrayLike, step: float = 0.7) -> None:
         """Light from a whole rectangle, as lamps at most `step` apart that share the power."""
         points = face.site_from_face.apply(shapes.panel(rect, z, step).vertices)
         aim = face.site_from_face.rotation[:, 2]
-        self._lamps += [Lamp(point, aim, np.divide(power, len(points)), 105) for point in points]
+        self.lamps += [Lamp(point, aim, np.divide(power, len(points)), 105) for point in points]
 
     def cover(self, face: Face, material: Material, step: float = LIGHT_STEP) -> None:
         """Surface a face. Do it last: it gets extra vertices for the shadows of the obstacles on it."""
@@ -107,6 +102,7 @@ class Interior:
         self.add(face, shapes.sheet(stations[0], stations[1], holes=face.openings), material)
 
     def bake(self, ambient: ArrayLike) -> Mesh:
+        """Return the room as a mesh, with its lamps and the linear RGB `ambient` light in its colours."""
         shell = [face.bounds(face.rect.grown(1), -1, 0) for face in (self.floor, self.ceiling)]
         for wall in self.walls:
             shell += [wall.bounds(Rect(a, 0, b, self.height), -WALL_DEPTH, 0) for a, b in wall.spans()]
@@ -115,19 +111,8 @@ class Interior:
             groups.setdefault((material, shadowed), []).append(shape)
         parts = [shapes.join(group) for group in groups.values()]
         whole, counts = shapes.join(parts), [len(part.vertices) for part in parts]
-        light = illuminate(
-            whole.vertices,
-            whole.normals,
-            np.repeat([shadowed for _, shadowed in groups], counts),
-            self._lamps,
-            ambient,
-            np.array(shell),
-            np.array(self._obstacles).reshape(-1, 2, 3),
-        )
-        meshes = []
-        for part, (material, _), share in zip(
-            parts, groups, np.split(light, np.cumsum(counts)), strict=False
-        ):
-            colours = vertex_colours(material, part.vertices, part.normals, share)
-            meshes.append(Mesh.from_arrays(part.vertices, part.faces, colours, part.uvs, material.texture))
-        return Mesh.join(meshes)
+        shaded = np.repeat([shadowed for _, shadowed in groups], counts)
+        obstacles = np.array(self._obstacles).reshape(-1, 2, 3)
+        light = illuminate(whole, shaded, self.lamps, ambient, np.array(shell), obstacles)
+        materials = [material for material, _ in groups]
+        return Mesh.join(list(map(lit_mesh, parts, materials, np.split(light, np.cumsum(counts)[:-1]))))

@@ -1,7 +1,6 @@
 """Doorways, windows, wall trim and ceilings."""
 
 import itertools
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -30,9 +29,8 @@ def add_doorway(room: Interior, wall: Face, opening: Rect, trim: Material) -> No
 def add_window(room: Interior, wall: Face, opening: Rect, trim: Material, rng: Generator) -> None:
     wall.openings.append(opening)
     room.add(wall, moulding(opening, [*_CASING, (0, -WALL_DEPTH)]), trim)
-    room.add(
-        wall, box(Rect.around(opening.centre[0], opening.bottom, opening.width + 0.44, 0.05), 0, 0.1), trim
-    )
+    sill = Rect.around(opening.centre[0], opening.bottom, opening.width + 0.44, 0.05)
+    room.add(wall, box(sill, 0, 0.1), trim)
     room.add(wall, panel(opening, -WALL_DEPTH, 10), Material(texture=_garden(rng), glows=True))
     bars = [Rect.around(x, opening.centre[1], 0.05, opening.height) for x in np.linspace(*opening[::2], 3)]
     bars += [Rect.around(opening.centre[0], y, opening.width, 0.035) for y in spaced(*opening[1::2], 0.6)]
@@ -94,9 +92,8 @@ def _coffers(room: Interior, trim: Material, rng: Generator) -> None:
 
 def _ribs(rect: Rect, step: float, width: float) -> list[Rect]:
     x, y = rect.centre
-    return [Rect.around(at, y, width, rect.height) for at in spaced(*rect[::2], step)[1:-1]] + [
-        Rect.around(x, at, rect.width, width) for at in spaced(*rect[1::2], step)[1:-1]
-    ]
+    upright = [Rect.around(at, y, width, rect.height) for at in spaced(*rect[::2], step)[1:-1]]
+    return upright + [Rect.around(x, at, rect.width, width) for at in spaced(*rect[1::2], step)[1:-1]]
 
 
 def _downlights(room: Interior, drop: float) -> None:
@@ -114,8 +111,4 @@ def _power(room: Interior) -> float:
     return 0.36 * room.height**2 + 0.1 * room.plan.width * room.plan.height
 
 
-CEILINGS: dict[str, Callable[[Interior, Material, Generator], None]] = {
-    "skylight": _skylight,
-    "beams": _beams,
-    "coffers": _coffers,
-}
+CEILINGS = {"skylight": _skylight, "beams": _beams, "coffers": _coffers}

@@ -31,7 +31,8 @@ def letter(
     import matplotlib  # for the fonts that it ships, which are the same on every system
 
     fonts = Path(matplotlib.get_data_path(), "fonts", "ttf")
-    (width, height), margin = size, round(min(size) * 0.1)
+    width, height = size
+    margin = round(min(size) * 0.1)
     coverage = Image.new("L", size)
     draw, y = ImageDraw.Draw(coverage), float(margin)
     for text, type_size, serif in paragraphs:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from scanpose.geometry import Array
+from scanpose.geometry import Array, Mesh
 from scanpose.runtime.kernels import kernel
 from scanpose.samples.kit.materials import Material
-from scanpose.samples.kit.shapes import unit
+from scanpose.samples.kit.shapes import Shape, unit
 
 _GAMMA = 2.2
 _OCCLUSION_REACHES = (0.06, 0.18, 0.45, 1.0)
@@ -28,25 +28,17 @@ class Lamp(NamedTuple):
 
 
 def illuminate(
-    points: Array,
-    normals: Array,
-    shadowed: Array,
-    lamps: Sequence[Lamp],
-    ambient: ArrayLike,
-    shell: Array,
-    obstacles: Array,
+    shape: Shape, shadowed: Array, lamps: Sequence[Lamp], ambient: ArrayLike, shell: Array, obstacles: Array
 ) -> Array:
-    """(N, 3) linear light.
+    """Return the (N, 3) linear light at a shape's vertices.
 
     `shell` and `obstacles` are (B, 2, 3) boxes. Both darken corners. Obstacles also cast shadows, and
     act only on the points that are `shadowed`.
     """
-    table = np.array(
-        [
-            np.hstack([position, unit(np.asarray(aim, float)), power, math.cos(math.radians(spread))])
-            for position, aim, power, spread in lamps
-        ]
-    ).reshape(-1, 10)
+    points, normals = shape.vertices, shape.normals
+    table = np.zeros((len(lamps), 10))
+    for row, (position, aim, power, spread) in zip(table, lamps, strict=True):
+        row[:] = np.hstack([position, unit(np.asarray(aim, float)), power, math.cos(math.radians(spread))])
     # Ceilings get what the lit floor throws back, and walls that meet should differ a little.
     facing = 1 + normals @ (0.05, 0.025, -0.22)
     openness = _openness(points, normals, shadowed, np.concatenate([shell, obstacles]), len(shell))
@@ -54,8 +46,13 @@ def illuminate(
     return np.asarray(np.outer(facing * openness, np.asarray(ambient)) + direct * np.sqrt(openness)[:, None])
 
 
-def vertex_colours(material: Material, points: Array, normals: Array, light: Array) -> Array:
-    """(N, 3) uint8 sRGB of a material under that light."""
+def lit_mesh(shape: Shape, material: Material, light: Array) -> Mesh:
+    """Return a shape as a mesh, with (N, 3) linear `light` baked into its vertex colours."""
+    colours = _vertex_colours(material, shape.vertices, shape.normals, light)
+    return Mesh.from_arrays(shape.vertices, shape.faces, colours, shape.uvs, material.texture)
+
+
+def _vertex_colours(material: Material, points: Array, normals: Array, light: Array) -> Array:
     if material.glows:
         return np.full((len(points), 3), material.colour).astype(np.uint8)
     albedo = (np.array(material.colour) / 255) ** _GAMMA

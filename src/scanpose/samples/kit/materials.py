@@ -29,7 +29,7 @@ class Material:
 
 
 def encode(pixels: Array) -> bytes:
-    """(H, W, 3) RGB values of 0 to 255 as a texture."""
+    """Encode (H, W, 3) RGB values of 0 to 255 as a JPEG texture."""
     return bytes(simplejpeg.encode_jpeg(np.ascontiguousarray(np.clip(pixels, 0, 255), np.uint8), quality=90))
 
 
@@ -58,9 +58,8 @@ def wall_texture(finish: str) -> bytes:
     """A near-white tile of `plaster`, `linen`, `stripes` or `damask`, to be tinted by a material's colour."""
     rng, size = np.random.default_rng(0), 256
     x, y = np.meshgrid(*[np.arange(size) * (4 * np.pi / size)] * 2)
-    petals = (
-        np.cos(x) + np.cos(y) + 0.55 * np.cos(4 * x) * np.cos(3 * y) + 0.4 * np.cos(2 * x) * np.cos(7 * y)
-    )
+    petals = np.cos(x) + np.cos(y) + 0.55 * np.cos(4 * x) * np.cos(3 * y)
+    petals += 0.4 * np.cos(2 * x) * np.cos(7 * y)
     patterns = {
         "plaster": 0.0,
         "linen": rng.normal(0, 2, (size, 1)) + rng.normal(0, 2, size),

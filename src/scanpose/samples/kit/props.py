@@ -7,10 +7,10 @@ from functools import cache
 import numpy as np
 from numpy.random import Generator
 
-from scanpose.geometry import Array, Mesh
+from scanpose.geometry import Mesh
 from scanpose.samples.kit import shapes
 from scanpose.samples.kit.lettering import Paragraph, letter
-from scanpose.samples.kit.lighting import vertex_colours
+from scanpose.samples.kit.lighting import lit_mesh
 from scanpose.samples.kit.materials import Colour, Material, clouds, encode, shade, vary
 from scanpose.samples.kit.shapes import Rect, Shape
 
@@ -27,7 +27,7 @@ def block(x: float, y: float, length: float, width: float, low: float, high: flo
 
 
 def pallet(rng: Generator) -> Mesh:
-    """1.2 by 0.8 m, with cartons up to 1.35 m high."""
+    """Make a pallet of 1.2 by 0.8 m, with cartons up to 1.35 m high."""
     parts = [(block(0, y, 1.2, 0.12, 0, 0.11), _TIMBER) for y in (-0.34, 0, 0.34)]
     return _lit([*parts, (block(0, 0, 1.2, 0.8, 0.11, 0.14), _TIMBER), *_cartons(1.16, 0.76, 0.14, 1.2, rng)])
 
@@ -42,12 +42,11 @@ def bench(rng: Generator) -> Mesh:
     length, paint = rng.uniform(1.4, 1.9), Material(_any_colour(rng))
     legs = [block(x, y, 0.05, 0.05, 0, 0.86) for x, y in Rect.around(0, 0, 0.6, length - 0.1).corners]
     parts = [(shapes.join(legs), _STEEL), (block(0, 0, 0.7, length, 0.86, 0.91), _TIMBER)]
-    parts += [
-        (block(0, length / 4, 0.6, 0.5, 0.25, 0.85), paint),
-        (block(-0.33, 0, 0.03, length, 0.91, 1.5), paint),
-    ]
+    parts.append((block(0, length / 4, 0.6, 0.5, 0.25, 0.85), paint))
+    parts.append((block(-0.33, 0, 0.03, length, 0.91, 1.5), paint))
     for y in rng.uniform(-0.4, 0.4, 4) * length:
-        x, (deep, wide) = rng.uniform(-0.15, 0.2), rng.uniform(0.1, 0.25, 2)
+        x = rng.uniform(-0.15, 0.2)
+        deep, wide = rng.uniform(0.1, 0.25, 2)
         clutter = block(x, y, deep, wide, 0.91, rng.uniform(1, 1.25))
         parts.append((clutter, Material(_any_colour(rng))))
     return _lit(parts)
@@ -56,19 +55,15 @@ def bench(rng: Generator) -> Mesh:
 def partition(rng: Generator) -> Mesh:
     """A wall segment on feet."""
     length, face = rng.uniform(1.8, 2.6), Material(vary(shade((232, 232, 228), rng.uniform(0.5, 1)), rng, 6))
-    frame = [
-        block(0, end * length / 2, *size)
-        for end in (-1, 1)
-        for size in ((0.08, 0.06, 0, 2.1), (0.6, 0.07, 0, 0.06))
-    ]
+    post, foot = (0.08, 0.06, 0, 2.1), (0.6, 0.07, 0, 0.06)
+    frame = [block(0, end * length / 2, *size) for end in (-1, 1) for size in (post, foot)]
     return _lit([(block(0, 0, 0.05, length, 0.15, 2.1), face), (shapes.join(frame), _STEEL)])
 
 
 def chair(rng: Generator) -> Mesh:
     cloth = Material(vary((56, 66, 88), rng, 12))
-    base = [
-        block(0, 0, *size) for size in ((0.5, 0.05, 0, 0.06), (0.05, 0.5, 0, 0.06), (0.05, 0.05, 0, 0.44))
-    ]
+    base = [block(0, 0, 0.5, 0.05, 0, 0.06), block(0, 0, 0.05, 0.5, 0, 0.06)]
+    base.append(block(0, 0, 0.05, 0.05, 0, 0.44))
     seat = [block(0, 0, 0.46, 0.46, 0.44, 0.5), block(-0.22, 0, 0.05, 0.42, 0.5, 1.0)]
     return _lit([(shapes.join(base), _STEEL), (shapes.join(seat), cloth)])
 
@@ -80,7 +75,7 @@ def trolley(rng: Generator) -> Mesh:
 
 
 def person(seed: int, swing: float) -> Mesh:
-    """One of many people, with arms and legs `swing` radians from hanging straight."""
+    """Make the person of a `seed`, with arms and legs `swing` radians from hanging straight."""
     rng = np.random.default_rng(seed)
     top, trousers = Material(_any_colour(rng), mottle=0.3), Material(shade(_any_colour(rng), 0.45))
     skin, hair = (Material(colours[rng.integers(4)]) for colours in (_SKINS, _HAIR))
@@ -137,9 +132,5 @@ def _print(number: int) -> bytes:
 
 
 def _lit(parts: Sequence[_Part]) -> Mesh:
-    meshes = []
-    for shape, material in parts:
-        light: Array = 0.6 + shape.normals @ (0.13, 0.06, 0.32)
-        colours = vertex_colours(material, shape.vertices, shape.normals, light[:, None])
-        meshes.append(Mesh.from_arrays(shape.vertices, shape.faces, colours, shape.uvs, material.texture))
-    return Mesh.join(meshes)
+    sun = (0.13, 0.06, 0.32)
+    return Mesh.join([lit_mesh(shape, paint, 0.6 + (shape.normals @ sun)[:, None]) for shape, paint in parts])

@@ -15,6 +15,7 @@ from scanpose.geometry import Array, Pose
 
 TRIM_STEP = 0.7
 """Metres between the vertices of boxes and mouldings, which is how finely light is baked on them."""
+Point = tuple[float, float]
 
 
 class Rect(NamedTuple):
@@ -36,11 +37,11 @@ class Rect(NamedTuple):
         return self.top - self.bottom
 
     @property
-    def centre(self) -> tuple[float, float]:
+    def centre(self) -> Point:
         return (self.left + self.right) / 2, (self.bottom + self.top) / 2
 
     @property
-    def corners(self) -> list[tuple[float, float]]:
+    def corners(self) -> list[Point]:
         """Counter-clockwise from the bottom left."""
         left, bottom, right, top = self
         return [(left, bottom), (right, bottom), (right, top), (left, top)]

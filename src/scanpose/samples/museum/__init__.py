@@ -1,5 +1,1 @@
-"""The sample museum."""
-
-from scanpose.samples.museum.building import build_museum
-
-__all__ = ["build_museum"]
+"""The sample museum. `building.py` puts it together."""

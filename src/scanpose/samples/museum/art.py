@@ -1,5 +1,6 @@
-"""The user's own pictures."""
+"""Pictures to hang, and reading the user's own."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from scanpose.formats.folders import PathLike
@@ -7,10 +8,18 @@ from scanpose.formats.photos import read_photos, read_still, stills
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import track
 from scanpose.samples.kit.materials import encode
-from scanpose.samples.museum.works import Picture
 
 MOST_PICTURES = 1500
 _LONGEST_SIDE = 768
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    texture: bytes
+    aspect: float
+    """Width over height"""
+    medium: str = ""
 
 
 def read_art(folder: PathLike) -> list[Picture]:

@@ -1,6 +1,7 @@
 """The whole museum: how large it is, and which room shows what."""
 
 import heapq
+import itertools
 import math
 
 import numpy as np
@@ -51,17 +52,12 @@ def build_museum(
         sculpture = sculpt(sculptures[index], rng) if index in sculptures else None
         style = choose_style(rank, rng)
         mesh, exhibits = build_gallery(plans[index], index + 1, style, pictures, sculpture, rng)
-        return (
-            mesh,
-            Room(id=str(index + 1), name=style.name, polygon=tuple(plans[index].outline.corners)),
-            exhibits,
-        )
+        room = Room(id=str(index + 1), name=style.name, polygon=tuple(plans[index].outline.corners))
+        return mesh, room, exhibits
 
-    built = list(track(map_ordered(build_room, range(len(plans))), "Building rooms", len(plans)))
-    labels = Labels(
-        rooms=[room for _, room, _ in built], exhibits=[one for *_, shown in built for one in shown]
-    )
-    return Mesh.join([mesh for mesh, *_ in built]), labels
+    built = track(map_ordered(build_room, range(len(plans))), "Building rooms", len(plans))
+    meshes, outlines, exhibits = zip(*built, strict=True)
+    return Mesh.join(meshes), Labels(rooms=list(outlines), exhibits=list(itertools.chain(*exhibits)))
 
 
 def _plan_to_fit(rooms: int, pictures: int, seed: int) -> tuple[list[RoomPlan], list[int]]:
@@ -74,14 +70,12 @@ def _plan_to_fit(rooms: int, pictures: int, seed: int) -> tuple[list[RoomPlan], 
         rooms += math.ceil((pictures - sum(space)) / max(space))
 
 
-def _share_pictures(
-    total: int, plans: list[RoomPlan], space: list[int], with_sculpture: set[int]
-) -> list[int]:
-    """Every room shows something, and the larger ones show much more."""
+def _share_pictures(total: int, plans: list[RoomPlan], space: list[int], sculpted: set[int]) -> list[int]:
+    """Count each room's pictures. Every room shows something, and the larger ones show much more."""
     counts = [0] * len(plans)
 
     def claim(index: int) -> tuple[bool, float, int]:
-        shows_something = counts[index] > 0 or index in with_sculpture
+        shows_something = counts[index] > 0 or index in sculpted
         return shows_something, (counts[index] + 1) / plans[index].area ** 6, index
 
     queue = sorted(claim(index) for index in range(len(plans)) if space[index])

@@ -10,25 +10,15 @@ from scanpose.samples.kit.joinery import DADO_HEIGHT
 from scanpose.samples.kit.lettering import Paragraph, letter
 from scanpose.samples.kit.lighting import Lamp
 from scanpose.samples.kit.materials import Material, encode, shade
-from scanpose.samples.kit.shapes import Rect, box, lathe, moulding, panel
+from scanpose.samples.kit.shapes import Point, Rect, box, lathe, moulding, panel
 from scanpose.samples.museum.layout import Bay
 from scanpose.samples.museum.styles import Style
 
 _PAPER, _INK = (246, 240, 226), (40, 38, 38)
 _BRASS = Material((198, 158, 84), gloss=0.8)
 _UPRIGHT = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
-_THEMES = [
-    "Light",
-    "Water",
-    "Colour",
-    "Harvest",
-    "Voyages",
-    "Silence",
-    "Gardens",
-    "Form",
-    "Memory",
-    "Seasons",
-]
+_THEMES = ["Light", "Water", "Colour", "Harvest", "Voyages"]
+_THEMES += ["Silence", "Gardens", "Form", "Memory", "Seasons"]
 _SENTENCES = [
     "The house opened its doors to the public in {year}.",
     "For {count} years this room held the family's library.",
@@ -43,8 +33,8 @@ _SENTENCES = [
 ]
 
 
-def add_bench(room: Interior, at: tuple[float, float], style: Style, rng: Generator) -> None:
-    """Lying along the room. `at` is in the floor's frame."""
+def add_bench(room: Interior, at: Point, style: Style, rng: Generator) -> None:
+    """Add a bench that lies along the room. `at` is in the floor's frame."""
     length, lengthwise = rng.uniform(1.6, 2.0), room.plan.width > room.plan.height
     seat = Rect.around(*at, *((length, 0.56) if lengthwise else (0.56, length)))
     wood, cloth = Material((84, 56, 38), gloss=0.3), Material(style.accent, gloss=0.2, mottle=0.1)
@@ -79,10 +69,8 @@ def add_wall_text(room: Interior, bay: Bay, style: Style, rng: Generator) -> Non
 
 def add_banner(room: Interior, bay: Bay, style: Style, rng: Generator) -> None:
     first = rng.integers(1820, 1940)
-    text = [
-        Paragraph(str(rng.choice(_THEMES)), 32, True),
-        Paragraph(f"{first} to {first + rng.integers(9, 60)}", 17),
-    ]
+    theme = str(rng.choice(_THEMES))
+    text = [Paragraph(theme, 32, serif=True), Paragraph(f"{first} to {first + rng.integers(9, 60)}", 17)]
     cloth = letter(text, (192, 512), style.accent, _PAPER, centred=True).astype(np.uint8)
     for y in range(165, 480, 72):
         for x in (60, 132):
@@ -94,12 +82,8 @@ def add_banner(room: Interior, bay: Bay, style: Style, rng: Generator) -> None:
     room.add(bay.wall, panel(rect, 0.04), Material(texture=encode(cloth)), shadowed=False)
     room.obstruct(bay.wall, rect, 0, 0.035)
     for edge in (rect.bottom, rect.top):
-        room.add(
-            bay.wall,
-            box(Rect.around(bay.x, edge, rect.width + 0.12, 0.025), 0, 0.055),
-            _BRASS,
-            shadowed=False,
-        )
+        rod = box(Rect.around(bay.x, edge, rect.width + 0.12, 0.025), 0, 0.055)
+        room.add(bay.wall, rod, _BRASS, shadowed=False)
 
 
 def add_sconce(room: Interior, bay: Bay, style: Style, rng: Generator) -> None:
@@ -117,7 +101,7 @@ def add_sconce(room: Interior, bay: Bay, style: Style, rng: Generator) -> None:
         placed = lamp.moved(Pose(_UPRIGHT, np.array([x, y, 0.12])))
         room.add(bay.wall, placed, Material((255, 238, 200), glows=True))
     inwards = bay.wall.site_from_face.rotation[:, 2]
-    room.add_lamp(Lamp(bay.wall.site_from_face.apply((bay.x, y, 0.35)), -inwards, (0.6, 0.45, 0.25), 150))
+    room.lamps.append(Lamp(bay.wall.site_from_face.apply((bay.x, y, 0.35)), -inwards, (0.6, 0.45, 0.25), 150))
 
 
 def add_fittings(room: Interior, bay: Bay, rng: Generator) -> None:

@@ -13,9 +13,10 @@ from scanpose.samples.kit.interior import Interior
 from scanpose.samples.kit.materials import Material, wall_texture
 from scanpose.samples.kit.shapes import Rect
 from scanpose.samples.museum import displays, furnishings
+from scanpose.samples.museum.art import Picture
 from scanpose.samples.museum.layout import Bay, RoomPlan
+from scanpose.samples.museum.sculptures import Sculpture
 from scanpose.samples.museum.styles import Style
-from scanpose.samples.museum.works import Picture, Sculpture
 from scanpose.sites import Exhibit
 
 _TRIM = Material((240, 235, 224), mottle=0.03)
@@ -65,9 +66,8 @@ def build_gallery(
 def _label(exhibit_id: str, work: Picture | Sculpture, bounds: Array) -> Exhibit:
     center, size = bounds.mean(axis=0).round(4).tolist(), np.ptp(bounds, axis=0).round(4).tolist()
     if isinstance(work, Picture) and size[0] < size[1]:  # a picture's own x runs along its wall
-        return Exhibit(
-            id=exhibit_id, name=work.title, center=center, size=(size[1], size[0], size[2]), yaw=90
-        )
+        along, across, height = size[1], size[0], size[2]
+        return Exhibit(id=exhibit_id, name=work.title, center=center, size=(along, across, height), yaw=90)
     return Exhibit(id=exhibit_id, name=work.title, center=center, size=size)
 
 
@@ -87,8 +87,7 @@ def _finish(room: Interior, style: Style, rng: Generator) -> None:
     joinery.add_wall_trim(room, _TRIM, Material((232, 226, 212), mottle=0.04) if style.panelled else None)
     joinery.CEILINGS[style.ceiling](room, _TRIM, rng)
     room.cover(room.ceiling, Material((255, 255, 252), mottle=0.03), step=0.6)
-    room.cover(
-        room.floor, Material(texture=floor_texture(style.floor, room.plan.width, room.plan.height, rng))
-    )
+    floor = floor_texture(style.floor, room.plan.width, room.plan.height, rng)
+    room.cover(room.floor, Material(texture=floor))
     for wall in room.walls:
         room.cover(wall, Material(style.wall, wall_texture(style.finish), tile=0.9, mottle=0.05))

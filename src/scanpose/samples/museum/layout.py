@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from scanpose.geometry import Array
 from scanpose.samples.kit.interior import WALL_DEPTH, Face, Interior
-from scanpose.samples.kit.shapes import Rect
+from scanpose.samples.kit.shapes import Point, Rect
 
 ROOM_AREA = 77.0
 """The mean, in square metres, to the middle of the walls."""
@@ -30,7 +30,7 @@ class Bay(NamedTuple):
 class Door(NamedTuple):
     side: int
     """The wall's position in `Interior.walls`"""
-    middle: tuple[float, float]
+    middle: Point
     width: float
 
 
@@ -74,9 +74,8 @@ def plan_rooms(count: int, rng: Generator) -> list[RoomPlan]:
         for column in range(size):
             outline = Rect(xs[column], ys[row], xs[column + 1], ys[row + 1])
             height = round(min(5.0, 3.3 + outline.width * outline.height / 110 + rng.uniform(0, 0.3)), 2)
-            rooms.append(
-                RoomPlan(outline, height, (row == 0, column == size - 1, row == row_count - 1, column == 0))
-            )
+            outer = (row == 0, column == size - 1, row == row_count - 1, column == 0)
+            rooms.append(RoomPlan(outline, height, outer))
         axis = ys[row] + (ys[row + 1] - ys[row]) * rng.choice([0.26, 0.5, 0.74])
         for west, east in itertools.pairwise(rooms):
             _connect(west, east, 1, (west.outline.right, axis), rng)
@@ -91,21 +90,17 @@ def _divide(length: float, weights: Array) -> list[float]:
     return [0.0, *(round(float(edge * length / edges[-1]), 2) for edge in edges)]
 
 
-def _connect(
-    first: RoomPlan, second: RoomPlan, side: int, middle: tuple[float, float], rng: Generator
-) -> None:
+def _connect(first: RoomPlan, second: RoomPlan, side: int, middle: Point, rng: Generator) -> None:
     width = rng.uniform(1.5, 2.0)
     first.doors.append(Door(side, middle, width))
     second.doors.append(Door((side + 2) % 4, middle, width))
 
 
 def _connect_rows(south_row: list[RoomPlan], north_row: list[RoomPlan], rng: Generator) -> None:
-    """Always at both ends, which makes a circuit, and here and there between them."""
+    """Add doors at both ends of two rows, which makes a circuit, and here and there between them."""
     for south, north in itertools.product(south_row, north_row):
-        left, right = (
-            max(south.outline.left, north.outline.left),
-            min(south.outline.right, north.outline.right),
-        )
+        left = max(south.outline.left, north.outline.left)
+        right = min(south.outline.right, north.outline.right)
         at_end = any(south is south_row[end] and north is north_row[end] for end in (0, -1))
         if at_end or (right - left > 3.6 and rng.random() < 0.4):
             x = rng.choice([left + 1.8, right - 1.8])

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from scanpose.geometry import Array
 from scanpose.samples.kit.materials import Colour, clouds, encode, shade, vary
-from scanpose.samples.museum.works import Picture
+from scanpose.samples.museum.art import Picture
 
 _SIDE = 640
 # From the zenith to the horizon, then the nearest land.
@@ -20,16 +20,9 @@ _WEATHERS: list[list[Colour]] = [
     [(104, 96, 156), (226, 164, 168), (255, 222, 186), (52, 62, 92)],
     [(20, 34, 82), (48, 92, 150), (196, 206, 170), (16, 30, 42)],
 ]
-_PIGMENTS: list[Colour] = [
-    (204, 58, 42),
-    (238, 182, 52),
-    (36, 78, 150),
-    (240, 230, 208),
-    (226, 122, 48),
-    (50, 128, 120),
-    (214, 128, 140),
-    (34, 34, 44),
-]
+_RED, _YELLOW, _BLUE, _WHITE = (204, 58, 42), (238, 182, 52), (36, 78, 150), (240, 230, 208)
+_ORANGE, _TEAL, _PINK, _BLACK = (226, 122, 48), (50, 128, 120), (214, 128, 140), (34, 34, 44)
+_PIGMENTS = [_RED, _YELLOW, _BLUE, _WHITE, _ORANGE, _TEAL, _PINK, _BLACK]
 _PLACES = ["Valdora", "Sant'Elmo", "Marenne", "Lindau Point", "Corvara", "Ostermoor", "Belcastro", "Kerlouan"]
 _HOURS = ["Morning", "Evening", "Autumn", "Still Air", "Late Light", "Spring", "After Rain"]
 
@@ -144,7 +137,7 @@ def _harbour(canvas: _Canvas) -> str:
         for outline, colour in (
             ([(-0.35, 0.05), (0.35, 0.05), (0.1, 0.3), (-0.15, 0.24)], shade(zenith, 0.6)),
             ([(-0.42, -0.06), (0.46, -0.09), (0.3, 0.06), (-0.33, 0.06)], (54, 38, 34)),
-            ([(0, -0.11), (0.02, -1), (-0.25, -0.55), (-0.38, -0.14)], canvas.pick(_PIGMENTS[3:5])),
+            ([(0, -0.11), (0.02, -1), (-0.25, -0.55), (-0.38, -0.14)], canvas.pick([_WHITE, _ORANGE])),
             ([(0.04, -0.12), (0.04, -0.85), (0.42, -0.13)], (228, 214, 186)),
         ):
             canvas.polygon(np.multiply(outline, size) + at, colour)
@@ -162,7 +155,7 @@ def _flowers(canvas: _Canvas) -> str:
     for x, y in rng.normal((middle, 0.42), (0.125, 0.11), (90, 2)):
         turn = np.degrees(np.arctan2(y - 0.65, x - middle))
         canvas.oval(x, y, (0.055, 0.013), shade((72, 108, 56), rng.uniform(0.5, 1.3)), turn)
-    blooms = [canvas.pick([_PIGMENTS[index] for index in (0, 1, 3, 4, 6)]) for _ in range(4)]
+    blooms = [canvas.pick([_RED, _YELLOW, _WHITE, _ORANGE, _PINK]) for _ in range(4)]
     for x, y in rng.normal((middle, 0.38), (0.115, 0.105), (30, 2)):
         colour, size = canvas.pick(blooms), rng.uniform(0.014, 0.032)
         for angle in np.linspace(0, 2 * np.pi, 11).tolist():
@@ -173,7 +166,7 @@ def _flowers(canvas: _Canvas) -> str:
     for y in np.sort(rng.uniform(0.85, 0.93, 4)):
         x = middle + rng.choice([-1, 1]) * rng.uniform(0.13, 0.3)
         canvas.oval(x + 0.025, y + 0.034, (0.05, 0.012), (60, 40, 28))
-        canvas.ball(x, y, 0.042, canvas.pick(_PIGMENTS[:2]))
+        canvas.ball(x, y, 0.042, canvas.pick([_RED, _YELLOW]))
     canvas.brush(0.5)
     return f"{rng.choice(['Dahlias', 'Asters', 'Anemones', 'Zinnias'])} from {canvas.place}"
 
@@ -191,7 +184,7 @@ def _fields(canvas: _Canvas) -> str:
                 at = (column / canvas.scale - lit * tall, edge[column] - 0.85 * tall)
                 canvas.oval(*at, ((0.2 - lit) * tall, (1 - lit) * tall), colour)
     for x, y in rng.uniform((0, horizon + 0.32), (canvas.aspect, 1), (170, 2)):
-        canvas.oval(x, y, (0.012 * y, 0.008 * y), canvas.pick([_PIGMENTS[0]] * 4 + [_PIGMENTS[3]]))
+        canvas.oval(x, y, (0.012 * y, 0.008 * y), canvas.pick([_RED] * 4 + [_WHITE]))
     canvas.brush(0.85)
     return f"Poppies near {canvas.place}, {rng.choice(_HOURS)}"
 
@@ -207,9 +200,8 @@ def _abstract(canvas: _Canvas) -> str:
         for radius in np.linspace(size, 0.04, 4):
             for half in (0, np.pi):
                 arc = np.linspace(cut + half, cut + half + np.pi, 32)
-                canvas.polygon(
-                    radius * np.stack([np.cos(arc), np.sin(arc)], 1) + (x, y), canvas.pick(_PIGMENTS)
-                )
+                half_disc = radius * np.stack([np.cos(arc), np.sin(arc)], 1) + (x, y)
+                canvas.polygon(half_disc, canvas.pick(_PIGMENTS))
     canvas.pixels *= 1 + 0.12 * canvas.noise(5, 5)[..., None]
     canvas.brush(0.35)
     return f"{rng.choice(['Rhythm', 'Discs', 'Counterpoint', 'Fugue'])} No. {rng.integers(1, 100)}"

@@ -1,6 +1,6 @@
 """Generated sculptures, about a metre tall."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -9,21 +9,23 @@ from scipy.interpolate import PchipInterpolator
 
 from scanpose.samples.kit import shapes
 from scanpose.samples.kit.materials import Material, clouds, encode, vary
-from scanpose.samples.museum.works import Sculpture
+
+
+@dataclass(frozen=True)
+class Sculpture:
+    title: str
+    shape: shapes.Shape
+    """In metres, standing on the origin"""
+    material: Material
+    medium: str
 
 
 def _knot(rng: Generator) -> Sculpture:
     turns, lobes = ((2, 3), (2, 5), (3, 4), (3, 5))[rng.integers(4)]
     t = np.linspace(0, 2 * np.pi, 200)
     reach = 0.27 + 0.11 * np.cos(lobes * t)
-    path = np.stack(
-        [
-            reach * np.sin(turns * t),
-            0.16 * np.sin(lobes * t),
-            -rng.uniform(1.1, 1.3) * reach * np.cos(turns * t),
-        ],
-        1,
-    )
+    rise = -rng.uniform(1.1, 1.3) * reach * np.cos(turns * t)
+    path = np.column_stack([reach * np.sin(turns * t), 0.16 * np.sin(lobes * t), rise])
     path = np.concatenate([path, path[1:3]])  # the ends overlap, which hides their seam
     path[:, 2] += 0.08 - path[:, 2].min()
     foot = shapes.lathe([0.14, 0.14, 0.13, 0.05, 0.03], [0, 0.025, 0.035, 0.04, 0.08])
@@ -34,16 +36,13 @@ def _knot(rng: Generator) -> Sculpture:
 
 def _amphora(rng: Generator) -> Sculpture:
     belly, neck = rng.uniform(0.24, 0.31), rng.uniform(0.075, 0.11)
-    profile = PchipInterpolator(
-        [0, 0.04, 0.1, rng.uniform(0.45, 0.56), 0.74, 0.86, 0.95], [0.14, 0.13, 0.07, belly, neck, neck, 0.16]
-    )
+    levels = [0, 0.04, 0.1, rng.uniform(0.45, 0.56), 0.74, 0.86, 0.95]
+    profile = PchipInterpolator(levels, [0.14, 0.13, 0.07, belly, neck, neck, 0.16])
     heights = np.linspace(0, 0.95, 40)
     parts = [shapes.lathe(profile(heights), heights, 36)]
     arc = np.linspace(-1.2, 2.3, 20)
     for side in (-1, 1):
-        path = np.stack(
-            [side * (neck + 0.06 + 0.1 * np.cos(arc)), 0 * arc, 0.74 + 0.12 * np.sin(arc)], axis=1
-        )
+        path = np.column_stack([side * (neck + 0.06 + 0.1 * np.cos(arc)), 0 * arc, 0.74 + 0.12 * np.sin(arc)])
         handle = shapes.tube(path, 0.017, 8)
         parts.append(replace(handle, uvs=np.full_like(handle.uvs, 0.02)))
     clay, slip = vary((214, 122, 66), rng, 8), (44, 34, 32)
@@ -53,10 +52,8 @@ def _amphora(rng: Generator) -> Sculpture:
         for x in (np.arange(count) + 0.5) * 768 / count:
             for angle in np.linspace(-70, 70, 7 if count < 10 else 1).tolist():
                 size = (bottom - top) * rng.uniform(0.28, 0.36)
-                leaf = (
-                    x + size * np.sin(np.radians(angle)),
-                    bottom - size * (0.6 + np.cos(np.radians(angle))),
-                )
+                turn = np.radians(angle)
+                leaf = x + size * np.sin(turn), bottom - size * (0.6 + np.cos(turn))
                 cv2.ellipse(glaze, (leaf, (9, 1.8 * size), angle), slip, -1, cv2.LINE_AA)
     worn = Material(texture=encode(glaze + 14 * clouds(rng, glaze.shape, (6, 12))[..., None]), gloss=0.4)
     title = f"Amphora with {rng.choice(['Palmettes', 'Laurel', 'Reeds'])}"

@@ -33,7 +33,7 @@ _SCHEMES = [
 
 
 def choose_style(rank: int, rng: Generator) -> Style:
-    """The largest rooms, of the lowest ranks, have set schemes. The others mix those schemes' parts."""
+    """Style a room by its `rank` in size. The largest have set schemes, and the others mix their parts."""
     lap, position = divmod(rank, len(_SCHEMES))
     scheme = _SCHEMES[position]
     if not lap:
