@@ -29,7 +29,7 @@ def frame_at(view: WallView, pixel: Array) -> Cuboid | None:
 
 
 def frame_around(renderer: Renderer, wall: Wall, width: float, height: float) -> Cuboid:
-    """Return the cuboid of a picture around the wall's origin, dilated or shrunk to its frame's edge."""
+    """Return the cuboid of a picture around the wall's origin, grown or shrunk to its frame's edge."""
     reach = 0.35 + 0.25 * max(width, height)
     pixel = max(0.004, (max(width, height) + 2 * reach) / 400)
     view = wall.view(renderer, width + 2 * reach, height + 2 * reach, pixel)
