@@ -3,7 +3,7 @@
 Numba's auto-vectoriser gives up on gathers and masks, so kernels spell their vectors out. These are
 plain LLVM vector instructions, which LLVM maps to whatever the CPU has (SSE, AVX2, AVX-512, NEON).
 Vectors support arithmetic, bitwise and comparison operators, and a scalar operand is broadcast.
-Loads and stores take a flat position in a contiguous array and do not check bounds.
+`>>` shifts zeros in. Loads and stores take a flat position in a contiguous array and do not check bounds.
 """
 
 import operator
@@ -130,10 +130,8 @@ for _name, _on_floats, _on_integers in (
     ("lshift", "shl", "shl"),
     ("rshift", "lshr", "lshr"),
 ):
-    _define_operator(
-        [getattr(operator, f"__{_name}__"), getattr(operator, f"__i{_name}__")],
-        _arithmetic(_on_floats, _on_integers),
-    )
+    _functions = getattr(operator, f"__{_name}__"), getattr(operator, f"__i{_name}__")
+    _define_operator(_functions, _arithmetic(_on_floats, _on_integers))
 for _name, _sign in ("lt", "<"), ("le", "<="), ("gt", ">"), ("ge", ">="), ("eq", "=="):
     _define_operator([getattr(operator, _name)], _comparison(_sign), compares=True)
 _define_operator([min], _selection("<"))
@@ -174,7 +172,7 @@ floats, doubles, ints = map(_conversion, (types.float32, types.float64, types.in
 
 @_intrinsic
 def lane_numbers(typing: Any) -> Any:
-    """0 to 15."""
+    """The integers from 0 to 15."""
     return _INTS(), lambda *_: ir.Constant(ir.VectorType(_I32, LANES), list(range(LANES)))
 
 
