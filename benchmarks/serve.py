@@ -25,13 +25,14 @@ from playwright.sync_api import sync_playwright
 from websockets.asyncio.client import connect
 
 import scanpose
+from scanpose.analytics.ingestion import fixes_of
 from scanpose.analytics.measures import measure
 from scanpose.analytics.store import Selection, Store
 from scanpose.analytics.summary import Summary
 from scanpose.formats.photos.stills import decode_still
 from scanpose.simulation import Visitor
 from scanpose.training.devices import one_core_a_thread
-from scanpose.workflows.visits import add_simulated_visits, fixes_of
+from scanpose.workflows.demo import add_simulated_visits
 
 CONDITIONS = dict.fromkeys(("motion_blur", "exposure", "white_balance", "noise", "people"), 1)
 

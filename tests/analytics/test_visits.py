@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import scanpose
+from scanpose.analytics.ingestion import fixes_of
 from scanpose.analytics.measures import Fix, measure
 from scanpose.analytics.store import Selection, Store, id_of
 from scanpose.analytics.summary import Summary
@@ -16,7 +17,6 @@ from scanpose.formats.poses import PoseTable
 from scanpose.runtime.errors import ScanposeError
 from scanpose.simulation import Visitor
 from scanpose.sites import Site
-from scanpose.workflows.visits import fixes_of
 
 DAY = datetime.date(2026, 3, 14)
 

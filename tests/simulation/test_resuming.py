@@ -113,6 +113,13 @@ def test_a_run_that_cannot_fit_is_refused_at_once(home, tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
+def test_the_forecast_warns_of_frames_that_show_nothing(home, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(recording, "_LONG_RUN", 0)
+    outside = scanpose.PoseTable.from_poses([scanpose.Pose.from_angles((500, 0, 1.5), 0)])
+    scanpose.simulate(home, tmp_path / "set", poses=outside, camera=SMALL["camera"])
+    assert "About 100% of each frame is black" in caplog.text
+
+
 def test_a_ray_cluster_that_loses_a_node_gives_the_same_bytes(home, whole, tmp_path, monkeypatch):
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps every port on loopback

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from scanpose.sites import Site
-from scanpose.workflows.visits import add_simulated_visits
+from scanpose.workflows.demo import add_simulated_visits
 
 MARKUP = "=<img src=x onerror=alert(1)>"
 SIZES = {"phone": {"width": 375, "height": 740}, "desktop": {"width": 1280, "height": 850}}

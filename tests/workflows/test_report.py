@@ -13,7 +13,7 @@ from scanpose.reports import charts, write_report
 from scanpose.runtime.errors import ScanposeError
 from scanpose.samples import sample
 from scanpose.simulation import simulate
-from scanpose.simulation.agents.tour import Tour
+from scanpose.simulation.agents.people import Tour
 from scanpose.sites.plan import draw_plan
 
 

@@ -17,8 +17,9 @@ Measures = dict[tuple[str, str, str], float]
 
 
 class Fix(NamedTuple):
+    """One position of a visit: seconds from its start, metres on the plan, and the exhibit in view."""
+
     time: float
-    """seconds from the visit's start"""
     x: float
     y: float
     floor: int
@@ -33,7 +34,7 @@ class Fix(NamedTuple):
 
 
 def measure(fixes: Sequence[Fix]) -> Measures:
-    """Each fix lasts until the next, but for five seconds at most."""
+    """Sum up one visit. Each fix lasts until the next, but for five seconds at most."""
     if not fixes:
         return {}
     sums: Measures = {("visits", "", ""): 1}
@@ -48,23 +49,19 @@ def measure(fixes: Sequence[Fix]) -> Measures:
     add("seconds", sum(gap for gap in gaps if gap <= _LONGEST_PAUSE))
     for fix, seconds, speed in zip(fixes, lasting, ahead, strict=True):
         add("heat", seconds, fix.floor, f"{math.floor(fix.x / HEAT_CELL)} {math.floor(fix.y / HEAT_CELL)}")
-        add("room_seconds", seconds, room := fix.room or ELSEWHERE)
+        room = fix.room or ELSEWHERE
+        add("room_seconds", seconds, room)
         if speed < IDLE_SPEED:
             add("idle", seconds, room)
         elif speed < math.inf:
             add("metres", speed * seconds, room)
 
     # Someone in a doorway is now in one room and now in the other.
-    stays = [
-        (room, sum(one for _, one in run))
-        for room, run in itertools.groupby(zip(fixes, lasting, strict=True), lambda pair: pair[0].room)
-    ]
-    rooms = [
-        room
-        for room, _ in itertools.groupby(
-            room for room, seconds in stays if room is not None and seconds >= ROOM_SECONDS
-        )
-    ]
+    rooms: list[str] = []
+    for entered, stay in itertools.groupby(zip(fixes, lasting, strict=True), lambda pair: pair[0].room):
+        long_enough = sum(seconds for _, seconds in stay) >= ROOM_SECONDS
+        if entered is not None and long_enough and rooms[-1:] != [entered]:
+            rooms.append(entered)
     for room in {fix.room or ELSEWHERE for fix in fixes}:
         add("room_visits", 1, room)
     for leaving, entering in itertools.pairwise(rooms):
@@ -82,7 +79,7 @@ def measure(fixes: Sequence[Fix]) -> Measures:
 
 
 def _speeds(fixes: Sequence[Fix]) -> list[float]:
-    """Towards the fix about a second further on, so that jitter is no motion. Infinite before a gap."""
+    """Return speeds towards the fix about a second on, so that jitter is no motion. Infinite at a gap."""
     speeds, last = [], 0
     for number, fix in enumerate(fixes):
         last = max(last, number)
@@ -102,8 +99,10 @@ def _stops(fixes: Sequence[Fix], lasting: list[float], still: list[bool]) -> dic
     runs: list[tuple[str, float, float]] = []
     for fix, seconds, standing in zip(fixes, lasting, still, strict=True):
         if fix.exhibit is not None and standing and (fix.distance or 0) <= STOP_DISTANCE:
-            goes_on = runs and runs[-1][0] == fix.exhibit and fix.time - runs[-1][2] <= GLANCE_SECONDS
-            runs.append((fix.exhibit, runs.pop()[1] if goes_on else fix.time, fix.time + seconds))
+            start = fix.time
+            if runs and runs[-1][0] == fix.exhibit and fix.time - runs[-1][2] <= GLANCE_SECONDS:
+                start = runs.pop()[1]
+            runs.append((fix.exhibit, start, fix.time + seconds))
     stops: dict[str, float] = {}
     for exhibit, start, end in runs:
         # Frames arrive a little unevenly, and two of them at one a second are still a stop.

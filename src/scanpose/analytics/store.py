@@ -44,6 +44,13 @@ update visits set stale = (select count(*) from fixes where visit = :number) != 
 """
 _WALKS_SHOWN, _AT_ONCE = 20, 200
 _ADD_FIX = "insert or ignore into fixes values (?, ?, ?, ?, ?, ?, ?, ?)"
+_ADD_TO_TOTAL = """
+insert into totals values (?, ?, ?, ?, ?, ?, ?) on conflict do update set amount = amount + excluded.amount
+"""
+_DROP_EMPTY_TOTAL = """
+delete from totals where simulated = ? and vehicle = ? and name = ? and first = ? and second = ? and day = ?
+and abs(amount) < 1e-6
+"""
 _FIX = ", ".join(Fix._fields)
 
 
@@ -71,7 +78,7 @@ def id_of(key: str) -> str:
 
 
 class Store:
-    """Threads and processes can share one. Totals are kept by day, so a summary reads no visit."""
+    """A site's visits, which threads and processes can share. Totals by day spare a summary the visits."""
 
     def __init__(self, path: Path) -> None:
         self.path, self._local = path, threading.local()
@@ -96,10 +103,11 @@ class Store:
 
     @classmethod
     def of(cls, site: Path, file: PathLike | None = None) -> "Store":
+        """Open `file`, or else the store beside a site's folder."""
         return cls(Path(file) if file else site.resolve().with_name(f"{site.resolve().name}.visits.sqlite"))
 
     def close(self) -> None:
-        """This thread's connection. The log is emptied first, so that a copy of the one file is whole."""
+        """Close this thread's connection, after emptying the log so that a copy of the one file is whole."""
         with suppress(sqlite3.DatabaseError):  # It stays in the log, as after a crash.
             self._db.execute("pragma wal_checkpoint(truncate)")
         self._db.close()
@@ -116,7 +124,7 @@ class Store:
         self.set("token", secrets.token_urlsafe(32))
 
     def begin(self, *, vehicle: bool = False, simulated: bool = False) -> str:
-        """A new visit's secret key."""
+        """Start a visit, and return its secret key."""
         key = secrets.token_urlsafe(18)
         self.add([(id_of(key), time.time(), [])], vehicle=vehicle, simulated=simulated)
         return key
@@ -124,13 +132,12 @@ class Store:
     def add(
         self, visits: Iterable[tuple[str, float, Sequence[Fix]]], *, vehicle: bool, simulated: bool
     ) -> int:
-        """Whole visits, each with its id and starting time. Returns how many were new."""
+        """Store whole visits, each with its id and starting time, and count the new ones."""
         count = 0
         with self._changing() as db:
             for name, started, fixes in visits:
                 if number := self._insert(name, started, vehicle, simulated):
-                    rows = ((number, *fix) for fix in fixes)
-                    db.executemany(_ADD_FIX, rows)
+                    db.executemany(_ADD_FIX, ((number, *fix) for fix in fixes))
                     count += 1
         return count
 
@@ -149,15 +156,14 @@ class Store:
         return True
 
     def fixes(self, name: str) -> list[Fix]:
-        rows = self._db.execute(
-            f"select {_FIX} from fixes where visit = (select number from visits where id = ?)", [name]
-        )
-        return list(map(Fix._make, rows))
+        query = f"select {_FIX} from fixes where visit = (select number from visits where id = ?)"
+        return list(map(Fix._make, self._db.execute(query, [name])))
 
     def erase(self, name: str) -> bool:
         return bool(self._remove("id = ?", name))
 
     def expire(self) -> int:
+        """Erase the visits that are older than the retention time, and count them."""
         return self._remove("stored < ?", time.time() - 86_400 * float(self.setting("retention_days")))
 
     def settle(self) -> None:
@@ -174,57 +180,48 @@ class Store:
                         db.execute(_SETTLED, {"number": number, "count": count})
 
     def totals(self, selection: Selection, names: Sequence[str] = ()) -> Measures:
+        """Sum the measures of the selected visits: all of them, or those with these names."""
         self.settle()
-        named = f" and name in ({', '.join('?' * len(names))})" * bool(names)
-        query = (
-            f"select name, first, second, sum(amount) from totals where {_SELECTED}{named} group by 1, 2, 3"
-        )
+        where = f"{_SELECTED} and name in ({', '.join('?' * len(names))})" if names else _SELECTED
+        query = f"select name, first, second, sum(amount) from totals where {where} group by 1, 2, 3"
         rows = self._db.execute(query, (*selection.values, *names))
         return {(name, first, second): amount for name, first, second, amount in rows if amount > 1e-6}
 
     def listed(self, selection: Selection, most: int = -1) -> list[tuple[str, str]]:
-        """Ids and days, the latest first."""
+        """Return the ids and days of visits, the latest first."""
         query = f"select id, day from visits where {_SELECTED} order by day desc, number desc limit ?"
         return self._db.execute(query, (*selection.values, most)).fetchall()
 
     def latest_walks(self, selection: Selection) -> list[list[Fix]]:
-        """As many as a plan can show."""
+        """Return the fixes of as many of the latest visits as a plan can show."""
         return [self.fixes(name) for name, _ in self.listed(selection, _WALKS_SHOWN)]
 
     def paths(self, selection: Selection) -> tuple[list[str], Iterator[tuple[object, ...]]]:
-        """Every fix, as a table."""
+        """Return the header and rows of a table of every fix."""
         flag = str(selection.simulated).lower()
         rows = ((name, day, *fix, flag) for name, day in self.listed(selection) for fix in self.fixes(name))
         return ["visit", "day", *Fix._fields, "simulated"], rows
 
     def _insert(self, name: str, started: float, vehicle: bool, simulated: bool) -> int | None:
-        """The visit's number, if it is new."""
+        """Add a visit with no fixes, and return its number if it is new."""
         row = name, vehicle, simulated, str(datetime.date.fromtimestamp(started)), started, time.time()
         new = self._db.execute("insert or ignore into visits values (null, ?, ?, ?, ?, ?, ?, null, 1)", row)
         return new.lastrowid if new.rowcount else None
 
     def _recount(self, number: int, new: Measures) -> None:
         db = self._db
-        *group, day, counted = db.execute(
-            "select simulated, vehicle, day, counted from visits where number = ?", [number]
-        ).fetchone()
+        query = "select simulated, vehicle, day, counted from visits where number = ?"
+        *group, day, counted = db.execute(query, [number]).fetchone()
         rows: list[list[Any]] = [[*key, amount] for key, amount in new.items()]
         changes = [
             (*group, *key, day, sign * amount)
             for sign, some in ((-1, json.loads(counted or "[]")), (1, rows))
             for *key, amount in some
         ]
-        db.executemany(
-            "insert into totals values (?, ?, ?, ?, ?, ?, ?) "
-            "on conflict do update set amount = amount + excluded.amount",
-            changes,
-        )
+        db.executemany(_ADD_TO_TOTAL, changes)
         db.execute("update visits set counted = ? where number = ?", (json.dumps(rows), number))
         if counted:
-            where = "simulated = ? and vehicle = ? and name = ? and first = ? and second = ? and day = ?"
-            db.executemany(
-                f"delete from totals where {where} and abs(amount) < 1e-6", [row[:-1] for row in changes]
-            )
+            db.executemany(_DROP_EMPTY_TOTAL, [row[:-1] for row in changes])
 
     def _remove(self, condition: str, value: object) -> int:
         names = self._db.execute(f"select id from visits where {condition}", [value]).fetchall()

@@ -11,6 +11,8 @@ _SIDE = 1.0
 
 
 class Corridors:
+    """A coarse graph of the walkable area, whose nodes are connected patches of one-metre squares."""
+
     def __init__(self, walkable: Walkable, tolls: Array) -> None:
         """`tolls` is what a metre costs at each cell."""
         points, links = walkable.points, walkable.links[:, :2]

@@ -14,12 +14,22 @@ POINTS_PER_EXHIBIT = 5
 
 @dataclass(frozen=True)
 class RoomVisit:
+    """One pass through a room: its id, and its stops in order."""
+
     room: str
     stops: list[Stop]
 
 
 def plan_visit(wing: Wing, random: np.random.Generator) -> list[RoomVisit]:
-    """Every room clockwise from a random one, then every room counter-clockwise: 2·Σ(T + 5·A) stops."""
+    """Plan the museum paper's visit: every room clockwise from a random one, then counter-clockwise.
+
+    Args:
+        wing: One of those that `survey_venue` returns.
+        random: Decides the first room and the order of the stops.
+
+    Returns:
+        Two passes through each room, which hold 2·Σ(T + 5·A) stops for T targets and A exhibits a room.
+    """
     rooms = _clockwise(wing, first=wing[random.integers(len(wing))])
     return [RoomVisit(stops.room.id, _mix(stops, random)) for stops in rooms + rooms[::-1]]
 
@@ -27,7 +37,7 @@ def plan_visit(wing: Wing, random: np.random.Generator) -> list[RoomVisit]:
 def plan_stroll(
     wing: Wing, appeal: dict[str, float], dwell: float, skip: float, random: np.random.Generator
 ) -> list[Stop]:
-    """Each room once, either way round. Works of more `appeal`, from 0 to 1, stop more people for longer."""
+    """Plan one pass of the rooms. Works of more `appeal`, from 0 to 1, stop more people for longer."""
     stops: list[Stop] = []
     for room in _clockwise(wing, first=wing[0])[:: random.choice([1, -1])]:
         due = []
@@ -37,21 +47,21 @@ def plan_stroll(
                 seconds = dwell * math.exp(random.normal(liking, 0.45))
                 due.append(replace(points[random.integers(len(points))], seconds=seconds))
         if not due:
-            places = room.targets or [
-                Stop(one[0].cell, one[0].position) for one in room.observation_points.values()
-            ]
+            firsts = [points[0] for points in room.observation_points.values()]
+            places = room.targets or [Stop(stop.cell, stop.position) for stop in firsts]
             due = [places[random.integers(len(places))]]
         stops += nearest_first(due, stops[-1] if stops else due[0])
     return stops
 
 
 def nearest_first(stops: list[Stop], start: Stop) -> list[Stop]:
+    """Order stops so that each is the nearest that is left to the one before it."""
     order = arrays.nearest_first(np.array([stop.position for stop in (start, *stops)]), 0)
     return [stops[n - 1] for n in order[1:]]
 
 
 def _clockwise(wing: Wing, first: RoomStops) -> Wing:
-    """Around the middle of each floor as seen from above, and one floor after the other."""
+    """Order rooms around the middle of each floor as seen from above, and one floor after the other."""
     floors = sorted({stops.room.floor for stops in wing})
     centres = {stops.room.id: np.array(stops.room.shape.centroid.coords[0]) for stops in wing}
     middles = {

@@ -31,7 +31,7 @@ class _Fenced(Walkable):
 
 
 def fence_off(site: Site) -> Site:
-    """The site as an agent finds it, with no way into its keep-out zones."""
+    """Return the site as an agent finds it, with no way into its keep-out zones."""
     if not site.labels.keep_out:
         return site
     walkable = site.walkable
@@ -47,23 +47,21 @@ def fence_off(site: Site) -> Site:
 
 
 def drivable(site: Site, clearance: float, height: float, name: str, *, steps: bool) -> Site:
-    """The site for something that needs `clearance` around it, with a camera at that `height`."""
+    """Return the site for a vehicle that needs `clearance` metres around it, and is `height` tall."""
     site = fence_off(site)
     walkable, mesh = site.walkable, site.mesh
     ground, blocked = walkable.points[:, 2], np.zeros(len(walkable.floor), bool)
     headroom = LOWEST_DOORWAY if len(walkable.lintels) else HEADROOM
     if height + 0.1 > headroom:
         heights = mesh.vertices[:, 2][mesh.faces]
-        overhead = (heights.max(axis=1) > ground.min() + headroom) & (
-            heights.min(axis=1) < ground.max() + height + 0.1
-        )
+        overhead = heights.max(axis=1) > ground.min() + headroom
+        overhead &= heights.min(axis=1) < ground.max() + height + 0.1
         if overhead.any():
             spans = find_spans(mesh.vertices, mesh.faces[overhead], walkable.cell)
             blocked = are_solid(spans, walkable.surface.keys, ground + headroom, ground + height + 0.1)
     if not steps:
-        blocked |= ((walkable.links >= 0) & (np.abs(ground[walkable.links] - ground[:, None]) > _KERB)).any(
-            axis=1
-        )
+        rises = np.abs(ground[walkable.links] - ground[:, None])
+        blocked |= ((walkable.links >= 0) & (rises > _KERB)).any(axis=1)
     room = np.minimum(walkable.clearance, spread(walkable.links, blocked)[0] * walkable.cell)
     if (room < clearance).all():
         raise ScanposeError(

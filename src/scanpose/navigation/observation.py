@@ -20,15 +20,21 @@ _TRIES, _MOST_CELLS = 500, 20_000
 
 @dataclass(frozen=True)
 class Stop:
-    """A place to reach: a grid target, or an observation point with the spot to look at from there."""
+    """A place to reach: a grid target, or an observation point of an exhibit.
+
+    Attributes:
+        cell: Its index in the walkable area.
+        position: Its x, y and z at floor level, in metres.
+        exhibit: The id of the exhibit that is seen from there.
+        look_at: The spot on that exhibit to look at, in metres.
+        seconds: How long that look lasts.
+    """
 
     cell: int
     position: tuple[float, float, float]
-    """at floor level"""
     exhibit: str | None = None
     look_at: tuple[float, float, float] | None = None
     seconds: float = 0.8
-    """of looking at it"""
 
 
 def find_observation_points(
@@ -99,11 +105,8 @@ def _clear_view(site: Site, index: int, eye: Array) -> tuple[float, float, float
     # The centre of a sculpture's cuboid may be empty air.
     central = np.where(shown, np.linalg.norm(rays, axis=-1), np.inf).argmin()
     x, y, z = pose.apply(rays.reshape(-1, 3)[central] * seen.depth.flat[central]).tolist()
-    return (
-        (x, y, z)
-        if site.describe(Pose.looking_at(eye, (x, y, z))).exhibit == site.exhibits[index].id
-        else None
-    )
+    centred = site.describe(Pose.looking_at(eye, (x, y, z))).exhibit
+    return (x, y, z) if centred == site.exhibits[index].id else None
 
 
 def _entry_depth(cuboid: Cuboid, site_from_camera: Pose, rays: Array) -> Array:

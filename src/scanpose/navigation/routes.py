@@ -17,6 +17,8 @@ CORNER_CLEARANCE = 0.35
 SMOOTHING_PASSES = 60
 QUICK = 100_000
 """Steps of a search, for someone who waits for the answer."""
+_Ground = tuple[Array, Array, Array, float]
+"""The cells' points, links and clearances up to a comfortable one, and a cell's side."""
 
 
 class Router:
@@ -31,17 +33,15 @@ class Router:
 
     def route(self, start: int, goal: int) -> Array:
         """(N, 3) points at floor level, about a cell apart, between two cells of one connected part."""
-        points, links, cell = self.walkable.points, self.walkable.links, self.walkable.cell
-        search = partial(
-            _search, points, links, self._comfort, cell, start, goal, self._costs, self._previous
-        )
+        ground = self.walkable.points, self.walkable.links, self._comfort, self.walkable.cell
+        search = partial(_search, ground, start, goal, (self._costs, self._previous))
         cells = search(self._most_steps, np.zeros(0, np.int32), np.zeros(0, bool))
         if cells[0] != start:
             cells = search(sys.maxsize, self._corridors.patches, self._corridors.between(start, goal))
         if cells[0] != start:
             raise ValueError("No path joins the two cells.")
-        path, under = _straighten(points, links, self._comfort, cell, cells)
-        _round_corners(points, links, self._comfort, cell, path, under)
+        path, under = _straighten(ground, cells)
+        _round_corners(ground, path, under)
         return path
 
     @cached_property
@@ -51,19 +51,11 @@ class Router:
 
 @kernel
 def _search(
-    points: Array,
-    links: Array,
-    comfort: Array,
-    cell: float,
-    start: int,
-    goal: int,
-    costs: Array,
-    previous: Array,
-    most: int,
-    patches: Array,
-    allowed: Array,
+    ground: _Ground, start: int, goal: int, memory: tuple[Array, Array], most: int, patch: Array, near: Array
 ) -> Array:
-    """A* in eight directions over the allowed patches, if any. A step costs more near an obstacle."""
+    """A* in eight directions, over the patches that are `near` if any. A step costs more by an obstacle."""
+    points, links, comfort, cell = ground
+    costs, previous = memory
     costs[start], previous[start] = 0.0, -1
     frontier, touched = [(0.0, 0.0, start)], [start]
     while frontier and len(touched) < most:
@@ -77,7 +69,7 @@ def _search(
             other, length = links[here, direction % 4] + 0, cell
             if other >= 0 and direction >= 4:
                 other, length = links[other, (direction + 1) % 4] + 0, cell * math.sqrt(2)
-            if other < 0 or (len(allowed) and not allowed[patches[other]]):
+            if other < 0 or (len(near) and not near[patch[other]]):
                 continue
             total = cost + length * (COMFORTABLE_CLEARANCE / max(comfort[other], 0.02)) ** 2
             if total < costs[other] - 1e-9:
@@ -113,18 +105,16 @@ def _straight(points: Array, links: Array, cell: float, start: int, goal: int) -
     here = start
     for step in range(len(cells)):
         share = (step + 1) / len(cells)
-        here = follow_surface(
-            points, links, cell, here, points[start, 0] + share * east, points[start, 1] + share * north
-        )
+        x, y = points[start, 0] + share * east, points[start, 1] + share * north
+        here = follow_surface(points, links, cell, here, x, y)
         cells[step] = here
     return cells
 
 
 @kernel
-def _straighten(
-    points: Array, links: Array, comfort: Array, cell: float, cells: Array
-) -> tuple[Array, Array]:
+def _straighten(ground: _Ground, cells: Array) -> tuple[Array, Array]:
     """Replace zigzags by lines that are as clear of obstacles. Returns points and the cells under them."""
+    points, links, comfort, cell = ground
     under, xs, ys = [cells[0]], [points[cells[0], 0]], [points[cells[0], 1]]
     corner = 0
     while corner < len(cells) - 1:
@@ -151,10 +141,9 @@ def _straighten(
 
 
 @kernel
-def _round_corners(
-    points: Array, links: Array, comfort: Array, cell: float, path: Array, under: Array
-) -> None:
+def _round_corners(ground: _Ground, path: Array, under: Array) -> None:
     """Pull each point towards its neighbours while it stays clear. Stairs become ramps."""
+    points, links, comfort, cell = ground
     for _ in range(SMOOTHING_PASSES):
         for step in range(1, len(path) - 1):
             x = (path[step - 1, 0] + 2 * path[step, 0] + path[step + 1, 0]) / 4

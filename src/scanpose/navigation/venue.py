@@ -22,10 +22,11 @@ _WALL_THICKNESS = 0.3
 
 @dataclass
 class RoomStops:
+    """A room, the targets on its 1.5 m grid, and its observation points by exhibit id."""
+
     room: Room
     targets: list[Stop] = field(default_factory=list)
     observation_points: dict[str, list[Stop]] = field(default_factory=dict)
-    """by exhibit id"""
 
 
 Wing = list[RoomStops]
@@ -33,11 +34,19 @@ Wing = list[RoomStops]
 
 
 def survey_venue(site: Site, eye_height: float = 1.7, seed: int = 0) -> list[Wing]:
-    """The wings of a site, largest first. What cannot be visited is reported in the log."""
+    """Find each room's targets and observation points. What cannot be visited is reported in the log.
+
+    Args:
+        site: An open site.
+        eye_height: Metres above the floor from which exhibits must be in clear view.
+        seed: Decides which observation points are drawn.
+
+    Returns:
+        The wings, largest first. A wing lists the rooms of one connected part of the walkable area.
+    """
     walkable, areas = site.walkable, site.walkable.areas
-    roomiest = {
-        room.id: cell for room in site.rooms if (cell := _roomiest_cell(site, room, areas)) is not None
-    }
+    cells = {room.id: _roomiest_cell(site, room, areas) for room in site.rooms}
+    roomiest = {room_id: cell for room_id, cell in cells.items() if cell is not None}
     # A pocket behind the furniture is not worth a walk, unless it is all that a room has.
     parts = np.union1d(np.flatnonzero(areas >= SMALLEST_WING_M2), walkable.part[list(roomiest.values())])
     wings: dict[int, dict[str, RoomStops]] = defaultdict(dict)
@@ -87,8 +96,9 @@ def facing_of(site: Site, index: int) -> float:
     """The yaw in which a flat exhibit faces."""
     cuboid = site.exhibits[index].cuboid
     axis, spots = cuboid.thin_axis or 0, [stop.position for stop in viewing_spots(site, index)]
-    behind = spots and np.median(cuboid.site_from_cuboid.inverse().apply(spots)[:, axis]) < 0
-    return cuboid.yaw + 90 * axis + 180 * bool(behind)
+    if spots and np.median(cuboid.site_from_cuboid.inverse().apply(spots)[:, axis]) < 0:
+        return cuboid.yaw + 90 * axis + 180
+    return cuboid.yaw + 90 * axis
 
 
 def _grid_cells(site: Site, parts: Array) -> list[int]:
@@ -118,8 +128,6 @@ def _observe(
             if len(points) < FEWEST_POINTS:
                 log.warning("Exhibit '%s' is in clear view from only %d places.", exhibit.id, len(points))
             return room, points
-    log.warning(
-        "Exhibit '%s' is in clear view from nowhere, so it is left out. Check its center and size.",
-        exhibit.id,
-    )
+    remedy = "Check its center and size."
+    log.warning("Exhibit '%s' is in clear view from nowhere, so it is left out. %s", exhibit.id, remedy)
     return None

@@ -12,15 +12,16 @@ _TAP_SPACING, _MOST_TAPS = 1.4, 32
 
 
 def blur(colour: Array, depth: Array, camera: Camera, motion: Array) -> Array:
-    """`motion` is a pinhole camera's turn and shift during the exposure, along its own axes."""
-    (height, width), packed = depth.shape, pack(colour)
-    lens, blurred = np.array([camera.fx, camera.fy, camera.cx, camera.cy], np.float32), np.empty_like(packed)
-    _smear(packed, flat(depth, np.float32), width, height, lens, motion.astype(np.float32), blurred)
+    """Blur (H, W, 3) colours by `motion`: a pinhole camera's (6,) turn and shift along its own axes."""
+    lens = np.array([camera.fx, camera.fy, camera.cx, camera.cy], np.float32)
+    blurred = _smear(pack(colour), flat(depth, np.float32), depth.shape, lens, motion.astype(np.float32))
     return unpack(blurred, depth.shape)
 
 
 @kernel
-def _smear(packed: Array, depth: Array, width: int, height: int, lens: Array, m: Array, out: Array) -> None:
+def _smear(packed: Array, depth: Array, shape: tuple[int, ...], lens: Array, m: Array) -> Array:
+    height, width = shape
+    out = np.empty_like(packed)
     for row in range(height):
         v = simd.floats(row)
         y = (v - lens[3]) / lens[1]
@@ -43,3 +44,4 @@ def _smear(packed: Array, depth: Array, width: int, height: int, lens: Array, m:
             mean |= simd.ints(muladd(simd.floats(green), 1 / taps, 0.5)) << 8
             mean |= simd.ints(muladd(simd.floats(red_blue >> 16), 1 / taps, 0.5)) << 16
             simd.store(out, row * width + column, mean)
+    return out

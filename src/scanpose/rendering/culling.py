@@ -16,7 +16,7 @@ MARGIN = 0.01
 
 @inlined
 def project(view: View, point: Point) -> Point:
-    """To (x * depth, y * depth, depth)."""
+    """Project points of the scene to (x * depth, y * depth, depth), with x and y in pixels."""
     matrix = view.projection
     x, y, z = point[0] - view.eye[0], point[1] - view.eye[1], point[2] - view.eye[2]
     return (
@@ -69,14 +69,10 @@ def cull_boxes(view: View, boxes: Array, node: int, rectangles: Array, depths: A
     right = bottom = simd.floats(-np.inf)
     sides = simd.ints(0)
     for corner in range(8):
-        point = project(
-            view,
-            (
-                x + half_x if corner & 1 else x - half_x,
-                y + half_y if corner & 2 else y - half_y,
-                z + half_z if corner & 4 else z - half_z,
-            ),
-        )
+        corner_x = x + half_x if corner & 1 else x - half_x
+        corner_y = y + half_y if corner & 2 else y - half_y
+        corner_z = z + half_z if corner & 4 else z - half_z
+        point = project(view, (corner_x, corner_y, corner_z))
         sides |= sides_within(view, point)
         nearness = 1.0 / point[2]
         left, right = min(left, point[0] * nearness), max(right, point[0] * nearness)

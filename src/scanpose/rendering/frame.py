@@ -1,4 +1,4 @@
-"""What a renderer gives."""
+"""The images that a renderer returns."""
 
 from dataclasses import dataclass
 

@@ -54,9 +54,8 @@ class MeshRenderer(Renderer):
         overlap = 1e-6 * max(*shape, camera.fx, camera.fy)
 
         def draw(band: tuple[int, int]) -> None:
-            view = View(
-                projection, eye, shape[1] - 1, band[0] * TILE, band[1] * TILE - 1, columns, bool(colour)
-            )
+            top, bottom = band[0] * TILE, band[1] * TILE - 1
+            view = View(projection, eye, shape[1] - 1, top, bottom, columns, bool(colour))
             draw_scene(self._scene, view, canvas, overlap)
             if colour:
                 self._textures.decode_wanted()

@@ -21,21 +21,19 @@ _WIDEST_VIEW = 1.6
 _NEAREST = 0.5
 """Metres. The views' margins allow for the parallax of surfaces this close."""
 _GLOBAL_SHUTTER = np.zeros(6)
+_Images = tuple[Array, ...]
 _TURNS = [(0, 0), (90, 0), (-90, 0), (0, 90), (0, -90), (180, 0)]
-_CUBE = np.array(
-    [
-        Pose.from_angles((0, 0, 0), 0).rotation.T @ Pose.from_angles((0, 0, 0), *turn).rotation
-        for turn in _TURNS
-    ]
-).round()
+_SIDES = np.array([Pose.from_angles((0, 0, 0), *turn).rotation for turn in _TURNS])
+_CUBE = (_SIDES[0].T @ _SIDES).round()
+"""(6, 3, 3) the rotations of a cube map's faces in the camera's frame."""
 
 
 class _View(NamedTuple):
+    """A side of the cube map, with the least and greatest x / z and y / z of the rays through it."""
+
     side: int
-    """of the cube"""
     low: Array
     high: Array
-    """the least and greatest x / z and y / z of its rays"""
 
 
 def resample_lens(
@@ -51,7 +49,7 @@ def resample_lens(
     """
     if camera.lens == "pinhole" and not readout.any():
         return draw(site_from_camera, camera)
-    (rays, views), shape = _views(camera), (camera.height, camera.width)
+    rays, views = _views(camera)
     target = tuple(np.zeros(rays.shape[1], dtype) for dtype in (np.int32, np.float32, np.int32))
     swing = min((math.hypot(*readout[:3]) + math.hypot(*readout[3:]) / _NEAREST) / 2, 0.3)
     focal = np.array([camera.fx, camera.fy])
@@ -69,9 +67,9 @@ def resample_lens(
         images = pack(source.colour), flat(source.depth, np.float32), flat(source.mask, np.int32)
         _resample(rays, side, rows, lens, width, height, images, target)
     colour, depth, mask = target
-    return Frame(
-        unpack(colour, shape), depth[:-LANES].reshape(shape), mask[:-LANES].astype(np.uint16).reshape(shape)
-    )
+    shape = camera.height, camera.width
+    depth, mask = depth[:-LANES].reshape(shape), mask[:-LANES].reshape(shape)
+    return Frame(unpack(colour, shape), depth, mask.astype(np.uint16))
 
 
 @lru_cache(maxsize=16)
@@ -91,13 +89,11 @@ def _views(camera: Camera) -> tuple[Array, list[_View]]:
 
 @inlined
 def _place(lens: Array, width: int, height: int, x: Vector, y: Vector, z: Vector) -> tuple[Vector, Vector]:
-    """In 256ths of a pixel of the view."""
+    """Project points into the view, in 256ths of a pixel."""
     nearness = 1.0 / z
-    u, v = muladd(x * nearness, lens[0], lens[2]), muladd(y * nearness, lens[1], lens[3])
-    return (
-        simd.ints(muladd(min(max(u, 0.0), width - 1.01), 256.0, 0.5)),
-        simd.ints(muladd(min(max(v, 0.0), height - 1.01), 256.0, 0.5)),
-    )
+    u = min(max(muladd(x * nearness, lens[0], lens[2]), 0.0), width - 1.01)
+    v = min(max(muladd(y * nearness, lens[1], lens[3]), 0.0), height - 1.01)
+    return simd.ints(muladd(u, 256.0, 0.5)), simd.ints(muladd(v, 256.0, 0.5))
 
 
 @inlined
@@ -107,7 +103,7 @@ def _nearest(image: Array, width: int, u: Vector, v: Vector) -> Vector:
 
 @inlined
 def _depth_at(depth: Array, width: int, u: Vector, v: Vector) -> Vector:
-    """Interpolated within one surface. Across an edge that would invent points in the air."""
+    """Interpolate depth only within one surface. Across an edge that would invent points in the air."""
     start = (v >> 8) * width + (u >> 8)
     (a, b), (c, d) = simd.gather_pairs(depth, start), simd.gather_pairs(depth, start + width)
     east, south = simd.floats(u & 255) / 256.0, simd.floats(v & 255) / 256.0
@@ -119,17 +115,10 @@ def _depth_at(depth: Array, width: int, u: Vector, v: Vector) -> Vector:
 
 @kernel
 def _resample(
-    rays: Array,
-    side: int,
-    rows: Array,
-    lens: Array,
-    width: int,
-    height: int,
-    source: tuple[Array, ...],
-    target: tuple[Array, ...],
+    rays: Array, side: int, rows: Array, lens: Array, width: int, height: int, source: _Images, out: _Images
 ) -> None:
     """`rows` holds each row's turn into the view, and its eye's place there."""
-    (colour, depth, mask), (out_colour, out_depth, out_mask) = source, target
+    (colour, depth, mask), (out_colour, out_depth, out_mask) = source, out
     plane, moving = rays.shape[1], np.abs(rows[0, 9:]).sum() > 0
     columns = (plane - LANES) // len(rows)
     for row in range(len(rows)):
@@ -138,11 +127,9 @@ def _resample(
             own = simd.load(rays, 3 * plane + start) == side
             if not simd.bits(own):
                 continue
-            a, b, c = (
-                simd.load(rays, start),
-                simd.load(rays, plane + start),
-                simd.load(rays, 2 * plane + start),
-            )
+            a = simd.load(rays, start)
+            b = simd.load(rays, plane + start)
+            c = simd.load(rays, 2 * plane + start)
             x = muladd(a, m[0], muladd(b, m[1], c * m[2]))
             y = muladd(a, m[3], muladd(b, m[4], c * m[5]))
             z = muladd(a, m[6], muladd(b, m[7], c * m[8]))
@@ -152,12 +139,8 @@ def _resample(
                 reach = (simd.where(first > 0.0, first, 1e3) - m[11]) / z
                 u, v = _place(lens, width, height, reach * x + m[9], reach * y + m[10], reach * z + m[11])
             weights = ((v & 255) << 8) | (u & 255) | (width << 16)
-            pixels, found = (
-                filter_texels(colour, (v >> 8) * width + (u >> 8), weights),
-                _depth_at(depth, width, u, v),
-            )
-            store_where(out_colour, start, own, pixels)
+            found = _depth_at(depth, width, u, v)
+            found = simd.where((found > 0.0) & (c > 0.0), (found - m[11]) / z * c, 0.0)
+            store_where(out_colour, start, own, filter_texels(colour, (v >> 8) * width + (u >> 8), weights))
             store_where(out_mask, start, own, _nearest(mask, width, u, v))
-            store_where(
-                out_depth, start, own, simd.where((found > 0.0) & (c > 0.0), (found - m[11]) / z * c, 0.0)
-            )
+            store_where(out_depth, start, own, found)

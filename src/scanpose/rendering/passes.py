@@ -27,17 +27,9 @@ def _take_nearest(pending: Array, depths: Array, level: int) -> int:
 
 
 @inlined
-def _walk_tree(
-    scene: Scene,
-    view: View,
-    canvas: Canvas,
-    overlap: float,
-    pending: Array,
-    depths: Array,
-    rectangles: Array,
-    setup: Array,
-) -> None:
-    """Depth first and front to back, so that near walls hide whole rooms before they are set up."""
+def _walk_tree(scene: Scene, view: View, canvas: Canvas, overlap: float, scratch: tuple[Array, ...]) -> None:
+    """Go depth first and front to back, so that near walls hide whole rooms before they are set up."""
+    pending, depths, rectangles, setup = scratch
     root = len(pending) - 1
     level, node, entering = root, 0, True
     while level <= root:
@@ -59,16 +51,16 @@ def _walk_tree(
 
 @kernel
 def draw_scene(scene: Scene, view: View, canvas: Canvas, overlap: float) -> None:
-    for tile in range(
-        tile_start(view, 0, view.top // TILE), tile_start(view, 0, view.bottom // TILE + 1), LANES
-    ):
+    """Clear the view's band of the canvas, and draw the scene's triangles into it."""
+    first, end = tile_start(view, 0, view.top // TILE), tile_start(view, 0, view.bottom // TILE + 1)
+    for tile in range(first, end, LANES):
         simd.store(canvas.nearness, tile, simd.floats(0))
     if len(scene.corners):
         levels = len(scene.tree.level_starts)
         pending, depths = np.empty(levels, np.int64), np.empty((levels, LANES), np.float32)
         rectangles = np.empty((levels + 1, 4, LANES), np.int32)
         setup = np.empty((SETUP_ROWS, 4, LANES), np.float32)
-        _walk_tree(scene, view, canvas, overlap, pending, depths, rectangles, setup)
+        _walk_tree(scene, view, canvas, overlap, (pending, depths, rectangles, setup))
 
 
 @inlined
@@ -93,6 +85,7 @@ def _tile_colours(scene: Scene, canvas: Canvas, tile: int, drawn: Vector) -> Vec
 
 @kernel
 def write_images(scene: Scene, view: View, canvas: Canvas, colour: Array, depth: Array) -> None:
+    """Turn the band's tiles into (H, W, 3) colours, with their textures, and (H, W) depths in metres."""
     width = view.tiles_across * TILE
     for row in range(view.top // TILE, view.bottom // TILE + 1):
         for column in range(view.tiles_across):
@@ -120,7 +113,7 @@ def _inside_tile(unit_from_pixel: Array, column: int, row: int, nearness: Vector
 
 @kernel
 def write_mask(exhibits: Exhibits, view: View, canvas: Canvas, scene_from_pixel: Array, mask: Array) -> None:
-    """`scene_from_pixel` (4, 4) maps (x, y, 1, 1 / depth) to a homogeneous point of the scene."""
+    """Mark the band's exhibits. `scene_from_pixel` (4, 4) maps (x, y, 1, 1 / depth) into the scene."""
     rectangles, depths = np.empty((4, LANES), np.int32), np.empty(LANES, np.float32)
     unit_from_pixel = np.empty((3, 4), np.float32)
     for group in range(len(exhibits.boxes)):
@@ -141,6 +134,5 @@ def write_mask(exhibits: Exhibits, view: View, canvas: Canvas, scene_from_pixel:
                     while pixels:
                         pixel = simd.first_lane(pixels)
                         pixels &= pixels - 1
-                        mask[row * TILE + (pixel >> 2), column * TILE + (pixel & 3)] = exhibits.values[
-                            exhibit
-                        ]
+                        y, x = row * TILE + (pixel >> 2), column * TILE + (pixel & 3)
+                        mask[y, x] = exhibits.values[exhibit]

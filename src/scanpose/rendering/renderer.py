@@ -39,6 +39,9 @@ class Renderer(ABC):
             colour: False leaves `Frame.colour` empty, which is faster.
             mask: False leaves `Frame.mask` empty.
 
+        Returns:
+            The colour, depth and exhibit mask.
+
         Example:
             >>> frame = site.renderer.render(Pose.from_angles((4, 2, 1.7), yaw=90), Camera.from_fov())
             >>> frame.colour.shape, frame.depth.shape
@@ -49,17 +52,15 @@ class Renderer(ABC):
         if camera.lens == "pinhole":
             return self.render_pinhole(site_from_camera, camera, colour=colour, mask=mask)
         frame = resample_lens(partial(self.render_pinhole, colour=True, mask=True), site_from_camera, camera)
-        return Frame(
-            frame.colour if colour else frame.colour[:0, :0],
-            frame.depth,
-            frame.mask if mask else frame.mask[:0, :0],
-        )
+        colours = frame.colour if colour else frame.colour[:0, :0]
+        return Frame(colours, frame.depth, frame.mask if mask else frame.mask[:0, :0])
 
     def render_batch(
         self, poses: Iterable[Pose], camera: Camera, *, colour: bool = True, mask: bool = True
     ) -> Iterator[Frame]:
-        """Draw a frame from each pose, in order, on all cores. The other arguments are those of `render`.
+        """Draw a frame from each pose, on all cores. The other arguments are those of `render`.
 
-        Frames are drawn only a little ahead of their use, so a batch of any length needs little memory.
+        Returns:
+            The frames in order. Each is drawn only a little ahead of its use, so memory stays flat.
         """
         return map_ordered(partial(self.render, camera=camera, colour=colour, mask=mask), poses)

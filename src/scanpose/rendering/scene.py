@@ -1,6 +1,7 @@
 """A mesh rearranged for the rasteriser."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from scanpose.runtime.threads import map_ordered
 
 MAX_EXHIBITS = 65_535
 _GROUPS_A_JOB = 20_000
+_Arrays = tuple[Array, ...]
 
 
 class Tree(NamedTuple):
@@ -52,7 +54,7 @@ class Exhibits(NamedTuple):
 
 
 def drawing_order(mesh: Mesh) -> Array:
-    """(F,) the faces, with those that lie together next to each other."""
+    """Return the (F,) indices of the faces, with those that lie together next to each other."""
     vertices = (mesh.vertices - middle_of(mesh)).astype(np.float32)
     first, second, third = mesh.faces.T
     return _spatial_order(vertices[first] + vertices[second] + vertices[third]).astype(np.int32)
@@ -66,36 +68,20 @@ def prepare_scene(mesh: Mesh, order: Array, origin: Array, textures: Textures) -
     count, groups = len(order), -(-len(order) // LANES)
     textured = bool((mesh.face_textures >= 0).any())
     corners, bounds = np.empty((groups, 9, LANES), np.float32), np.empty((2, groups, 3), np.float32)
-    uvs, paint = np.empty((count * textured, 6), np.float32), np.empty((count, 4), np.int32)
-    arrays = mesh.vertices, mesh.faces, mesh.colours, mesh.uvs, mesh.face_textures
-
-    def arrange(first: int) -> None:
-        _arrange(
-            *arrays, order, origin, first, min(first + _GROUPS_A_JOB, groups), corners, bounds, uvs, paint
-        )
-
+    uvs, paint = np.empty((count if textured else 0, 6), np.float32), np.empty((count, 4), np.int32)
+    source = mesh.vertices, mesh.faces, mesh.colours, mesh.uvs, mesh.face_textures
+    arrange = partial(_arrange, source, (corners, bounds, uvs, paint), order, origin)
     list(map_ordered(arrange, range(0, groups, _GROUPS_A_JOB)))
     tinted = not textured or bool((mesh.colours < 255).any())
     return Scene(corners, uvs, paint, tinted, textured, _build_tree(*bounds), textures)
 
 
 @kernel
-def _arrange(
-    vertices: Array,
-    faces: Array,
-    colours: Array,
-    vertex_uvs: Array,
-    face_textures: Array,
-    order: Array,
-    origin: Array,
-    first: int,
-    end: int,
-    corners: Array,
-    bounds: Array,
-    uvs: Array,
-    paint: Array,
-) -> None:
-    """Fill in a run of groups, with the lowest and highest corner of each."""
+def _arrange(mesh: _Arrays, out: _Arrays, order: Array, origin: Array, first: int) -> None:
+    """Fill in one job's groups from the `first` on, with the lowest and highest corner of each."""
+    vertices, faces, colours, vertex_uvs, face_textures = mesh
+    corners, bounds, uvs, paint = out
+    end = min(first + _GROUPS_A_JOB, len(corners))
     corners[first:end], bounds[0, first:end], bounds[1, first:end] = np.nan, np.inf, -np.inf
     for triangle in range(first * LANES, min(end * LANES, len(order))):
         face, group = order[triangle], triangle // LANES

@@ -28,21 +28,21 @@ _Move = tuple[Cuboid, Pose | None]
 
 
 @dataclass(frozen=True, eq=False)
-class Changed:
+class ChangedSite:
     site: Site
-    """with the new mesh, only the exhibits that are left, and keep-out zones under what was put down"""
+    """It has the new mesh, only the exhibits that are left, and keep-out zones under what was put down."""
     exhibits: list[dict[str, Any]]
-    """all of the original's, in order, with `change` on those that are `moved` or `removed`"""
+    """All of the original's, in order, with `change` on those that are `moved` or `removed`."""
     cuboids: list[Cuboid]
-    """for each of those"""
+    """Where each of those exhibits is."""
 
 
-def change_site(site: Site, conditions: Conditions, seed: int, cameras: Array | None = None) -> Changed:
-    """Nothing is put down on the (N, 3) `cameras`, if their places are fixed already."""
+def change_site(site: Site, conditions: Conditions, seed: int, cameras: Array | None = None) -> ChangedSite:
+    """Apply the conditions that change a site. Nothing is put down on the (N, 3) `cameras`' positions."""
     exhibits = [exhibit.model_dump(mode="json") for exhibit in site.exhibits]
     cuboids = [exhibit.cuboid for exhibit in site.exhibits]
     if not (conditions.added or conditions.removed or conditions.moved or conditions.rehung):
-        return Changed(site, exhibits, cuboids)
+        return ChangedSite(site, exhibits, cuboids)
     randoms = [np.random.default_rng([seed, 13, stream]) for stream in range(4)]
     floor = _Floor(site, cameras, randoms[0])
     rehung = _rehang(site, conditions.rehung, randoms[1])
@@ -53,15 +53,12 @@ def change_site(site: Site, conditions: Conditions, seed: int, cameras: Array | 
     for index, (cuboid, pose) in rehung.items():
         cuboids[index] = cuboid.moved(pose).rounded() if pose else _NOWHERE
         exhibits[index] |= {**vars(cuboids[index]), "change": "moved"} if pose else {"change": "removed"}
-    left = [
-        one.model_copy(update=vars(box))
-        for one, box in zip(site.exhibits, cuboids, strict=True)
-        if box != _NOWHERE
-    ]
+    placed = zip(site.exhibits, cuboids, strict=True)
+    left = [exhibit.model_copy(update=vars(cuboid)) for exhibit, cuboid in placed if cuboid != _NOWHERE]
     labels = site.labels.model_copy(update={"exhibits": left, "keep_out": site.labels.keep_out + floor.taken})
     changed = site.with_labels(labels)
     changed.mesh, changed.renderer = mesh, MeshRenderer(mesh, [exhibit.cuboid for exhibit in left])
-    return Changed(changed, exhibits, cuboids)
+    return ChangedSite(changed, exhibits, cuboids)
 
 
 class _Floor:
@@ -76,12 +73,14 @@ class _Floor:
             self._room = np.minimum(self._room, KDTree(cameras[:, :2]).query(self._points[:, :2])[0] - 0.3)
         self.taken: list[KeepOut] = []
 
-    def is_under(self, cuboid: Cuboid) -> bool:
+    def height_under(self, cuboid: Cuboid) -> float | None:
+        """Return the height of the floor that a thing stands on, or None if it stands on something else."""
         base = np.subtract(cuboid.center, (0, 0, cuboid.size[2] / 2))
-        return bool(abs(self._nearest(base)[2] - base[2]) < 0.3)
+        height = float(self._points[self._tree.query(base)[1], 2])
+        return height if abs(height - base[2]) < 0.3 else None
 
     def put(self, cuboid: Cuboid, ground: float | None = None) -> Pose | None:
-        """What moves a thing to a free place: anywhere if it is new, or a few metres from where it stood."""
+        """Return the move to a free place: anywhere for a new thing, or a few metres if on the `ground`."""
         radius, centre = math.hypot(*cuboid.size[:2]) / 2, np.array([*cuboid.center[:2], ground or 0])
         near = np.arange(len(self._room)) if ground is None else self._within(centre, 6)
         free = near[self._room[near] > radius]
@@ -93,17 +92,9 @@ class _Floor:
         near = self._within(self._points[spot], self._room.max() + radius + 2 * _PASSAGE)
         apart = np.linalg.norm(self._points[near] - self._points[spot], axis=1)
         self._room[near] = np.minimum(self._room[near], apart - radius - 2 * _PASSAGE)
-        outline = cuboid.moved(move).footprint.tolist()
-        self.taken.append(
-            KeepOut(id=f"put-{len(self.taken)}", floor=int(self._floors[spot]), polygon=outline)
-        )
+        outline, floor = cuboid.moved(move).footprint.tolist(), int(self._floors[spot])
+        self.taken.append(KeepOut(id=f"put-{len(self.taken)}", floor=floor, polygon=outline))
         return move
-
-    def height_under(self, cuboid: Cuboid) -> float:
-        return float(self._nearest(np.subtract(cuboid.center, (0, 0, cuboid.size[2] / 2)))[2])
-
-    def _nearest(self, point: Array) -> Array:
-        return np.asarray(self._points[self._tree.query(point)[1]])
 
     def _within(self, point: Array, metres: float) -> Array:
         return np.array(self._tree.query_ball_point(point, metres, return_sorted=True), int)
@@ -131,15 +122,14 @@ def _rearrange(site: Site, conditions: Conditions, floor: _Floor, random: np.ran
             f"{site.path} has no movable objects to remove or move. Mark some with 'scanpose label'."
         )
     cuboids = [cuboids[index] for index in random.permutation(len(cuboids))]
-    gone, shifted = (
-        math.ceil(share * len(cuboids))
-        for share in (_REMOVED * conditions.removed, _MOVED * conditions.moved)
-    )
+    gone = math.ceil(_REMOVED * conditions.removed * len(cuboids))
+    shifted = math.ceil(_MOVED * conditions.moved * len(cuboids))
     moves: list[_Move] = [(cuboid, None) for cuboid in cuboids[:gone]]
     waiting: dict[tuple[float, ...], Cuboid] = {}
     for cuboid in cuboids[gone:][::-1][:shifted]:
         kind = tuple(round(side, 1) for side in cuboid.size[:2])
-        if floor.is_under(cuboid) and (pose := floor.put(cuboid, floor.height_under(cuboid))):
+        ground = floor.height_under(cuboid)
+        if ground is not None and (pose := floor.put(cuboid, ground)):
             moves.append((cuboid, pose))
         elif other := waiting.pop(kind, None):
             moves += [(a, _base(b) @ _base(a).inverse()) for a, b in ((cuboid, other), (other, cuboid))]
@@ -154,7 +144,7 @@ def _base(cuboid: Cuboid) -> Pose:
 
 
 def _rehang(site: Site, strength: float, random: np.random.Generator) -> dict[int, _Move]:
-    """By the exhibits' positions. Of every three pictures, two change places and one is taken down."""
+    """Return moves by exhibit index. Of every three pictures, two change places and one is taken down."""
     flat = [index for index, exhibit in enumerate(site.exhibits) if exhibit.cuboid.thin_axis is not None]
     if strength and not flat:
         raise ScanposeError(f"{site.path} has no pictures to rehang. Label some with 'scanpose label'.")

@@ -15,13 +15,14 @@ from scanpose.runtime.progress import log
 from scanpose.runtime.threads import become_worker
 from scanpose.simulation.frame_renderer import EncodedFrame, FrameRenderer, FrameSpec
 
-_TAKES_A_TASK, _TASKS_A_CORE, _RETRIES = 32, 2, 20
+_FRAMES_A_TASK, _TASKS_A_CORE, _RETRIES = 32, 2, 20
 _OPEN: dict[str, FrameRenderer] = {}
-"""In a worker, the studio of the run that it last served."""
+"""In a worker, the frame renderer of the run that it last served."""
 
 
 @contextmanager
 def connected(address: str) -> Iterator[None]:
+    """Join the Ray cluster at an address for a while, unless this process is in one already."""
     require_extra("ray", "ray", "`ray`")
     import ray
 
@@ -42,7 +43,7 @@ def connected(address: str) -> Iterator[None]:
 
 
 def encode_remotely(frame_renderer: FrameRenderer, specs: Iterable[FrameSpec]) -> Iterator[EncodedFrame]:
-    """In order. Ray runs a task again elsewhere if its worker or its machine dies."""
+    """Yield the frames in order. Ray runs a task again elsewhere if its worker or its machine dies."""
     import ray
 
     task: Any = ray.remote(max_retries=_RETRIES, scheduling_strategy="SPREAD")(_encode)
@@ -50,8 +51,9 @@ def encode_remotely(frame_renderer: FrameRenderer, specs: Iterable[FrameSpec]) -
     job = uuid.uuid4().hex, metadata.version("scanpose"), [ray.put(frame_renderer)]
     specs, pending = iter(specs), deque[Any]()
     try:
-        while (batch := list(itertools.islice(specs, _TAKES_A_TASK))) or pending:
-            pending += [task.remote(*job, batch)] if batch else []
+        while (batch := list(itertools.islice(specs, _FRAMES_A_TASK))) or pending:
+            if batch:
+                pending.append(task.remote(*job, batch))
             if not batch or len(pending) > _TASKS_A_CORE * ray.cluster_resources().get("CPU", 1):
                 yield from ray.get(pending.popleft())
     except ray.exceptions.RayError as error:

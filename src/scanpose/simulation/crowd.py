@@ -10,7 +10,7 @@ from scanpose.geometry import Array, Camera, Pose
 from scanpose.navigation.keep_out import fence_off
 from scanpose.navigation.routes import Router
 from scanpose.rendering import Frame
-from scanpose.rendering.layers import Sprite
+from scanpose.rendering.sprites import Sprite
 from scanpose.samples.kit import props
 from scanpose.simulation.conditions import Conditions
 from scanpose.sites import Site
@@ -32,7 +32,7 @@ class Crowd:
     """(members,) seconds for a round"""
     phases: Array
     people: int
-    """The others are trolleys."""
+    """How many of the first members are people. The others are trolleys."""
 
     def draw(self, frame: Frame, site_from_camera: Pose, camera: Camera, time: float) -> None:
         steps, members = (time / self.periods + self.phases) % 1 * _SAMPLES, np.arange(len(self.tracks))
@@ -53,6 +53,7 @@ class Crowd:
 
 
 def gather_crowd(site: Site, conditions: Conditions, seed: int) -> Crowd | None:
+    """Plan the people and trolleys that the conditions ask for, if there are any."""
     area = sum(floor.walkable_m2 for floor in site.floors)
     people = math.ceil(conditions.people * area / _AREA_A_PERSON)
     trolleys = math.ceil(conditions.occluders * area / _AREA_A_TROLLEY)
@@ -60,23 +61,18 @@ def gather_crowd(site: Site, conditions: Conditions, seed: int) -> Crowd | None:
         return None
     site = fence_off(site)
     cells, router = roomy_cells(site), Router(site.walkable)
-    randoms = [
-        np.random.default_rng([seed, 12, kind, n])
-        for kind, count in enumerate((people, trolleys))
-        for n in range(count)
-    ]
+    members = [(0, n) for n in range(people)] + [(1, n) for n in range(trolleys)]
+    randoms = [np.random.default_rng([seed, 12, *member]) for member in members]
     tracks, periods = zip(*(_round(router, cells, random) for random in randoms), strict=True)
-    return Crowd(
-        np.array(tracks), np.array(periods), np.array([random.random() for random in randoms]), people
-    )
+    phases = [random.random() for random in randoms]
+    return Crowd(np.array(tracks), np.array(periods), np.array(phases), people)
 
 
 def _round(router: Router, cells: Array, random: np.random.Generator) -> tuple[Array, float]:
     points, (start, *others) = router.walkable.points, random.choice(cells, 300).tolist()
     distances = np.linalg.norm((points[others] - points[start]) * (1, 1, 10), axis=1)
-    path = router.route(start, others[np.abs(distances - _RANGE * random.uniform(0.4, 1)).argmin()])
-    there, back = path, path[::-1]
-    path = np.concatenate([there[:1], there, back, back[-1:]])
+    there = router.route(start, others[np.abs(distances - _RANGE * random.uniform(0.4, 1)).argmin()])
+    path = np.concatenate([there[:1], there, there[::-1], there[:1]])
     steps = np.diff(path, axis=0, prepend=path[:1])
     walked = np.linalg.norm(steps, axis=1).cumsum()
     waits = np.zeros(len(path))

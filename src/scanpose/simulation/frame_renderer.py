@@ -1,8 +1,8 @@
-"""Taking one frame: the scene, the crowd, the lens, the shutter and the sensor together."""
+"""Rendering one frame: the scene, the crowd, the lens, the shutter and the sensor together."""
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import cv2
@@ -18,6 +18,8 @@ from scanpose.samples.kit.props import block
 from scanpose.simulation.conditions import Conditions
 from scanpose.simulation.crowd import Crowd
 from scanpose.simulation.sensor import Sensor
+
+_EXPOSURE_SECONDS, _READOUT_SECONDS = 1 / 60, 1 / 30
 
 
 class FrameSpec(NamedTuple):
@@ -38,7 +40,7 @@ class EncodedFrame(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class FrameRenderer:
-    """A frame depends on its take alone, so any thread or machine can make any frame."""
+    """A frame depends on its `FrameSpec` alone, so any thread or machine can render any frame."""
 
     mesh: Mesh
     cuboids: list[Cuboid]
@@ -50,39 +52,33 @@ class FrameRenderer:
     """a renderer of the mesh, if there is one already"""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FrameRenderer, (
-            self.mesh,
-            self.cuboids,
-            self.crowd,
-            self.conditions,
-            self.seed,
-            self.cuboid_masks,
-        )
+        """Pickle it without its renderers, which a worker builds again."""
+        arguments = self.mesh, self.cuboids, self.crowd, self.conditions, self.seed, self.cuboid_masks
+        return FrameRenderer, arguments
+
+    def render(self, spec: FrameSpec) -> Frame:
+        """Render a frame under all conditions but compression."""
+        readout = spec.velocity * (self.conditions.rolling_shutter * _READOUT_SECONDS)
+        frame = resample_lens(partial(self._draw, spec), spec.site_from_camera, spec.camera, readout)
+        colour = self._sensor.apply(frame, spec.site_from_camera, spec.camera, spec.time, spec.number)
+        return replace(frame, colour=colour)
 
     def photograph(self, spec: FrameSpec) -> Frame:
-        """As it would be read from a dataset, though with no compression unless that is a condition."""
-        frame = self._shoot(spec)
-        if self.conditions.compression:
-            return replace(
-                frame, colour=simplejpeg.decode_jpeg(encode_colour(frame.colour, self._sensor.quality))
-            )
-        return frame
+        """Render a frame as a dataset would give it, though compressed only if that is a condition."""
+        frame = self.render(spec)
+        if not self.conditions.compression:
+            return frame
+        jpeg = encode_colour(frame.colour, self._sensor.quality)
+        return replace(frame, colour=simplejpeg.decode_jpeg(jpeg))
 
     def encode(self, spec: FrameSpec) -> EncodedFrame:
-        frame = self._shoot(spec)
+        """Render a frame into a dataset's files."""
+        frame = self.render(spec)
+        return EncodedFrame(self.files_of(frame), *at_centre(frame, spec.camera))
+
+    def files_of(self, frame: Frame) -> list[bytes]:
         layers = frame.colour, frame.depth, frame.mask
-        files = encode_frame(*layers, len(self.cuboids), self._sensor.quality, self.cuboid_masks)
-        return EncodedFrame(files, *at_centre(frame, spec.camera))
-
-    def _shoot(self, spec: FrameSpec) -> Frame:
-        def draw(pose: Pose, camera: Camera) -> Frame:
-            return self._draw(spec, pose, camera)
-
-        frame = resample_lens(
-            draw, spec.site_from_camera, spec.camera, spec.velocity * self.conditions.readout_seconds
-        )
-        colour = self._sensor.develop(frame, spec.site_from_camera, spec.camera, spec.time, spec.number)
-        return Frame(colour, frame.depth, frame.mask)
+        return encode_frame(*layers, len(self.cuboids), self._sensor.quality, self.cuboid_masks)
 
     def _draw(self, spec: FrameSpec, pose: Pose, camera: Camera) -> Frame:
         frame = self._view(pose, camera, spec.time, mask=True)
@@ -93,7 +89,8 @@ class FrameRenderer:
             colour = self._view(pose, fine, spec.time, mask=False).colour
             colour = cv2.resize(colour, (camera.width, camera.height), interpolation=cv2.INTER_AREA)
         if conditions.motion_blur and spec.velocity.any():
-            motion = spec.velocity.reshape(2, 3) @ pose.rotation * conditions.exposure_seconds
+            seconds = conditions.motion_blur * _EXPOSURE_SECONDS
+            motion = spec.velocity.reshape(2, 3) @ pose.rotation * seconds
             colour = blur(colour, frame.depth, camera, motion.ravel())
         return Frame(colour, frame.depth, frame.mask)
 
@@ -102,9 +99,8 @@ class FrameRenderer:
         if mask and self.cuboid_masks and self.cuboids:
             boxes = self._boxes.render(pose, camera, mask=False)
             values = boxes.colour[..., 0] | boxes.colour[..., 1].astype(np.uint16) << 8
-            np.copyto(
-                frame.mask, values, where=(values > 0) & ((boxes.depth <= frame.depth) | (frame.depth == 0))
-            )
+            in_front = (boxes.depth <= frame.depth) | (frame.depth == 0)
+            np.copyto(frame.mask, values, where=(values > 0) & in_front)
         if self.crowd:
             self.crowd.draw(frame, pose, camera, time)
         return frame
@@ -121,16 +117,11 @@ class FrameRenderer:
     def _boxes(self) -> Renderer:
         """The cuboids themselves, each coloured with its mask value."""
         cube = block(0, 0, 1, 1, -0.5, 0.5)
-        return MeshRenderer(
-            Mesh.join(
-                [
-                    Mesh.from_arrays(
-                        one.site_from_cuboid.apply(cube.vertices * one.size), cube.faces, (n & 255, n >> 8, 0)
-                    )
-                    for n, one in enumerate(self.cuboids, 1)
-                ]
-            )
-        )
+        boxes = []
+        for value, cuboid in enumerate(self.cuboids, 1):
+            corners = cuboid.site_from_cuboid.apply(cube.vertices * cuboid.size)
+            boxes.append(Mesh.from_arrays(corners, cube.faces, (value & 255, value >> 8, 0)))
+        return MeshRenderer(Mesh.join(boxes))
 
 
 def at_centre(frame: Frame, camera: Camera) -> tuple[int, float]:

@@ -3,18 +3,19 @@
 import tomllib
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, InstanceOf
+from pydantic.dataclasses import dataclass
 
 from scanpose.formats.cameras.settings import CameraSettings
 from scanpose.formats.files import read_text
 from scanpose.formats.folders import PathLike
 from scanpose.geometry import Camera
 from scanpose.runtime.errors import ScanposeError, choose
-from scanpose.runtime.settings import Settings, known_keys
+from scanpose.runtime.settings import AnyCase, Settings
 from scanpose.simulation.agents import AGENTS, Visitor
 from scanpose.simulation.agents.limits import Strength
 from scanpose.simulation.conditions import Conditions
@@ -27,20 +28,19 @@ _RANGES = {"frames": (1, MOST_FRAMES), "stride": (1, LONGEST_STRIDE), "seed": (0
 
 @dataclass(frozen=True)
 class SimulationOptions(Settings):
+    """The checked arguments of `simulate`, which describes each. `agent` is an `Agent`, not a name."""
+
     agent: Any = field(default_factory=Visitor)
-    """an `Agent`"""
     frames: int | None = None
     stride: int = 1
     seed: int = 0
     camera: InstanceOf[Camera] = field(default_factory=Camera.from_fov)
     rig: Annotated[tuple[InstanceOf[Mount], ...], Field(max_length=MOST_CAMERAS)] = ()
     conditions: InstanceOf[Conditions] = field(default_factory=Conditions)
-    masks: Literal["surfaces", "cuboids"] = "surfaces"
+    masks: Annotated[Literal["surfaces", "cuboids"], AnyCase] = "surfaces"
     odometry: Strength | None = None
-    """its noise. By default 1 for a wheeled agent, and none is written for others"""
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         for name, limits in _RANGES.items():
             require_range(name, getattr(self, name), *limits)
         for name, count in Counter(mount.name.casefold() for mount in self.rig).items():
@@ -58,27 +58,26 @@ def require_range(name: str, value: int | None, low: int, high: int) -> None:
 
 
 def read_options(config: PathLike | None = None, **options: Any) -> SimulationOptions:
-    """The `options` that are not None take the place of the file's. `agent` may be a name."""
+    """Read the TOML file, and put the `options` that are not None over it. `agent` may be a name."""
     given = {name: value for name, value in options.items() if value is not None}
     name = given.pop("agent").lower() if isinstance(given.get("agent"), str) else None
-    named: dict[str, Any] = {"agent": choose("agent", name, AGENTS)()} if name else {}
-    stored = {} if config is None else _read_config(Path(config), name)
+    settings: dict[str, Any] = {"agent": choose("agent", name, AGENTS)()} if name else {}
+    if config is not None:
+        settings |= _read_config(Path(config), name)
     if isinstance(given.get("conditions"), dict):
-        given["conditions"] = Conditions.from_table(
-            vars(stored.get("conditions", Conditions())) | given["conditions"]
-        )
-    return SimulationOptions(**named | stored | given)
+        stored = vars(settings.get("conditions", Conditions()))
+        given["conditions"] = Conditions.from_table(stored | given["conditions"])
+    return SimulationOptions(**settings | given)
 
 
 def _read_config(path: Path, agent: str | None) -> dict[str, Any]:
     text = read_text(path, _LARGEST_FILE)
     try:
-        table = known_keys(tomllib.loads(text), "setting", [one.name for one in fields(SimulationOptions)])
-        camera = table.get("camera", {})
+        table = SimulationOptions.known_keys(tomllib.loads(text))
         readers: dict[str, Callable[[Any], Any]] = {
             "agent": lambda given: _read_agent(given, agent),
             "camera": lambda given: CameraSettings.from_table(given).camera,
-            "rig": lambda given: _read_rig(given, camera),
+            "rig": lambda given: _read_rig(given, table.get("camera", {})),
             "conditions": Conditions.from_table,
         }
         settings = {name: readers[name](value) if name in readers else value for name, value in table.items()}
@@ -91,9 +90,9 @@ def _read_config(path: Path, agent: str | None) -> dict[str, Any]:
 
 
 def _read_agent(given: object, asked: str | None) -> object:
-    table = (
-        {key.lower(): value for key, value in given.items()} if isinstance(given, dict) else {"name": given}
-    )
+    if not isinstance(given, dict):
+        return _read_agent({"name": given}, asked)
+    table = {key.lower(): value for key, value in given.items()}
     name = str(table.pop("name", asked or "visitor")).lower()
     if asked not in (None, name):
         raise ScanposeError(f"its agent is '{name}', but `agent` is '{asked}'. Leave one of them out.")
@@ -107,11 +106,10 @@ def _read_rig(given: object, shared: object) -> list[Mount]:
         raise ScanposeError(
             f"rig cannot be {given!r}. Give 1 to {MOST_CAMERAS} for a ring, or a [[rig]] table a camera."
         )
-    mounts, lens_keys = [], [one.name for one in fields(CameraSettings)]
-    for entry in given:
-        table = known_keys(entry, "mount setting", [one.name for one in fields(Mount)])
+    mounts = []
+    for table in map(Mount.known_keys, given):
         if "camera" in table:
-            lens = [known_keys(one, "camera setting", lens_keys) for one in (shared, table["camera"])]
-            table["camera"] = CameraSettings(**lens[0] | lens[1]).camera
+            lens = CameraSettings.known_keys(shared) | CameraSettings.known_keys(table["camera"])
+            table["camera"] = CameraSettings(**lens).camera
         mounts.append(Mount(**table))
     return mounts

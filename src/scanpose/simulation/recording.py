@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import math
 import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,10 +23,10 @@ from scanpose.runtime.threads import CORES, map_ordered
 from scanpose.simulation import cluster
 from scanpose.simulation.agents import Agent
 from scanpose.simulation.conditions import Conditions
-from scanpose.simulation.draft import ENTRY, Draft, is_finished, require_usable
 from scanpose.simulation.frame_renderer import EncodedFrame
 from scanpose.simulation.mounts import Mount
 from scanpose.simulation.options import read_options, require_range
+from scanpose.simulation.resuming import ENTRY, PartialDataset, is_finished, require_usable
 from scanpose.simulation.scenario import Scenario
 from scanpose.sites import Site, open_site
 
@@ -53,28 +54,53 @@ def simulate(
     workers: int | None = None,
     ray: str | None = None,
 ) -> Dataset:
-    """Render an agent's walks, or the given `poses`, into a dataset folder. Options override the `config`.
+    """Render an agent's walks, or the given `poses`, into a dataset folder.
 
-    `stride` keeps every n-th moment. `frames` is the exact number of images: the walk is cut short, or
-    further walks are added. The same seed gives the same bytes with any number of `workers`, on the Ray
-    cluster at the address `ray`, and after a stopped run is resumed by the same call.
+    The same seed gives the same bytes with any number of workers, on a cluster, and after a stopped run
+    is resumed by the same call.
+
+    Args:
+        site: The site or its folder.
+        dataset: The folder to write: new, empty, or left by the same call.
+        agent: Who carries the cameras, or a built-in agent's name. By default, the visitor.
+        frames: The exact number of images. The walk is cut short, or further walks are added.
+        stride: Keeps every n-th pose of the walk.
+        seed: Decides the walks and the conditions. By default, 0.
+        poses: A pose table to render in place of an agent's walks.
+        config: A TOML file of settings, which the other arguments override.
+        camera: The size and lens. By default, 640x480 pixels and 60°.
+        rig: Up to 64 cameras on the agent, in place of one.
+        conditions: What degrades the frames, or those strengths by name.
+        masks: `surfaces` marks the exhibits themselves, and `cuboids` their whole boxes.
+        odometry: The strength of its noise, from 0 to 4. By default 1 for a wheeled agent, and none is
+            written for others.
+        workers: How many threads render. By default, one a core.
+        ray: The address of a Ray cluster to render on.
+
+    Returns:
+        The finished dataset.
+
+    Example:
+        >>> simulate("hall", "drive", agent=Forklift(speed=3), frames=300).depth(0).shape
+        (480, 640)
     """
     require_range("workers", workers, 1, MOST_WORKERS)
     given = {"frames": frames, "stride": stride, "seed": seed, "masks": masks, "odometry": odometry}
     options = read_options(config, agent=agent, camera=camera, rig=rig, conditions=conditions, **given)
-    site, folder = open_site(site), Path(dataset)
-    require_usable(folder)
+    site = open_site(site)
+    require_usable(Path(dataset))
     with cluster.connected(ray) if ray else contextlib.nullcontext():
-        return record(Scenario(site, options, poses), folder, workers, remote=bool(ray))
+        return record(Scenario(site, options, poses), Path(dataset), workers, remote=bool(ray))
 
 
 def record(scenario: Scenario, folder: Path, workers: int | None = None, remote: bool = False) -> Dataset:
+    """Write a scenario's dataset, or go on with it if a run was stopped. `remote` renders through Ray."""
     manifest, odometry = scenario.manifest(), scenario.odometry()
     if is_finished(folder, manifest.recipe_digest):
         log.info("%s already holds this dataset.", folder)
         return Dataset.open(folder)
     require_writable(folder / FRAMES)
-    draft = Draft(folder, manifest.recipe_digest)
+    draft = PartialDataset(folder, manifest.recipe_digest)
     if not draft.journal.exists():
         _forecast(scenario, len(scenario), folder, workers)
     try:
@@ -99,17 +125,18 @@ def _forecast(scenario: Scenario, frames: int, folder: Path, workers: int | None
         return
     trials = np.random.default_rng(0).integers(len(scenario), size=_TRIAL_FRAMES).tolist()
 
-    def size(number: int) -> int:
-        return sum(
-            -(-len(file) // _BLOCK) * _BLOCK
-            for file in scenario.frame_renderer.encode(scenario.frame_spec(number)).files
-        )
+    def measure(number: int) -> tuple[int, float]:
+        """Return a frame's bytes on disk, and the share of its pixels that show no surface."""
+        frame = scenario.frame_renderer.render(scenario.frame_spec(number))
+        files = scenario.frame_renderer.files_of(frame)
+        return sum(math.ceil(len(file) / _BLOCK) * _BLOCK for file in files), float(np.mean(frame.depth == 0))
 
-    needed = frames * float(np.mean(list(map_ordered(size, trials, workers))))
-    # The first pass has compiled the kernels and decoded the textures.
+    size, empty = np.mean(list(map_ordered(measure, trials, workers)), axis=0)
+    needed = frames * size
+    # That pass cannot be timed, since it compiles the kernels and decodes the textures.
     start = time.perf_counter()
-    list(map(size, trials[::2]))
-    seconds = (time.perf_counter() - start) / len(trials[::2]) * frames / min(workers or CORES, CORES)
+    timed = list(map(measure, trials[::2]))
+    seconds = (time.perf_counter() - start) / len(timed) * frames / min(workers or CORES, CORES)
     free = shutil.disk_usage(next(filter(Path.exists, (folder, *folder.resolve().parents)))).free
     if needed * _SPARE > free:
         raise ScanposeError(
@@ -118,16 +145,13 @@ def _forecast(scenario: Scenario, frames: int, folder: Path, workers: int | None
         )
     duration = datetime.timedelta(seconds=round(1.2 * seconds))
     log.info(f"{frames:,} frames: about {needed / 1e9:,.2f} GB, and {duration} on this machine")
-    empty = np.mean(
-        [np.mean(scenario.frame_renderer.photograph(scenario.frame_spec(n)).depth == 0) for n in trials]
-    )
     if empty > _MOSTLY_EMPTY and not scenario.options.conditions.backdrop:
         log.warning(
             f"About {empty:.0%} of each frame is black, where nothing was scanned. See 'scanpose health'."
         )
 
 
-def _render(scenario: Scenario, draft: Draft, workers: int | None, remote: bool) -> None:
+def _render(scenario: Scenario, draft: PartialDataset, workers: int | None, remote: bool) -> None:
     left = range(draft.recover(scenario.name), len(scenario))
     if left.start:
         log.info(f"Resuming after {left.start:,} of {len(scenario):,} frames")
@@ -139,15 +163,12 @@ def _render(scenario: Scenario, draft: Draft, workers: int | None, remote: bool)
 
     def job(first: int) -> list[_Entry]:
         numbers = range(first, min(first + _FRAMES_A_JOB, left.stop))
-        return [
-            store(number, scenario.frame_renderer.encode(scenario.frame_spec(number))) for number in numbers
-        ]
+        return [store(number, renderer.encode(scenario.frame_spec(number))) for number in numbers]
 
+    renderer = scenario.frame_renderer
     entries: Iterator[_Entry]
     if remote:
-        entries = map(
-            store, left, cluster.encode_remotely(scenario.frame_renderer, map(scenario.frame_spec, left))
-        )
+        entries = map(store, left, cluster.encode_remotely(renderer, map(scenario.frame_spec, left)))
     else:
         entries = (entry for done in map_ordered(job, left[::_FRAMES_A_JOB], workers) for entry in done)
     with draft.journal.open("ab", buffering=ENTRY.itemsize * 32) as journal:
@@ -155,7 +176,7 @@ def _render(scenario: Scenario, draft: Draft, workers: int | None, remote: bool)
             journal.write(np.array(entry, ENTRY).tobytes())
 
 
-def _write_tables(scenario: Scenario, draft: Draft, manifest: Manifest, vehicle: bool) -> None:
+def _write_tables(scenario: Scenario, draft: PartialDataset, manifest: Manifest, vehicle: bool) -> None:
     folder, cameras = draft.folder, scenario.cameras
     if len(set(cameras)) == 1:
         write_camera_table(folder / "cameras.csv", {"": cameras[0]})

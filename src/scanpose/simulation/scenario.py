@@ -22,8 +22,8 @@ from scanpose.simulation import timeline
 from scanpose.simulation.changes import change_site
 from scanpose.simulation.crowd import gather_crowd
 from scanpose.simulation.frame_renderer import FrameRenderer, FrameSpec
+from scanpose.simulation.odometry import measure_odometry
 from scanpose.simulation.options import MOST_FRAMES, SimulationOptions
-from scanpose.simulation.wheels import measure_odometry
 from scanpose.sites import Site
 
 _USUAL_HEIGHT = 1.7
@@ -32,19 +32,20 @@ SECONDS_A_STILL = 37.0
 
 
 class Scenario:
-    """Frames are numbered moment by moment, and within a moment camera by camera."""
+    """A dataset's plan. Frames are numbered by time step, and within a step camera by camera."""
 
     def __init__(
         self, site: Site, options: SimulationOptions, poses: PoseTable | PathLike | Array | None = None
     ) -> None:
-        """`poses` may also be moments that were planned already."""
-        self.options, self._scanned, conditions = options, site, options.conditions
+        """`poses` may also be an array of `TIMED_POSE` that was planned already."""
+        self.options, self._scanned = options, site
+        conditions = options.conditions
         self.cameras = [mount.camera or options.camera for mount in options.rig] or [options.camera]
         height = getattr(options.agent, "height", _USUAL_HEIGHT)
         self.mounts = {mount.name: mount.vehicle_from_camera(height) for mount in options.rig}
         self._eye_from_vehicle = Pose.from_angles((0, 0, height), 0).inverse()
         self._eye_from_cameras = [self._eye_from_vehicle @ mount for mount in self.mounts.values()]
-        count = options.frames and -(-options.frames // len(self.cameras))
+        count = math.ceil(options.frames / len(self.cameras)) if options.frames else None
         self._names: list[str] | None = None
         self._walks: list[Any] | None = None
         if poses is None:
@@ -61,12 +62,11 @@ class Scenario:
         self.frame_renderer = FrameRenderer(
             changed.mesh, self.changed.cuboids, crowd, conditions, options.seed, boxes, changed.renderer
         )
-        has_walks = self._names is None or self._walks is not None
-        self.columns = (
-            ["floor", "room", "exhibit", "exhibit_distance"]
-            + ["walk"] * has_walks
-            + ["camera"] * bool(self.mounts)
-        )
+        self.columns = ["floor", "room", "exhibit", "exhibit_distance"]
+        if self._names is None or self._walks is not None:
+            self.columns.append("walk")
+        if self.mounts:
+            self.columns.append("camera")
 
     def __len__(self) -> int:
         return self.options.frames or len(self.moments) * len(self.cameras)
@@ -78,9 +78,8 @@ class Scenario:
         if self.mounts:
             pose = pose @ self._eye_from_cameras[camera]
             velocity[3:] += np.cross(velocity[:3], pose.position - position)
-        return FrameSpec(
-            number, row * SECONDS_A_STILL if math.isnan(time) else time, pose, velocity, self.cameras[camera]
-        )
+        time = row * SECONDS_A_STILL if math.isnan(time) else time
+        return FrameSpec(number, time, pose, velocity, self.cameras[camera])
 
     def frame(self, number: int) -> Frame:
         return self.frame_renderer.photograph(self.frame_spec(number))
@@ -90,11 +89,10 @@ class Scenario:
 
     @cached_property
     def poses(self) -> PoseTable:
-        """As `frames.csv` will be, but for the exhibits."""
+        """The table that `frames.csv` will hold, without the columns of the central exhibit."""
         records = [self.record(number) for number in range(len(self))]
-        columns = {
-            name: [one.columns[name] for one in records] for name in self.columns if "exhibit" not in name
-        }
+        names = [name for name in self.columns if "exhibit" not in name]
+        columns = {name: [one.columns[name] for one in records] for name in names}
         images, times = [f"images/{one.name}.jpg" for one in records], [one.time for one in records]
         return PoseTable.from_poses([one.site_from_camera for one in records], images, times, columns)
 
@@ -108,12 +106,13 @@ class Scenario:
 
     def record(self, number: int, exhibit: int = 0, distance: float = math.nan) -> Record:
         """A frame's row, given the mask's value at its centre and the distance to that."""
-        (row, camera), pose = divmod(number, len(self.cameras)), self.frame_spec(number).site_from_camera
+        row, camera = divmod(number, len(self.cameras))
+        pose = self.frame_spec(number).site_from_camera
         floor = self._scanned.floor_at(pose.position)
         room = self._scanned.room_at(pose.position[:2], floor)
         cells = {
             "floor": floor,
-            "room": room and room.id,
+            "room": room.id if room else None,
             "exhibit": self.changed.exhibits[exhibit - 1]["id"] if exhibit else None,
             "exhibit_distance": round(distance, 4) if exhibit else None,
             "walk": self._walk(row),
@@ -122,12 +121,13 @@ class Scenario:
         return Record(self.name(number), self._time(row), pose, cells)
 
     def vehicle(self) -> Iterator[Record]:
-        """`site_from_vehicle` at each moment."""
+        """Yield `site_from_vehicle` at each time step."""
         for row, moment in enumerate(self.moments):
             pose = Pose(moment["rotation"], moment["position"]) @ self._eye_from_vehicle
             yield Record(self.moment_name(row), self._time(row), pose, {"walk": self._walk(row)})
 
     def odometry(self) -> Odometry | None:
+        """Return the wheels' readings, if the agent has wheels or the options ask for them."""
         strength, moments = self.options.odometry, self.moments
         if strength is None and not (self._names is None and getattr(self.options.agent, "wheeled", False)):
             return None
@@ -138,13 +138,13 @@ class Scenario:
         forward = moments["rotation"][:, :, 2]
         feet = moments["position"] + moments["rotation"] @ self._eye_from_vehicle.position
         states = np.column_stack([feet[:, :2], np.arctan2(forward[:, 1], forward[:, 0])])
-        read = measure_odometry(
-            states, moments["walk"], 1 if strength is None else strength, self.options.seed
-        )
+        strength = 1 if strength is None else strength
+        read = measure_odometry(states, moments["walk"], strength, self.options.seed)
         images = [f"images/{self.moment_name(row)}.jpg" for row in range(len(moments))]
         return Odometry(read * (1, 1, 180 / math.pi), images, moments["time"])
 
     def manifest(self) -> Manifest:
+        """Return what `dataset.json` holds, with a digest of all that decides the dataset's bytes."""
         options, agent, exhibits = self.options, self.options.agent, self.changed.exhibits
         settings: dict[str, Any] = {"frames": options.frames, "stride": options.stride, "agent": None}
         if self._names is None:
@@ -155,9 +155,7 @@ class Scenario:
         settings |= {"masks": options.masks, "odometry": options.odometry}
         if options.masks == "cuboids":
             colours = semantic_colours(len(exhibits))[1:].tolist()
-            exhibits = [
-                exhibit | {"colour": colour} for exhibit, colour in zip(exhibits, colours, strict=True)
-            ]
+            exhibits = [one | {"colour": colour} for one, colour in zip(exhibits, colours, strict=True)]
         manifest = Manifest(
             frames=len(self),
             seed=options.seed,
@@ -182,17 +180,15 @@ class Scenario:
         return self._walks[row] if self._walks else int(self.moments["walk"][row])
 
     def _from_table(self, poses: PoseTable | PathLike, count: int | None) -> Array:
-        table, source = (
-            (poses, "The pose table") if isinstance(poses, PoseTable) else (read_poses(poses), str(poses))
-        )
-        names, conditions = (
-            timeline.rows_to_render(table, source, count, self.options.stride),
-            self.options.conditions,
-        )
-        self._names, moments = list(names.values()), timeline.from_table(table, names)
+        table = poses if isinstance(poses, PoseTable) else read_poses(poses)
+        source = "The pose table" if isinstance(poses, PoseTable) else str(poses)
+        names = timeline.rows_to_render(table, source, count, self.options.stride)
+        self._names = list(names.values())
+        moments = timeline.from_table(table, names)
         if "walk" in table.columns:
             self._walks = [table.columns["walk"][row] for row in names]
             moments["walk"] = np.unique(np.array(self._walks, str), return_inverse=True)[1]
+        conditions = self.options.conditions
         if table.times is None and (conditions.motion_blur or conditions.rolling_shutter):
             raise ScanposeError(f"{source} has no times, so it shows no motion to blur. Add a column 'time'.")
         return moments

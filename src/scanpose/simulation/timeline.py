@@ -1,4 +1,4 @@
-"""The moments to render, from an agent's walks or from a pose table, with the motion at each."""
+"""The time, pose and velocity of each step to render, from an agent's walks or from a pose table."""
 
 import itertools
 import math
@@ -15,7 +15,7 @@ from scanpose.geometry import Array, Pose
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log, track
 from scanpose.simulation.agents import Agent
-from scanpose.simulation.agents.shaking import Shaken
+from scanpose.simulation.agents.shaking import ShakenPose
 from scanpose.sites import Site
 
 TIMED_POSE = np.dtype(
@@ -26,15 +26,15 @@ _LONGEST_GAP = 1.0
 
 
 def from_agent(site: Site, agent: Agent, seed: int, count: int | None, stride: int, most: int) -> Array:
-    """Time runs on from walk to walk, so that it names a moment too."""
+    """Return `count` steps as `TIMED_POSE`, or one pass of at `most` steps. Time runs on between walks."""
     walks, continuous = agent.walks(site, seed, count is not None), getattr(agent, "continuous", True)
     steps = enumerate((number, *three) for number, walk in enumerate(walks) for three in _neighbours(walk))
 
     def rows() -> Iterator[tuple[Any, ...]]:
         for step, (walk, before, pose, after) in itertools.islice(steps, 0, None, stride):
-            seconds = ((before is not None) + (after is not None)) / agent.fps * continuous
-            velocity = _velocity(before or pose, after or pose, seconds)
-            velocity = velocity + pose.tremor if isinstance(pose, Shaken) else velocity
+            neighbours = (before is not None) + (after is not None)
+            velocity = _velocity(before or pose, after or pose, neighbours / agent.fps if continuous else 0)
+            velocity = velocity + pose.tremor if isinstance(pose, ShakenPose) else velocity
             yield round(step / agent.fps, 9), walk, pose.rotation, pose.position, velocity
 
     moments = np.fromiter(track(itertools.islice(rows(), count or most + 1), "Planning", count), TIMED_POSE)
@@ -62,13 +62,13 @@ def _neighbours(walk: Iterable[Pose]) -> Iterator[tuple[Pose | None, Pose, Pose 
 def _velocity(start: Pose, end: Pose, seconds: float) -> Array:
     if not seconds:
         return np.zeros(6)
-    start, end = (pose.steady if isinstance(pose, Shaken) else pose for pose in (start, end))
+    start, end = (pose.steady if isinstance(pose, ShakenPose) else pose for pose in (start, end))
     turn = cv2.Rodrigues(end.rotation @ start.rotation.T)[0][:, 0]
     return np.concatenate([turn / seconds, (end.position - start.position) / seconds])
 
 
 def rows_to_render(table: PoseTable, source: str, frames: int | None, stride: int) -> dict[int, str]:
-    """Rows and their frames' names, checked before anything is written."""
+    """Return the frame's name for each row to render, checked before anything is written."""
     rows = np.flatnonzero(table.has_pose)[::stride][:frames].tolist()
     if len(rows) < (frames or 1):
         remedy = "Ask for fewer frames, or leave `frames` out" if rows else "Give a table with poses"
@@ -92,11 +92,12 @@ def rows_to_render(table: PoseTable, source: str, frames: int | None, stride: in
 
 
 def from_table(table: PoseTable, rows: Iterable[int]) -> Array:
-    """The motion at a row is that between its neighbours in time, of the same walk and camera."""
+    """Return rows as `TIMED_POSE`. A velocity is from the row's neighbours in its walk and camera."""
     times = np.full(len(table), math.nan) if table.times is None else table.times
     blank = [None] * len(table)
     runs = list(zip(*(table.columns.get(name, blank) for name in ("walk", "camera")), strict=True))
-    neighbours, latest = np.tile(np.arange(len(table))[:, None], 2), dict[object, int]()
+    neighbours = np.tile(np.arange(len(table))[:, None], 2)
+    latest: dict[object, int] = {}
     for row in np.argsort(times, kind="stable").tolist():
         if not math.isnan(table.positions[row, 0]):
             last, latest[runs[row]] = latest.get(runs[row], row), row

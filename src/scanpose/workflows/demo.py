@@ -1,19 +1,25 @@
 """The main job from end to end, on a generated museum."""
 
+import itertools
+from contextlib import closing
 from pathlib import Path
 
+import numpy as np
+
+from scanpose.analytics.ingestion import add_visits, fixes_of
+from scanpose.analytics.store import Selection, Store
 from scanpose.evaluation import evaluate
 from scanpose.formats.folders import PathLike, require_empty, staged
+from scanpose.formats.poses import PoseTable
 from scanpose.geometry import Camera
 from scanpose.reports import is_report, write_report
-from scanpose.runtime.progress import log
+from scanpose.runtime.progress import log, track
 from scanpose.samples import sample
 from scanpose.simulation import simulate
-from scanpose.simulation.agents.tour import Tour
+from scanpose.simulation.agents.people import Tour, Visitor
 from scanpose.sites import Site
 from scanpose.workflows.build import build
 from scanpose.workflows.locate import locate
-from scanpose.workflows.visits import add_simulated_visits
 
 _SITE, _VISIT, _WALK, _POSES, _REPORT = "museum", "visit", "walk", "poses.csv", "report.html"
 _VISIT_STRIDE, _WALK_STRIDE = 60, 3
@@ -21,30 +27,38 @@ _FOV = 60.0
 
 
 def demo(folder: PathLike = "scanpose-demo", *, rooms: int | None = None, visitors: int = 0) -> Path:
-    """Make a museum, simulate a visit, build its map, locate a fresh walk, and return the report's path.
+    """Make a museum, simulate a visit, build its map, and locate a fresh walk.
 
-    The folder appears only when all of that has succeeded. One that holds a finished demo is left as it is.
-    So many simulated `visitors` are then stored for the dashboard.
+    Args:
+        folder: It appears only when all has succeeded. One that holds a finished demo is left as it is.
+        rooms: How many rooms the museum has.
+        visitors: How many simulated visits are then stored for the dashboard.
+
+    Returns:
+        The path of the HTML report.
     """
-    report = _make(Path(folder), rooms)
-    if visitors:
-        add_simulated_visits(Site.open(Path(folder, _SITE)), visitors)
-    return report
-
-
-def _make(folder: Path, rooms: int | None) -> Path:
+    folder = Path(folder)
     if is_report(folder / _REPORT) and (folder / _SITE).is_dir() and (folder / _WALK).is_dir():
-        log.warning(
-            "%s already holds a finished demo, which is kept. To run it again, give another folder or "
-            "remove this one.",
-            folder,
-        )
-        return folder / _REPORT
-    require_empty(folder)
-    with staged(folder) as draft:
-        draft.mkdir()
-        _run(draft, rooms)
+        remedy = "To run it again, give another folder or remove this one."
+        log.warning("%s already holds a finished demo, which is kept. %s", folder, remedy)
+    else:
+        require_empty(folder)
+        with staged(folder) as draft:
+            draft.mkdir()
+            _run(draft, rooms)
+    if visitors:
+        add_simulated_visits(Site.open(folder / _SITE), visitors)
     return folder / _REPORT
+
+
+def add_simulated_visits(site: Site, count: int) -> None:
+    """Store the true paths of lifelike visitors. No frame is rendered or located."""
+    agent = Visitor(lifelike=True, fps=2)
+    walks = track(itertools.islice(agent.walks(site, 0, endless=True), count), "Simulating visitors", count)
+    tables = (PoseTable.from_poses(one, times=np.arange(len(one)) / agent.fps) for one in map(list, walks))
+    paths = [fixes for one in tables for fixes in fixes_of(site, one, "")]
+    with closing(Store.of(site.path)) as store:
+        add_visits(store, paths, Selection(simulated=True))
 
 
 def _run(folder: Path, rooms: int | None) -> None:
@@ -61,12 +75,7 @@ def _run(folder: Path, rooms: int | None) -> None:
     estimate = locate(site, [walk.path], out=folder / _POSES, fov=_FOV)
     log.info("[6/6] Writing the report")
     evaluation = evaluate(walk.poses, estimate)
-    write_report(
-        folder / _REPORT,
-        evaluation,
-        title="A walk through the sample museum",
-        subtitle=f"{len(site.rooms)} rooms, {len(site.exhibits)} exhibits. Frames were located one by one.",
-        site=site,
-        dataset=walk,
-    )
+    title = "A walk through the sample museum"
+    subtitle = f"{len(site.rooms)} rooms, {len(site.exhibits)} exhibits. Frames were located one by one."
+    write_report(folder / _REPORT, evaluation, title=title, subtitle=subtitle, site=site, dataset=walk)
     log.info("On renders, not photos:\n%s", evaluation)

@@ -1,16 +1,14 @@
 """Judging poses or detections."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from scanpose import evaluation
 from scanpose.evaluation import Evaluation
+from scanpose.evaluation.detections import DetectionScores, evaluate_detections
+from scanpose.formats.datasets import MANIFEST
 from scanpose.formats.folders import PathLike
 from scanpose.formats.poses import PoseTable
 from scanpose.runtime.errors import ScanposeError
-
-if TYPE_CHECKING:
-    from scanpose.evaluation.detections import DetectionScores
 
 
 def evaluate(
@@ -22,21 +20,31 @@ def evaluate(
     train: PoseTable | PathLike | None = None,
     time_tolerance: float = 0.01,
     up: str = "z",
-) -> "Evaluation | DetectionScores":
-    """Compare poses with true ones, or the detections in a `.json` file with a dataset or a COCO file."""
+) -> Evaluation | DetectionScores:
+    """Compare estimated poses with true ones, or detections with true exhibits.
+
+    Args:
+        truth: A pose table, trajectory or dataset. For detections, a dataset or a COCO file.
+        estimate: The poses to judge, in the same frame, or a `.json` file of detections.
+        report: An HTML file to write, for poses.
+        site: The site on whose plans the report draws the paths.
+        train: Training poses, which add the least error that retrieval among them could have.
+        time_tolerance: The most seconds between two rows that are matched by time.
+        up: The poses' vertical axis.
+
+    Returns:
+        Each frame's errors, or the detections' scores. Both print as a table and have `summary()`.
+    """
     if (
         not isinstance(truth, PoseTable)
         and not isinstance(estimate, PoseTable)
         and Path(estimate).suffix.lower() == ".json"
     ):
-        from scanpose.evaluation.detections import evaluate_detections
-
         if report or site or train:
             raise ScanposeError("`report`, `site` and `train` are for poses. Leave them out for detections.")
         return evaluate_detections(truth, estimate)
     result = evaluation.evaluate(truth, estimate, time_tolerance=time_tolerance, train=train, up=up)
     if report:
-        from scanpose.formats.datasets import MANIFEST
         from scanpose.reports import write_report
 
         frames = None if isinstance(truth, PoseTable) or not Path(truth, MANIFEST).is_file() else truth

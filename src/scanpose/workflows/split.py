@@ -28,27 +28,22 @@ _TWIN_M, _TWIN_DEGREES, _SAME_WAY = 0.1, 10, 45
 
 @dataclass(frozen=True)
 class Split:
+    """The `train` and `test` datasets that `split` wrote, and the `figures` of its `split.json`."""
+
     train: Dataset
     test: Dataset
     figures: dict[str, Any]
-    """as in `split.json`"""
 
     def __str__(self) -> str:
         figures, near = self.figures, self.figures["nearest_m"]
         lines = ["{train:,} frames to train, {test:,} to test, {unused:,} unused".format(**figures)]
         if near:
-            lines.append(
-                f"The nearest training pose that faces within {_SAME_WAY}°: "
-                + "median {median:.2f} m, 5% under {p5:.2f} m".format(**near)
-            )
-        twins = f"{figures['share_with_twin']:.1%} have one within {_TWIN_M} m and {_TWIN_DEGREES}°"
-        advice = ": this test mostly measures memory. The blocks strategy keeps the two apart."
-        return "\n".join(
-            [
-                *lines,
-                twins + advice * (figures["share_with_twin"] > 0.5),
-            ]
-        )
+            distances = f"median {near['median']:.2f} m, 5% under {near['p5']:.2f} m"
+            lines.append(f"The nearest training pose that faces within {_SAME_WAY}°: {distances}")
+        lines.append(f"{figures['share_with_twin']:.1%} have one within {_TWIN_M} m and {_TWIN_DEGREES}°")
+        if figures["share_with_twin"] > 0.5:
+            lines[-1] += ": this test mostly measures memory. The blocks strategy keeps the two apart."
+        return "\n".join(lines)
 
 
 def split(
@@ -62,7 +57,16 @@ def split(
 ) -> Split:
     """Write `train/` and `test/`, with a picture of both and figures of how near they lie.
 
-    `share` is the test's. `size` is in metres: of a block or a gap, between training lines, or across a band.
+    Args:
+        dataset: The dataset or its folder.
+        out: A new or empty folder.
+        strategy: `random`, `blocks`, `close`, `centred`, `crossing`, `gaps` or `walks`.
+        share: The test set's share of the frames, between 0 and 1.
+        size: Metres of a block or a gap, between training lines, or across the crossing band.
+        seed: Decides the random choices.
+
+    Returns:
+        Both datasets, and the figures.
     """
     from scanpose.reports import charts
 
@@ -72,9 +76,8 @@ def split(
     dataset, out = open_dataset(dataset), Path(out)
     require_empty(out)
     try:
-        sides = [
-            np.flatnonzero(side) for side in choice(dataset.poses, share, size, np.random.default_rng(seed))
-        ]
+        chosen = choice(dataset.poses, share, size, np.random.default_rng(seed))
+        sides = [np.flatnonzero(side) for side in chosen]
         if not all(map(len, sides)):
             raise ScanposeError("One side would be empty. Give another `size` or `strategy`, or more frames.")
     except ScanposeError as error:

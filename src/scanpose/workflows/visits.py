@@ -1,36 +1,28 @@
 """Adding recorded visits to a site's store, and summing them up."""
 
 import datetime
-import itertools
 import os
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import astuple
 from pathlib import Path
 
-import numpy as np
 from PIL import Image
 
+from scanpose.analytics.ingestion import add_visits, fixes_of
 from scanpose.analytics.measures import Fix
-from scanpose.analytics.store import Selection, Store, id_of
+from scanpose.analytics.store import Selection, Store
 from scanpose.analytics.summary import TABLES, Summary
 from scanpose.formats.datasets import MANIFEST, Dataset
 from scanpose.formats.files import file_digest
 from scanpose.formats.folders import PathLike, require_empty, staged
-from scanpose.formats.names import video_of
 from scanpose.formats.photos.inputs import is_video
 from scanpose.formats.poses import PoseTable
 from scanpose.formats.tables import write_table
 from scanpose.formats.trajectories import read_trajectory
 from scanpose.runtime.errors import ScanposeError
-from scanpose.runtime.progress import counted, log, track
-from scanpose.simulation import Visitor
-from scanpose.sites import Place, Site, open_site
-from scanpose.sites.anchors import Anchors, tie_site
+from scanpose.runtime.progress import counted, log
+from scanpose.sites import Site, open_site
 from scanpose.sites.plan import draw_plan
-
-_FIXES_A_SECOND = 5
 
 
 def visits(
@@ -47,10 +39,23 @@ def visits(
     csv: PathLike | None = None,
     store: PathLike | None = None,
 ) -> Summary:
-    """Add videos, pose tables and datasets as visits of that `date`, and sum up those that are stored.
+    """Add recordings as visits, and sum up those that are stored.
 
-    Whatever comes from a simulated dataset is marked as `simulated`, and the summary is then of those.
-    The file `store` is by default beside the site.
+    Args:
+        site: The site or its folder.
+        inputs: Videos, pose tables with times, or datasets. Each video or `walk` is one visit.
+        simulated: Adds and sums up simulated visits. It is implied by inputs from a simulated dataset.
+        vehicles: Adds and sums up drives, in place of people's visits.
+        date: The day of the inputs, such as `2026-03-14`. By default, today.
+        since: The first day to sum up.
+        until: The last day to sum up.
+        fov: The videos' field of view in degrees, if it is known.
+        erase: The ids of visits to remove first.
+        csv: A new or empty folder for the tables and a heat map of each floor.
+        store: The SQLite file of visits. By default, it is beside the site.
+
+    Returns:
+        The figures of the selected visits.
     """
     site = open_site(site)
     date, since, until = _day(date), _day(since), _day(until)
@@ -69,9 +74,9 @@ def visits(
                 raise ScanposeError(f"{stored.path} has no visit '{name}'. `csv` lists the ids.")
         for path in paths:
             walks = list(fixes_of(site, tables[path] if path in tables else _locate(site, path, fov), path))
-            new = add_visits(stored, walks, selection, date, None if path in tables else file_digest(path))
-            known = len(walks) - new
-            log.info(f"{path}: {counted(new, 'new visit')}" + f", and {known:,} stored already" * bool(known))
+            new = add_visits(stored, walks, selection, date, "" if path in tables else file_digest(path))
+            known = f", and {len(walks) - new:,} stored already" if new < len(walks) else ""
+            log.info(f"{path}: {counted(new, 'new visit')}{known}")
         summary = Summary.of(site, stored.totals(selection), selection)
         if csv is not None:
             with staged(Path(csv)) as draft:
@@ -80,37 +85,6 @@ def visits(
                 write_table(draft / "paths.csv", *stored.paths(selection))
                 _draw(site, summary, stored.latest_walks(selection), draft)
     return summary
-
-
-def add_visits(
-    store: Store,
-    walks: list[list[Fix]],
-    kind: Selection,
-    date: datetime.date | None = None,
-    video: str | None = None,
-) -> int:
-    """Their ids follow from their paths or the `video`'s digest, so none is stored twice. Counts the new."""
-    started = time.mktime(date.timetuple()) if date else time.time()
-    named = [
-        (id_of(repr((kind.simulated, kind.vehicles, video or [fix[:3] for fix in fixes]))), started, fixes)
-        for fixes in walks
-    ]
-    return store.add(named, vehicle=kind.vehicles, simulated=kind.simulated)
-
-
-def add_simulated_visits(site: Site, count: int) -> None:
-    """Lifelike visitors' true paths. No frame is rendered or located."""
-    agent = Visitor(lifelike=True, fps=2)
-    walks = track(itertools.islice(agent.walks(site, 0, endless=True), count), "Simulating visitors", count)
-    tables = (PoseTable.from_poses(one, times=np.arange(len(one)) / agent.fps) for one in map(list, walks))
-    paths = [fixes for one in tables for fixes in fixes_of(site, one, "")]
-    with closing(Store.of(site.path)) as store:
-        add_visits(store, paths, Selection(simulated=True))
-
-
-def anchor(site: Site | PathLike, points: PathLike, *, map_id: str = "site") -> Anchors:
-    """Tie the site frame to the earth or to a vehicle's map, by a table of control points."""
-    return tie_site(open_site(site).path, points, map_id)
 
 
 def _day(given: datetime.date | str | None) -> datetime.date | None:
@@ -147,45 +121,3 @@ def _locate(site: Site, path: Path, fov: float | None) -> PoseTable:
     from scanpose.workflows.locate import locate
 
     return locate(site, path, fov=fov, sequence=True)
-
-
-def fixes_of(site: Site, table: PoseTable, source: object) -> Iterator[list[Fix]]:
-    """Each walk or video of a table. Only poses that were verified count, five a second at most."""
-    if table.times is None:
-        raise ScanposeError(f"{source} has no times, which a visit needs. Add a column 'time', in seconds.")
-    blank, times = [None] * len(table), table.times
-    keys = [
-        repr(pair)
-        for pair in zip(
-            table.columns.get("walk", blank),
-            [video_of(one) for one in table.images or []] or blank,
-            strict=True,
-        )
-    ]
-    usable = (
-        table.has_pose
-        & ~np.isnan(times)
-        & np.array([one in (None, "ok") for one in table.columns.get("status", blank)])
-    )
-    rows = sorted(np.flatnonzero(usable).tolist(), key=lambda row: (keys[row], times[row]))
-    if not rows:
-        raise ScanposeError(f"{source} has no located pose. Check it with 'scanpose locate'.")
-    for _, walk in itertools.groupby(track(rows, "Reading visits", len(rows)), keys.__getitem__):
-        own = np.array(list(walk))
-        clock = times[own] - times[own[0]]
-        kept = np.unique(np.floor(clock * _FIXES_A_SECOND + 1e-6), return_index=True)[1]
-        yield [_fix(site, table, int(own[row]), float(clock[row])) for row in kept]
-
-
-def _fix(site: Site, table: PoseTable, row: int, seconds: float) -> Fix:
-    pose, columns = table.pose(row), table.columns
-    assert pose is not None
-    # A vehicle's origin is on the floor, or by its error just under it.
-    floor = site.floor_at(np.add(pose.position, (0, 0, 0.3)))
-    room = site.room_at(pose.position[:2], floor)
-    if "exhibit" in columns and "exhibit_distance" in columns:
-        seen = columns["exhibit"][row], columns["exhibit_distance"][row]
-    else:
-        seen = astuple(site.describe(pose))[2:]
-    place = Place(floor, room.id if room else None, *seen)
-    return Fix.at(round(seconds, 3), pose, place)

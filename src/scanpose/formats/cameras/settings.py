@@ -1,14 +1,14 @@
 """A camera as a settings file or a stream's message describes it."""
 
-from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from pydantic import Field
+from pydantic.dataclasses import dataclass
 
 from scanpose.geometry import Camera
 from scanpose.geometry.lenses import fisheye_focal
 from scanpose.runtime.errors import ScanposeError
-from scanpose.runtime.settings import Settings
+from scanpose.runtime.settings import AnyCase, Settings
 
 _Side = Annotated[int, Field(ge=1, le=4096)]
 _USUAL_DISTORTION = {"pinhole": (), "radial": (-0.12, 0.03, 0, 0), "fisheye": (0, 0, 0, 0)}
@@ -20,7 +20,7 @@ class CameraSettings(Settings):
 
     width: _Side = 640
     height: _Side = 480
-    lens: Literal["pinhole", "radial", "fisheye"] = "pinhole"
+    lens: Annotated[Literal["pinhole", "radial", "fisheye"], AnyCase] = "pinhole"
     fov: Annotated[float, Field(ge=1, le=220)] | None = None
     distortion: tuple[float, ...] | None = None
     fx: float | None = None

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from scanpose.geometry import Pose
+from scanpose.runtime.settings import Settings
 from scanpose.simulation.agents.forklift import Forklift
 from scanpose.simulation.agents.people import Visitor, Wanderer
 from scanpose.simulation.agents.platforms import Conveyor, Grid, Meander
@@ -13,16 +14,26 @@ __all__ = ["AGENTS", "Agent", "Conveyor", "Forklift", "Grid", "Meander", "Visito
 
 
 class Agent(Protocol):
-    """It may also state its camera's `height`, that it is `wheeled`, and that it is not `continuous`."""
+    """What `simulate` needs of whoever carries the cameras.
+
+    An agent may also state the `height` of its poses above the floor in metres (1.7), `wheeled = True`
+    for odometry, and `continuous = False` for stills.
+    """
 
     @property
     def fps(self) -> float:
         """Poses a second."""
 
     def walks(self, site: Site, seed: int, endless: bool) -> Iterable[Iterable[Pose]]:
-        """Unbroken runs of `site_from_camera`: enough to cover the site once, or `endless` new ones."""
+        """Yield walks, each an unbroken run of `site_from_camera` poses at `fps`.
+
+        Args:
+            site: The site to move through.
+            seed: The same seed must give the same walks.
+            endless: Whether to go on with new walks after the site has been covered once.
+        """
 
 
-AGENTS: dict[str, type[Visitor | Wanderer | Forklift | Conveyor | Meander | Grid]] = {
+AGENTS: dict[str, type[Settings]] = {
     kind.__name__.lower(): kind for kind in (Visitor, Wanderer, Forklift, Conveyor, Meander, Grid)
 }

@@ -37,4 +37,5 @@ def drive(states: Array, limits: Array, speed: float, acceleration: float, fps: 
 
 
 def facing(state: Array) -> Pose:
+    """Return the pose of a level camera at a state: x, y, z and yaw in radians."""
     return Pose.from_angles(state[:3], math.degrees(state[3]))

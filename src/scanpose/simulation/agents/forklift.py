@@ -2,11 +2,11 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
+from pydantic.dataclasses import dataclass
 from scipy.ndimage import uniform_filter1d
 
 from scanpose.geometry import Array, Pose
@@ -15,9 +15,9 @@ from scanpose.navigation.routes import Router
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.settings import Settings
 from scanpose.simulation.agents.driving import drive, facing
+from scanpose.simulation.agents.hybrid_astar import steer
 from scanpose.simulation.agents.limits import DrivingSpeed, Fps, MountHeight, Share, Strength
 from scanpose.simulation.agents.shaking import VIBRATION, shake
-from scanpose.simulation.agents.steering import steer
 from scanpose.sites import Site
 from scanpose.sites.cells import cells_by_room
 
@@ -29,7 +29,18 @@ _MARGIN = 0.1
 
 @dataclass(frozen=True)
 class Forklift(Settings):
-    """Drives to random places in every room that it can reach, stopping at each."""
+    """An `Agent` that drives to random places in every room that it can reach, stopping at each.
+
+    Args:
+        height: The camera's, in metres.
+        speed: Its top speed, in metres a second.
+        fps: Poses a second.
+        width: The diameter of its body, in metres.
+        turning_radius: That of its tightest arc, in metres.
+        reversing: The share of trips driven backwards, as with a tall load. Others reverse only to turn.
+        quick_turns: The share of trips that hardly slow down for bends.
+        vibration: Its strength, from 0 to 4.
+    """
 
     height: MountHeight = 2.3
     speed: DrivingSpeed = 2.5
@@ -37,9 +48,7 @@ class Forklift(Settings):
     width: Annotated[float, Field(ge=0.3, le=5)] = 1.1
     turning_radius: Annotated[float, Field(ge=0.3, le=10)] = 1.5
     reversing: Share = 0.2
-    """the share of trips driven backwards, as with a tall load. Others reverse only to turn"""
     quick_turns: Share = 0.3
-    """the share of trips that hardly slow down for bends"""
     vibration: Strength = 1.0
     wheeled: ClassVar[bool] = True
 
@@ -67,11 +76,10 @@ class Forklift(Settings):
             backwards, quick = random.random(2) < (self.reversing, self.quick_turns)
             path = steer(router, state, goal, self.turning_radius, bool(backwards))
             if len(path) > 1:
-                heights = uniform_filter1d(path[:, 2], 9)
-                path[1:-1, 2], state, moved = heights[1:-1], path[-1] * (1, 1, 1, 1, 1, 0, 1), True
-                yield from drive(
-                    path[:, :4] + lift, self._limits(path, quick), self.speed, _ACCELERATION, self.fps
-                )
+                path[1:-1, 2] = uniform_filter1d(path[:, 2], 9)[1:-1]
+                state = path[-1] * (1, 1, 1, 1, 1, 0, 1)  # It stops, so it is in no gear.
+                limits, moved = self._limits(path, quick), True
+                yield from drive(path[:, :4] + lift, limits, self.speed, _ACCELERATION, self.fps)
         if not moved:
             raise ScanposeError(
                 f"The forklift has no room to drive in {site.path}. Give a smaller width or turning_radius."

@@ -3,15 +3,16 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
+from pydantic.dataclasses import dataclass
 
 from scanpose.geometry import Pose
-from scanpose.navigation.itinerary import plan_stroll, plan_visit
+from scanpose.navigation.itinerary import nearest_first, plan_stroll, plan_visit
 from scanpose.navigation.keep_out import fence_off
 from scanpose.navigation.observation import Stop
 from scanpose.navigation.routes import Router
@@ -27,20 +28,25 @@ from scanpose.sites.surface import HEADROOM
 
 @dataclass(frozen=True)
 class Visitor(Settings):
-    """The paper's museum visitor. If `lifelike`, each walk is another person's stroll through the rooms."""
+    """An `Agent` that makes the museum paper's visit.
+
+    Args:
+        height: The camera's above the floor, in metres.
+        speed: Its top speed, in metres a second.
+        fps: Poses a second.
+        lifelike: Makes each walk another person's stroll through the rooms.
+        dwell: The usual seconds at an exhibit, if lifelike.
+        skip: The share of exhibits that are passed by, if lifelike.
+        bob: The strength of the head's bob, from 0 to 4, if lifelike.
+    """
 
     height: EyeHeight = 1.7
-    """of the camera above the floor, in metres"""
     speed: WalkingSpeed = 1.2
-    """in metres a second"""
     fps: Fps = 5.0
     lifelike: bool = False
     dwell: Annotated[float, Field(ge=0.5, le=600)] = 8.0
-    """the usual seconds at an exhibit, if lifelike"""
     skip: Share = 0.4
-    """the share of exhibits that are passed by, if lifelike"""
     bob: Strength = 1.0
-    """of the head, if lifelike"""
 
     def walks(self, site: Site, seed: int, endless: bool) -> Iterator[Iterator[Pose]]:
         site = fence_off(site)
@@ -73,23 +79,42 @@ class Visitor(Settings):
     def _stroll(
         self, wing: Wing, appeal: dict[str, float], router: Router, random: np.random.Generator
     ) -> Iterator[Pose]:
-        person = replace(
-            self,
-            height=min(max(self.height * random.normal(0.94, 0.05), 0.1), HEADROOM - 0.05),
-            speed=min(max(self.speed * math.exp(random.normal(-0.15, 0.2)), 0.1), 3),
-        )
+        height = min(max(self.height * random.normal(0.94, 0.05), 0.1), HEADROOM - 0.05)
+        speed = min(max(self.speed * math.exp(random.normal(-0.15, 0.2)), 0.1), 3)
+        person = replace(self, height=height, speed=speed)
         poses = person.follow(plan_stroll(wing, appeal, self.dwell, self.skip, random), router, random)
         return shake(poses, HEAD_BOB, self.bob, person.speed, self.fps, random)
 
 
 @dataclass(frozen=True)
+class Tour(Visitor):
+    """One walk through the rooms in the order of their labels, with one look at each exhibit."""
+
+    def walks(self, site: Site, seed: int, endless: bool) -> Iterator[Iterator[Pose]]:
+        random = np.random.default_rng(seed)
+        rooms = sorted(survey_venue(site, self.height, seed)[0], key=lambda one: site.rooms.index(one.room))
+        stops = rooms[0].targets[:1]
+        for room in rooms:
+            unseen = [points[random.integers(len(points))] for points in room.observation_points.values()]
+            stops += nearest_first(unseen, stops[-1])
+        yield self.follow(stops, Router(site.walkable), random)
+
+
+@dataclass(frozen=True)
 class Wanderer(Settings):
-    """The paper's Stanford protocol: walks through random targets that end where they began."""
+    """An `Agent` of the museum paper's Stanford protocol, which walks through random targets.
+
+    Args:
+        heights: The camera's, in metres. They take turns from walk to walk.
+        walks_per_height: How many walks each height gets.
+        targets: How many a walk has. The last is the first.
+        speed: Its top speed, in metres a second.
+        fps: Poses a second.
+    """
 
     heights: Annotated[tuple[EyeHeight, ...], Field(min_length=1)] = (1.5, 1.6, 1.7)
     walks_per_height: Annotated[int, Field(ge=1, le=10_000)] = 30
     targets: Annotated[int, Field(ge=3, le=10_000)] = 21
-    """of a walk, of which the last is the first"""
     speed: WalkingSpeed = 1.2
     fps: Fps = 5.0
 

@@ -3,18 +3,18 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
+from pydantic.dataclasses import dataclass
 
 from scanpose.geometry import Array, Pose
 from scanpose.geometry.arrays import nearest_first
 from scanpose.navigation.keep_out import drivable
 from scanpose.navigation.routes import Router
 from scanpose.runtime.errors import ScanposeError, choose
-from scanpose.runtime.settings import Settings
+from scanpose.runtime.settings import AnyCase, Settings
 from scanpose.simulation.agents.driving import drive, facing
 from scanpose.simulation.agents.limits import DrivingSpeed, Fps, MountHeight
 from scanpose.sites import Site
@@ -23,7 +23,6 @@ from scanpose.sites.surface import STEP
 
 _Spacing = Annotated[float, Field(ge=0.1, le=100)]
 _Area = tuple[float, float, float, float] | None
-"""west, south, east, north"""
 _ACCELERATION, _CLEARANCE, _SHARP_BEND = 0.8, 0.35, 0.3
 _ANGLES = {"horizontal": 0, "vertical": 90, "diagonal": 45}
 _PARALLEL_GAP, _SHORTEST_LINE = 0.1, 0.5
@@ -31,10 +30,17 @@ _PARALLEL_GAP, _SHORTEST_LINE = 0.1, 0.5
 
 @dataclass(frozen=True)
 class Conveyor(Settings):
-    """Faces along a fixed path, and turns on the spot at its corners."""
+    """An `Agent` that faces along a fixed path, and turns on the spot at its corners.
+
+    Args:
+        path: The x and y of its corners, in metres. By default, a circuit through the rooms.
+        floor: The id of the path's floor. By default, the first.
+        height: The camera's, in metres.
+        speed: Its top speed, in metres a second.
+        fps: Poses a second.
+    """
 
     path: tuple[tuple[float, float], ...] = ()
-    """its corners. By default, a circuit through the rooms"""
     floor: int | None = None
     height: MountHeight = 1.2
     speed: DrivingSpeed = 0.8
@@ -78,14 +84,24 @@ class Conveyor(Settings):
 
 @dataclass(frozen=True)
 class Meander(Settings):
-    """Sweeps the floor line by line without turning, as the paper's crane does."""
+    """An `Agent` that sweeps the floor line by line without turning, as the warehouse paper's crane does.
 
-    direction: Literal["horizontal", "vertical", "diagonal"] = "horizontal"
+    Args:
+        direction: The way that the lines run on the plan.
+        spacing: Metres between lines.
+        offset: Metres by which all lines are shifted sideways.
+        parallel: How many lines, 10 cm apart, take the place of each one.
+        heading: The camera's yaw, in degrees.
+        area: West, south, east and north, in metres. By default, all floor.
+        height: The camera's, in metres.
+        speed: Its top speed, in metres a second.
+        fps: Poses a second.
+    """
+
+    direction: Annotated[Literal["horizontal", "vertical", "diagonal"], AnyCase] = "horizontal"
     spacing: _Spacing = 1.0
     offset: float = 0.0
-    """metres by which all lines are shifted sideways"""
     parallel: Annotated[int, Field(ge=1, le=100)] = 1
-    """lines 10 cm apart in the place of each one"""
     heading: float = 0.0
     area: _Area = None
     height: MountHeight = 1.7
@@ -104,30 +120,36 @@ class Meander(Settings):
 
     def _stretches(self, site: Site, floor: int, offset: float) -> Array:
         """(N, 2, 3) the ends of the lines' free parts."""
-        turn, cell = (
-            Pose.from_z_rotation((0, 0, 0), _ANGLES[self.direction]).rotation[:2, :2],
-            site.walkable.cell,
-        )
+        turn = Pose.from_z_rotation((0, 0, 0), _ANGLES[self.direction]).rotation[:2, :2]
+        cell = site.walkable.cell
         west, south, east, north = _bounds(site, self.area)
         corners = np.array([[west, south], [west, north], [east, south], [east, north]]) @ turn
         along = np.arange(corners[:, 0].min(), corners[:, 0].max(), cell)
         lines = _multiples(self.spacing, offset, corners[:, 1].min(), corners[:, 1].max())
+        parallels = _PARALLEL_GAP * (np.arange(self.parallel) - (self.parallel - 1) / 2)
         found = []
-        for across in (
-            lines[:, None] + _PARALLEL_GAP * (np.arange(self.parallel) - (self.parallel - 1) / 2)
-        ).flat:
-            points = _ground(
-                site, floor, np.column_stack([along, np.full(len(along), across)]) @ turn.T, self.area
-            )
+        for across in (lines[:, None] + parallels).flat:
+            line = np.column_stack([along, np.full(len(along), across)]) @ turn.T
+            points = _ground(site, floor, line, self.area)
             level = np.abs(np.diff(points[:, 2])) < STEP / 2
             for start, end in np.flatnonzero(np.diff(level, prepend=False, append=False)).reshape(-1, 2):
-                found += [points[[start, end]]] * bool((end - start) * cell >= _SHORTEST_LINE)
+                if (end - start) * cell >= _SHORTEST_LINE:
+                    found.append(points[[start, end]])
         return np.reshape(found, (-1, 2, 3))
 
 
 @dataclass(frozen=True)
 class Grid(Settings):
-    """Stills in several directions from each point of a grid."""
+    """An `Agent` that takes stills in several directions from each point of a grid.
+
+    Args:
+        spacing: Metres between points.
+        headings: How many stills each point gets, at even angles.
+        pitch: Degrees upwards.
+        area: West, south, east and north, in metres. By default, all floor.
+        height: The camera's, in metres.
+        fps: Stills a second, which only sets their times.
+    """
 
     spacing: _Spacing = 1.0
     headings: Annotated[int, Field(ge=1, le=360)] = 8
@@ -157,11 +179,11 @@ def _run(states: Array, limits: Array, speed: float, fps: float) -> Iterator[Pos
 
 
 def _shifts(spacing: float, seed: int, endless: bool) -> Iterator[Array]:
-    """Of the pattern: none at first, and a new one for each further pass."""
+    """Yield a pattern's (2,) shifts in metres: none at first, and a new one for each further pass."""
     yield np.zeros(2)
     random = np.random.default_rng(seed)
     # Not without end, since a pattern that finds no floor would never yield a frame.
-    yield from random.uniform(0, spacing, (10_000 * endless, 2))
+    yield from random.uniform(0, spacing, (10_000 if endless else 0, 2))
 
 
 def _multiples(spacing: float, offset: float, low: float, high: float) -> Array:
@@ -170,14 +192,11 @@ def _multiples(spacing: float, offset: float, low: float, high: float) -> Array:
 
 def _bounds(site: Site, area: _Area) -> Array:
     low, high = site.walkable.extent
-    bounds = (
-        np.append(low, high)
-        if area is None
-        else np.append(np.maximum(low, area[:2]), np.minimum(high, area[2:]))
-    )
-    if (bounds[:2] >= bounds[2:]).any():
+    if area is not None:
+        low, high = np.maximum(low, area[:2]), np.minimum(high, area[2:])
+    if (low >= high).any():
         raise ScanposeError(f"The area {area} holds no floor of {site.path}. Give west, south, east, north.")
-    return bounds
+    return np.append(low, high)
 
 
 def _ground(site: Site, floor: int, xy: Array, area: _Area) -> Array:
@@ -199,5 +218,7 @@ def _joined(site: Site, floor: int, stretches: Array, reach: float) -> Iterator[
         if gaps.min() > reach or (site.walkable.cells_at(hop[:, :2], floor) < 0).any():
             yield np.array(walk)
             walk = []
-        walk, left[row] = [*walk, stretches[row, end], stretches[row, 1 - end]], False
-    yield from [np.array(walk)] * bool(walk)
+        walk += [stretches[row, end], stretches[row, 1 - end]]
+        left[row] = False
+    if walk:
+        yield np.array(walk)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.random import Generator
 
 from scanpose.geometry import Array, Pose
 
@@ -16,22 +17,17 @@ _AT_REST = 0.08
 
 
 @dataclass(frozen=True, eq=False)
-class Shaken(Pose):
+class ShakenPose(Pose):
+    """A pose with its `steady` one, and the (6,) `tremor`: a turn and shift a second in the site's axes."""
+
     steady: Pose
-    """where it would be without shaking"""
     tremor: Array
-    """(6,) the shaking's turn and shift a second, along the site's axes"""
 
 
 def shake(
-    poses: Iterable[Pose],
-    waves: Array,
-    strength: float,
-    speed: float,
-    fps: float,
-    random: np.random.Generator,
+    poses: Iterable[Pose], waves: Array, strength: float, speed: float, fps: float, random: Generator
 ) -> Iterator[Pose]:
-    """The full `strength` is reached at that `speed`."""
+    """Add `HEAD_BOB` or `VIBRATION` to poses. The full `strength` is reached at that `speed`."""
     if not strength:
         yield from poses
         return
@@ -43,5 +39,6 @@ def shake(
         amplitudes, angles = waves[0] * (strength * max(pace, _AT_REST)), rates * (frame / fps) + phases
         offset, change = amplitudes * np.sin(angles), amplitudes * rates * np.cos(angles)
         rotation = pose.rotation @ cv2.Rodrigues(offset[:3])[0]
-        yield Shaken(rotation, pose.apply(offset[3:]), pose, (change.reshape(2, 3) @ pose.rotation.T).ravel())
+        tremor = change.reshape(2, 3) @ pose.rotation.T
+        yield ShakenPose(rotation, pose.apply(offset[3:]), pose, tremor.ravel())
         last = pose

@@ -34,14 +34,16 @@ def is_finished(folder: Path, digest: str) -> bool:
     return True
 
 
-class Draft:
+class PartialDataset:
+    """The hidden folder that a run fills, and the journal from which a stopped run resumes."""
+
     def __init__(self, folder: Path, digest: str) -> None:
         self._target, self._home = folder, folder / DRAFT
         self.folder, self.journal = self._home / "dataset", self._home / f"{_JOURNAL}{digest}"
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """For one run at a time, and only for the run that began it."""
+        """Hold the folder for one run at a time, and only for the settings that began it."""
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
             with FileLock(self._home / _LOCK, blocking=False):
@@ -64,7 +66,7 @@ class Draft:
         return np.fromfile(self.journal, ENTRY, self.journal.stat().st_size // ENTRY.itemsize)
 
     def recover(self, name_of: Callable[[int], str]) -> int:
-        """How many frames are done. After a power cut, the journal may be ahead of the files."""
+        """Count the frames that are whole. After a power cut, the journal may be ahead of the files."""
         done = 0
         for size in self.entries()["size"].tolist():
             files = filter(Path.is_file, frame_files(self.folder, name_of(done)))
@@ -76,6 +78,7 @@ class Draft:
         return done
 
     def publish(self) -> None:
+        """Move the files into place. The manifest goes last, since it marks the dataset as finished."""
         for entry in sorted(self.folder.iterdir(), key=lambda entry: entry.name == MANIFEST):
             if not entry.name.startswith("."):
                 entry.rename(self._target / entry.name)

@@ -1,4 +1,4 @@
-"""Paths for a vehicle that cannot turn on the spot: a search over short arcs, forwards and in reverse."""
+"""Hybrid A*, for a vehicle that cannot turn on the spot: a search over arcs, forwards and in reverse."""
 
 import heapq
 import math
@@ -25,9 +25,8 @@ def steer(router: Router, start: Array, goal: int, radius: float, backwards: boo
     guide = router.route(int(start[4]), goal)[:: -round(_ARC / walkable.cell)]
     remaining = np.append(0, np.linalg.norm(np.diff(guide, axis=0), axis=1).cumsum())
     ground = walkable.points, walkable.links, walkable.clearance
-    return _search(
-        ground, walkable.cell, np.column_stack([guide, remaining]), start, radius, -1.0 if backwards else 1.0
-    )
+    usual_gear = -1.0 if backwards else 1.0
+    return _search(ground, walkable.cell, np.column_stack([guide, remaining]), start, radius, usual_gear)
 
 
 @inlined
@@ -72,20 +71,11 @@ def _search(
                 here = follow_surface(points, links, cell, here, x, y)
                 arcs[count, sample] = x, y, points[here, 2], yaw, float(here), gear, curvature
             if here >= 0:
-                total = (
-                    cost
-                    + _ARC * (1.0 if gear == usual else _OTHER_GEAR)
-                    + 0.5 * max(0.5 - clearance[here], 0)
-                )
+                total = cost + _ARC * (1.0 if gear == usual else _OTHER_GEAR)
+                total += 0.5 * max(0.5 - clearance[here], 0)
                 total += _GEAR_CHANGE * (gear * gear0 < 0) + 0.3 * radius * abs(curvature - curvature0)
                 parents[count] = node
-                heapq.heappush(
-                    frontier,
-                    (
-                        total + _HASTE * _estimate(guide, x, y, yaw + math.pi * (usual < 0), radius),
-                        total,
-                        count,
-                    ),
-                )
+                heuristic = _estimate(guide, x, y, yaw + math.pi * (usual < 0), radius)
+                heapq.heappush(frontier, (total + _HASTE * heuristic, total, count))
                 count += 1
     return np.empty((0, 7))

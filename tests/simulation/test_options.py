@@ -1,3 +1,6 @@
+import pickle
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -6,7 +9,7 @@ from scanpose import Camera, ScanposeError, read_poses
 from scanpose.formats.cameras import read_cameras
 from scanpose.formats.odometry import read_odometry
 from scanpose.formats.rigs import read_rig
-from scanpose.simulation import Conditions, Forklift, Meander, ring
+from scanpose.simulation import Conditions, Forklift, Meander, Mount, ring
 from scanpose.simulation.options import read_options
 
 SMALL = Camera.from_fov(32, 24)
@@ -72,6 +75,26 @@ def test_a_mistake_names_the_file_and_the_cause(tmp_path, text, message):
 def test_settings_are_checked_in_python_too():
     with pytest.raises(ScanposeError, match="people cannot be 9"):
         Conditions(people=9)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: Mount("rear", "far"), "mount: x cannot be 'far'"),
+        (lambda: Forklift(radius=2), "Unknown forklift setting 'radius'.*turning_radius"),
+        (lambda: Meander("round"), "direction cannot be 'round'.*'horizontal', 'vertical' or 'diagonal'"),
+        (lambda: replace(Forklift(), speed=80), "speed cannot be 80.*less than or equal to 8"),
+    ],
+)
+def test_a_wrong_argument_is_named_with_what_is_allowed(make, message):
+    with pytest.raises(ScanposeError, match=message):
+        make()
+
+
+def test_settings_are_converted_and_survive_a_copy():
+    agent = replace(Meander("Vertical", "2", area=[0, 0, 3, 4]), heading=90)
+    assert (agent.direction, agent.spacing, agent.area, agent.heading) == ("vertical", 2, (0, 0, 3, 4), 90)
+    assert pickle.loads(pickle.dumps(agent)) == agent
 
 
 def test_the_ring_of_eight_is_a_rig_that_locate_reads(home, tmp_path):

@@ -11,20 +11,18 @@ from scanpose.runtime.kernels import kernel
 
 
 class Sprite:
-    """Only the pixels around it are drawn. It hides the exhibits behind it."""
+    """A small mesh that is drawn into the pixels around it alone. It hides the exhibits behind it."""
 
     def __init__(self, mesh: Mesh) -> None:
         self._renderer = MeshRenderer(mesh)
         self._bounds = np.array([mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)])
 
     def draw(self, frame: Frame, mesh_from_camera: Pose, camera: Camera) -> None:
-        left, top, right, bottom = _window(
-            self._bounds, mesh_from_camera.rotation, mesh_from_camera.position, camera.matrix, frame.depth
-        )
+        axes, eye = mesh_from_camera.rotation, mesh_from_camera.position
+        left, top, right, bottom = _window(self._bounds, axes, eye, camera.matrix, frame.depth)
         if left < right:
-            crop = replace(
-                camera, width=right - left, height=bottom - top, cx=camera.cx - left, cy=camera.cy - top
-            )
+            cx, cy = camera.cx - left, camera.cy - top
+            crop = replace(camera, width=right - left, height=bottom - top, cx=cx, cy=cy)
             layer = self._renderer.render(mesh_from_camera, crop, mask=False)
             _merge(frame.colour, frame.depth, frame.mask, layer.colour, layer.depth, left, top)
 
