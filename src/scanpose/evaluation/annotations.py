@@ -10,18 +10,14 @@ from scanpose.runtime.threads import map_ordered
 
 
 def annotations_of(dataset: Dataset) -> dict[str, Any]:
-    """Image ids count from 1. Images also name the `exhibit` at their centre."""
+    """Return a dataset's COCO file. Image ids count from 1, and images name their central `exhibit`."""
     dataset.require("masks")
     poses, blank = dataset.poses, [None] * len(dataset)
 
     def annotate(row: int) -> tuple[dict[str, Any], list[dict[str, Any]]]:
         camera, pose = dataset.camera_of(row), poses.pose(row)
-        image = {
-            "id": row + 1,
-            "file_name": f"{dataset.name(row)}.jpg",
-            "width": camera.width,
-            "height": camera.height,
-        }
+        size = {"width": camera.width, "height": camera.height}
+        image = {"id": row + 1, "file_name": f"{dataset.name(row)}.jpg", **size}
         image["exhibit"] = poses.columns.get("exhibit", blank)[row]
         found = list(regions(dataset.mask(row))) if dataset.cuboids else []
         if not found or pose is None:
@@ -40,9 +36,8 @@ def annotations_of(dataset: Dataset) -> dict[str, Any]:
             for index, region in found
         ]
 
-    images, found = zip(
-        *track(map_ordered(annotate, range(len(dataset))), "Reading masks", len(dataset)), strict=True
-    )
+    annotated = track(map_ordered(annotate, range(len(dataset))), "Reading masks", len(dataset))
+    images, found = zip(*annotated, strict=True)
     return {
         "info": {"description": f"Labelled by scanpose from a 3D scan: {dataset.path.resolve().name}"},
         "licenses": [],

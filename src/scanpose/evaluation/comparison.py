@@ -5,7 +5,8 @@ import os
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from scanpose.evaluation.matching import MISSING, Side, match_rows
+from scanpose.evaluation.matching import MISSING, NamedTable, match_rows
+from scanpose.evaluation.nearness import lower_bounds
 from scanpose.evaluation.results import Evaluation
 from scanpose.formats.folders import PathLike
 from scanpose.formats.poses import PoseTable
@@ -30,7 +31,15 @@ def evaluate(
 ) -> Evaluation:
     """Compare two sets of poses, matched by image name or else by nearest time, with no alignment.
 
-    `train` adds the least error that retrieval among those poses could have. `up` is the poses' vertical.
+    Args:
+        truth: The true poses: a pose table, trajectory or dataset.
+        estimate: The poses to judge, in the same frame.
+        time_tolerance: The most seconds between two rows that are matched by time.
+        train: Training poses, which add the least error that retrieval among them could have.
+        up: The poses' vertical axis.
+
+    Returns:
+        The errors of each true pose.
     """
     if not 0 <= time_tolerance < np.inf:
         raise ScanposeError(f"A tolerance cannot be {time_tolerance:g}. Give seconds, such as 0.01.")
@@ -50,13 +59,16 @@ def evaluate(
     located = answers.has_pose
     heading_errors, rotation_errors = np.full((2, len(frames)), np.nan)
     if located.any():
-        true_rotations, rotations = (
-            Rotation.from_quat(table.wxyz[located], scalar_first=True) for table in (true, answers)
-        )
+        true_rotations = Rotation.from_quat(true.wxyz[located], scalar_first=True)
+        rotations = Rotation.from_quat(answers.wxyz[located], scalar_first=True)
         turns = rotations * true_rotations.inv()
         heading_errors[located] = _heading_errors(true_rotations, rotations, turns)
         rotation_errors[located] = np.degrees(turns.magnitude())
     offsets = answers.positions - true.positions
+    bounds = []
+    if train is not None:
+        trained = _side(train, "the training poses", up).table
+        bounds = lower_bounds(trained.select(np.flatnonzero(trained.has_pose)), true)
     return Evaluation(
         truth=true,
         estimate=answers,
@@ -66,23 +78,14 @@ def evaluate(
         position_errors=np.linalg.norm(offsets, axis=1),
         heading_errors=heading_errors,
         rotation_errors=rotation_errors,
-        lower_bounds=[]
-        if train is None
-        else _lower_bounds(_side(train, "the training poses", up).table, true),
+        lower_bounds=bounds,
     )
 
 
-def _side(given: PoseTable | PathLike, role: str, up: str) -> Side:
-    table, label = (
-        (given, role) if isinstance(given, PoseTable) else (read_trajectory(given), os.fspath(given))
-    )
-    return Side(table if up == "z" else table.moved(upright(up)), label)
-
-
-def _lower_bounds(train: PoseTable, truth: PoseTable) -> list[dict[str, float | None]]:
-    from scanpose.evaluation.nearness import lower_bounds
-
-    return lower_bounds(train.select(np.flatnonzero(train.has_pose)), truth)
+def _side(given: PoseTable | PathLike, role: str, up: str) -> NamedTable:
+    table = given if isinstance(given, PoseTable) else read_trajectory(given)
+    label = role if isinstance(given, PoseTable) else os.fspath(given)
+    return NamedTable(table if up == "z" else table.moved(upright(up)), label)
 
 
 def _answers(estimate: PoseTable, rows: Array, truth: PoseTable) -> PoseTable:

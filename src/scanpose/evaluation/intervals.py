@@ -18,9 +18,8 @@ def independent_groups(truth: PoseTable) -> Array:
         numbers = {walk: number for number, walk in enumerate(dict.fromkeys(truth.columns["walk"]))}
         if len(numbers) >= _ENOUGH_WALKS:
             return np.array([numbers[walk] for walk in truth.columns["walk"]])
-    places = (
-        np.arange(len(truth)) if truth.times is None else np.argsort(np.argsort(truth.times, kind="stable"))
-    )
+    times = np.arange(len(truth)) if truth.times is None else truth.times
+    places = np.argsort(np.argsort(times, kind="stable"))
     return np.asarray(places * min(_STRETCHES, len(truth)) // len(truth))
 
 
@@ -31,26 +30,24 @@ def mean_interval(values: Array, groups: Array) -> Interval:
 
 
 def share_interval(flags: Array, groups: Array) -> Interval:
-    """Wilson's, for as many independent frames as would vary as much as the groups do."""
+    """Return Wilson's interval, for as many independent frames as would vary as much as the groups do."""
     if (margin := _margin(flags.astype(float), groups)) is None:
         return None
     share, z = float(flags.mean()), 1.96
     # With no failure at all, nothing shows how failures would cluster.
     count = min(len(flags), share * (1 - share) * (z / margin) ** 2) if margin else len(flags)
-    middle, reach = (
-        share + z**2 / (2 * count),
-        z * math.sqrt(share * (1 - share) / count + (z / count) ** 2 / 4),
-    )
+    middle = share + z**2 / (2 * count)
+    reach = z * math.sqrt(share * (1 - share) / count + (z / count) ** 2 / 4)
     return [min(max((middle + side * reach) / (1 + z**2 / count), 0.0), 1.0) for side in (-1, 1)]
 
 
 def percentile_interval(values: Array, percent: float, groups: Array) -> Interval:
-    """Woodruff's: the percentiles at the ends of the interval of the share below it."""
+    """Return Woodruff's interval: the percentiles at the ends of the interval of the share below."""
     shares = share_interval(values <= np.percentile(values, percent), groups) if len(values) else None
-    return (
-        shares
-        and np.quantile(values, [min(shares[0], percent / 100), max(shares[1], percent / 100)]).tolist()
-    )
+    if shares is None:
+        return None
+    ends = np.quantile(values, [min(shares[0], percent / 100), max(shares[1], percent / 100)])
+    return [float(end) for end in ends]
 
 
 def _margin(values: Array, groups: Array) -> float | None:

@@ -12,18 +12,19 @@ from scanpose.geometry import Array
 from scanpose.runtime.errors import ScanposeError
 
 MISSING = -1
+MatchedBy = Literal["image", "time"]
 
 
 @dataclass(frozen=True)
-class Side:
+class NamedTable:
     """A table, and what messages call it."""
 
     table: PoseTable
     label: str
 
 
-def match_rows(truth: Side, estimate: Side, tolerance: float) -> tuple[Array, Literal["image", "time"]]:
-    """For each row of the truth, its row of the estimate or `MISSING`; and the column that paired them."""
+def match_rows(truth: NamedTable, estimate: NamedTable, tolerance: float) -> tuple[Array, MatchedBy]:
+    """Return each true row's row of the estimate or `MISSING`, and the column that paired them."""
     true_names, names = truth.table.images, estimate.table.images
     true_times, times = truth.table.times, estimate.table.times
     if true_names and names:

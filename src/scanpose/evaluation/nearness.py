@@ -39,9 +39,8 @@ def lower_bounds(train: PoseTable, test: PoseTable) -> list[dict[str, float | No
         metres, turns = nearest_facing(train, test, degrees)
         found = ~np.isnan(metres)
         means = [float(errors[found].mean()) if found.any() else None for errors in (metres, turns)]
-        bounds.append(
-            {"threshold": degrees, "position": means[0], "heading": means[1], "share": float(found.mean())}
-        )
+        share = float(found.mean())
+        bounds.append({"threshold": degrees, "position": means[0], "heading": means[1], "share": share})
     return bounds
 
 

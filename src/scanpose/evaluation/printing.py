@@ -1,27 +1,26 @@
 """An evaluation's figures, for a terminal."""
 
+import itertools
 from typing import Any
-
-from scanpose.evaluation.results import DEGREES, METRES
 
 _MOST_ROOMS = 30
 
 
 def describe(figures: dict[str, Any]) -> str:
+    """Lay out what `Evaluation.summary` returns as tables of text."""
     parts = [_facts(figures)]
     if figures["located"]:
         parts += [_errors(figures), _thresholds(figures)]
-    parts += [_rooms(figures["rooms"])] * (1 < len(figures["rooms"]) <= _MOST_ROOMS)
-    parts += [_bounds(figures["lower_bounds"])] * bool(figures["lower_bounds"])
+    if 1 < len(figures["rooms"]) <= _MOST_ROOMS:
+        parts.append(_rooms(figures["rooms"]))
+    if figures["lower_bounds"]:
+        parts.append(_bounds(figures["lower_bounds"]))
     return "\n\n".join("\n".join(lines) for lines in parts)
 
 
 def _row(label: str, *cells: object, digits: int = 4) -> str:
-    texts = (
-        "n/a" if cell is None else f"{cell:.{digits}f}" if isinstance(cell, float) else str(cell)
-        for cell in cells
-    )
-    return f"{label:<32}" + "".join(f"{text:>9}" for text in texts)
+    texts = [f"{cell:.{digits}f}" if isinstance(cell, float) else cell for cell in cells]
+    return f"{label:<32}" + "".join(f"{'n/a' if text is None else text:>9}" for text in texts)
 
 
 def _facts(figures: dict[str, Any]) -> list[str]:
@@ -57,59 +56,40 @@ def _facts(figures: dict[str, Any]) -> list[str]:
 
 def _errors(figures: dict[str, Any]) -> list[str]:
     lines = [_row("Errors where located", "mean", "median", "95%", "±")]
-    lines.append(
-        _row("Floor plane, m (MAE, CEP, CE95)", *(figures[key] for key in ("mae", "cep", "ce95", "std")))
-    )
+    planar = [figures[key] for key in ("mae", "cep", "ce95", "std")]
+    lines.append(_row("Floor plane, m (MAE, CEP, CE95)", *planar))
     for label, name, digits in (
         ("3D, m", "3d", 4),
         ("Vertical, m", "vertical", 4),
         ("Heading, degrees", "heading", 2),
         ("Rotation, degrees", "rotation", 2),
     ):
-        lines.append(
-            _row(
-                label,
-                *(figures[f"{kind}_{name}"] for kind in ("mean", "median", "p95", "std")),
-                digits=digits,
-            )
-        )
+        cells = [figures[f"{kind}_{name}"] for kind in ("mean", "median", "p95", "std")]
+        lines.append(_row(label, *cells, digits=digits))
     if figures["located"] < figures["frames"]:
-        lines.append(
-            _row(
-                "Floor plane, refusals infinite",
-                "",
-                *("inf" if figures[key] is None else figures[key] for key in ("cep_all", "ce95_all")),
-            )
-        )
+        cells = ["inf" if figures[key] is None else figures[key] for key in ("cep_all", "ce95_all")]
+        lines.append(_row("Floor plane, refusals infinite", "", *cells))
     return lines
 
 
 def _thresholds(figures: dict[str, Any]) -> list[str]:
-    shares = {(one["metres"], one["degrees"]): f"{one['share']:.1%}" for one in figures["thresholds"]}
-    rows = [
-        _row(f"and {degrees}° of heading", *(shares[metres, degrees] for metres in METRES))
-        for degrees in DEGREES
-    ]
-    return [_row("Of all frames, within", *(f"{metres:g} m" for metres in METRES)), *rows]
+    distances = dict.fromkeys(f"{one['metres']:g} m" for one in figures["thresholds"])
+    lines = [_row("Of all frames, within", *distances)]
+    for degrees, row in itertools.groupby(figures["thresholds"], lambda one: one["degrees"]):
+        lines.append(_row(f"and {degrees}° of heading", *(f"{one['share']:.1%}" for one in row)))
+    return lines
 
 
 def _rooms(rooms: dict[str, Any]) -> list[str]:
-    rows = [
-        _row(room[:31], one["frames"], f"{one['share_located']:.1%}", one["cep"], one["ce95"])
-        for room, one in rooms.items()
-    ]
-    return [_row("Room", "frames", "located", "CEP", "CE95"), *rows]
+    lines = [_row("Room", "frames", "located", "CEP", "CE95")]
+    for room, one in rooms.items():
+        lines.append(_row(room[:31], one["frames"], f"{one['share_located']:.1%}", one["cep"], one["ce95"]))
+    return lines
 
 
 def _bounds(bounds: list[dict[str, Any]]) -> list[str]:
-    rows = [
-        _row(
-            f"facing within {one['threshold']}°",
-            one["position"],
-            one["heading"],
-            f"{one['share']:.1%}",
-            digits=3,
-        )
-        for one in bounds
-    ]
-    return [_row("The nearest training pose", "m", "degrees", "found"), *rows]
+    lines = [_row("The nearest training pose", "m", "degrees", "found")]
+    for one in bounds:
+        cells = one["position"], one["heading"], f"{one['share']:.1%}"
+        lines.append(_row(f"facing within {one['threshold']}°", *cells, digits=3))
+    return lines

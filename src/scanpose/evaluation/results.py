@@ -9,12 +9,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from scanpose.evaluation.intervals import (
-    independent_groups,
-    mean_interval,
-    percentile_interval,
-    share_interval,
-)
+from scanpose.evaluation import intervals
+from scanpose.evaluation.printing import describe
 from scanpose.formats.poses import PoseTable
 from scanpose.geometry import Array
 
@@ -24,43 +20,51 @@ _ERRORS = ("planar_errors", "position_errors", "heading_errors", "rotation_error
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """Every table and (N,) array has one row for each true pose. Errors are NaN where it was not located."""
+    """The errors of estimated poses, with one row for each true pose. They are NaN where it was not located.
+
+    Attributes:
+        truth: The N true poses.
+        estimate: The answer to each. Its column `status` says `missing` where the estimate had no row.
+        matched_by: The column that paired the rows.
+        unmatched: How many of the estimate's rows have no true pose.
+        planar_errors: (N,) metres in the floor plane.
+        position_errors: (N,) metres in 3D.
+        heading_errors: (N,) degrees about the vertical.
+        rotation_errors: (N,) degrees about any axis.
+        lower_bounds: The least mean errors of retrieval, if training poses were given.
+    """
 
     truth: PoseTable
     estimate: PoseTable
-    """Its column `status` is always filled, with `missing` where the estimate had no row."""
     matched_by: Literal["image", "time"]
     unmatched: int
-    """How many of the estimate's rows have no true pose."""
     planar_errors: Array
-    """Metres in the floor plane."""
     position_errors: Array
-    """Metres in 3D."""
     heading_errors: Array
-    """Degrees about the vertical."""
     rotation_errors: Array
-    """Degrees about any axis."""
     lower_bounds: list[dict[str, float | None]] = field(default_factory=list)
-    """Of retrieval, if training poses were given."""
 
     @cached_property
     def statuses(self) -> Array:
+        """(N,) each frame's status, such as `ok`, `lost` or `missing`."""
         return np.array(self.estimate.columns["status"])
 
     @property
     def located(self) -> Array:
+        """(N,) whether each frame was given a pose."""
         return self.estimate.has_pose
 
     def within(self, metres: float = 0.25, degrees: float = 5.0) -> Array:
-        """Which frames were located this well, in 3D and full rotation."""
+        """Return (N,) whether each frame is within `metres` in 3D and `degrees` of full rotation."""
         return np.asarray((self.position_errors <= metres) & (self.rotation_errors <= degrees))
 
     def select(self, rows: Array) -> Evaluation:
+        """Return the evaluation of the frames at these indices."""
         errors: dict[str, Any] = {name: getattr(self, name)[rows] for name in _ERRORS}
         return replace(self, truth=self.truth.select(rows), estimate=self.estimate.select(rows), **errors)
 
     def headline(self, rows: Array | slice = slice(None)) -> dict[str, Any]:
-        """The few figures that stand in every table, for some of the frames."""
+        """Return the counts, shares, MAE, CEP and CE95 of the frames at these indices, as in `summary`."""
         located, errors = self.located[rows], self.planar_errors[rows]
         return {
             "frames": len(located),
@@ -75,12 +79,11 @@ class Evaluation:
         }
 
     def summary(self) -> dict[str, Any]:
-        """Plain values for JSON. Shares run from 0 to 1, and a figure over no frames is None."""
+        """Return all figures, for JSON. Shares run from 0 to 1, and a figure over no frames is None."""
         located, ok, columns = self.located, self.statuses == "ok", self.estimate.columns
         counts = Counter(columns["status"])
-        radii, delays = (
-            np.array(columns.get(name, [None] * len(ok)), float) for name in ("error_m", "latency_ms")
-        )
+        radii = np.array(columns.get("error_m", [None] * len(ok)), float)
+        delays = np.array(columns.get("latency_ms", []), float)
         offsets = (self.estimate.positions - self.truth.positions)[located]
         return {
             **self.headline(),
@@ -97,11 +100,7 @@ class Evaluation:
                 for axis, errors in zip("xyz", offsets.T, strict=True)
             },
             "thresholds": [
-                {
-                    "metres": metres,
-                    "degrees": degrees,
-                    "share": _mean((self.planar_errors <= metres) & (self.heading_errors <= degrees)),
-                }
+                {"metres": metres, "degrees": degrees, "share": self._share_on_plan(metres, degrees)}
                 for degrees in DEGREES
                 for metres in METRES
             ],
@@ -117,18 +116,19 @@ class Evaluation:
         }
 
     def intervals(self) -> dict[str, list[float] | None]:
-        located, groups = self.located, independent_groups(self.truth)
+        """Return the 95% confidence intervals of the main figures, or None where frames are too few."""
+        located, groups = self.located, intervals.independent_groups(self.truth)
         errors = self.planar_errors[located]
         return {
-            "share_located": share_interval(located, groups),
-            "share_within_25cm_5deg": share_interval(self._good, groups),
-            "mae": mean_interval(errors, groups[located]),
-            "cep": percentile_interval(errors, 50, groups[located]),
-            "ce95": percentile_interval(errors, 95, groups[located]),
+            "share_located": intervals.share_interval(located, groups),
+            "share_within_25cm_5deg": intervals.share_interval(self._good, groups),
+            "mae": intervals.mean_interval(errors, groups[located]),
+            "cep": intervals.percentile_interval(errors, 50, groups[located]),
+            "ce95": intervals.percentile_interval(errors, 95, groups[located]),
         }
 
     def rooms(self) -> dict[str, Array]:
-        """The rows in each of the truth's rooms."""
+        """Return the indices of the frames in each of the truth's rooms."""
         rows: dict[str, list[int]] = {}
         for row, room in enumerate(self.truth.columns.get("room", [])):
             if room is not None:
@@ -138,6 +138,9 @@ class Evaluation:
     @cached_property
     def _good(self) -> Array:
         return self.within()
+
+    def _share_on_plan(self, metres: float, degrees: float) -> float | None:
+        return _mean((self.planar_errors <= metres) & (self.heading_errors <= degrees))
 
     def _accuracy(self, name: str) -> float | None:
         if name not in self.truth.columns or name not in self.estimate.columns:
@@ -158,20 +161,15 @@ class Evaluation:
         joined = np.all([np.diff(run[order]) == 0 for run in (np.zeros(count), *runs)], axis=0)
         out = ~self.located[order]
         goes_on = joined & out[1:] & out[:-1]
-        starts, ends = (
-            np.flatnonzero(out & ~np.append(False, goes_on)),
-            np.flatnonzero(out & ~np.append(goes_on, False)),
-        )
+        starts = np.flatnonzero(out & ~np.append(False, goes_on))
+        ends = np.flatnonzero(out & ~np.append(goes_on, False))
         seconds = None
         if times is not None and not np.isnan(times).any():
-            seconds = float(
-                (times[order[ends + np.append(joined, False)[ends]]] - times[order[starts]]).max(initial=0)
-            )
+            after = ends + np.append(joined, False)[ends]
+            seconds = float((times[order[after]] - times[order[starts]]).max(initial=0))
         return {"longest_outage_frames": int((ends - starts + 1).max(initial=0)), "longest_outage_s": seconds}
 
     def __str__(self) -> str:
-        from scanpose.evaluation.printing import describe
-
         return describe(self.summary())
 
 
@@ -188,16 +186,15 @@ def _percentile(values: Array, percent: float) -> float | None:
 
 
 def _percentile_of_all(errors: Array, percent: float) -> float | None:
-    """With a refusal as an infinite error. None if the percentile is among those."""
+    """Return a percentile with each refusal as an infinite error, or None if it is among those."""
     value = _percentile(np.nan_to_num(errors, nan=1e300), percent)
     return value if value is not None and value < 1e200 else None
 
 
 def _spread(name: str, errors: Array) -> dict[str, float | None]:
-    figures = {
-        "mean": _mean(errors),
-        "std": _deviation(errors),
-        "median": _percentile(errors, 50),
-        "p95": _percentile(errors, 95),
+    return {
+        f"mean_{name}": _mean(errors),
+        f"std_{name}": _deviation(errors),
+        f"median_{name}": _percentile(errors, 50),
+        f"p95_{name}": _percentile(errors, 95),
     }
-    return {f"{kind}_{name}": value for kind, value in figures.items()}

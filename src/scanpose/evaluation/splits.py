@@ -21,9 +21,8 @@ def _by_groups(groups: Array, share: float, random: Generator) -> Sides:
     """Whole groups, in random order, until they hold that share."""
     _, members, counts = np.unique(groups, return_inverse=True, return_counts=True, axis=0)
     order = random.permutation(len(counts))
-    taken = (
-        1 + int(np.abs(counts[order].cumsum()[:-1] - share * len(groups)).argmin()) if len(order) > 1 else 0
-    )
+    misses = np.abs(counts[order].cumsum()[:-1] - share * len(groups))
+    taken = 1 + int(misses.argmin()) if len(misses) else 0
     test = np.isin(members.ravel(), order[:taken])
     return ~test, test
 
@@ -69,12 +68,14 @@ def _lines(poses: PoseTable, share: float, size: float | None, random: Generator
     pitch = size / _LANE if size else max(1 / _LANE, 4 * np.median(np.diff(lanes, append=np.inf)))
     trained = [0]
     for lane in range(len(lanes)):
-        trained += [lane] * bool(lanes[lane] - lanes[trained[-1]] >= pitch - 0.5)
+        if lanes[lane] - lanes[trained[-1]] >= pitch - 0.5:
+            trained.append(lane)
     tested = []
     for first, last in itertools.pairwise(trained):
         between = lanes[first + 1 : last]
         aim = (lanes[first] + lanes[last]) / 2 if centred else lanes[first]
-        tested += [between[np.abs(between - aim).argmin()]] if len(between) else []
+        if len(between):
+            tested.append(between[np.abs(between - aim).argmin()])
     return np.isin(lane_of, lanes[trained]), np.isin(lane_of, tested)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 from PIL import Image
@@ -21,6 +21,7 @@ from scanpose.sites.plan import Plan
 TRUE, ESTIMATED, REFUSED = "#1d3fa8", "#f59e0b", "#dc2626"
 _TEXT, _RULE = "#4b5563", "#e5e7eb"
 _TRAFFIC = LinearSegmentedColormap.from_list("traffic", [REFUSED, "#facc15", "#059669"])
+_VERDICTS = {"go": "#10b981", "no-go": REFUSED, "untested": "#9ca3af"}
 _MOST_DOTS = 20_000
 SMALLEST_ERROR = 1e-4
 """Metres. Smaller errors are drawn at this one, since a logarithmic axis has no zero."""
@@ -35,10 +36,8 @@ def paths(evaluation: Evaluation, rows: Array, plan: Plan | None = None) -> Arra
         axes.plot(*evaluation.truth.positions[run, :2].T, color=TRUE, linewidth=3.4, solid_capstyle="round")
     links = np.stack([true, estimated, np.full_like(true, np.nan)], axis=1)[located]
     axes.plot(*links.reshape(-1, 2).T, color=ESTIMATED, linewidth=0.5)
-    axes.plot(
-        *true.T, "o", color=TRUE, markersize=5 if evaluation.truth.times is None else 3, markeredgewidth=0
-    )
-    axes.plot(*estimated.T, "o", color=ESTIMATED, markersize=2.4, markeredgewidth=0)
+    _dots(axes, true, TRUE, 5 if evaluation.truth.times is None else 3)
+    _dots(axes, estimated, ESTIMATED, 2.4)
     axes.plot(*true[_refused(evaluation)[rows]].T, "x", color=REFUSED, markersize=5, markeredgewidth=1.2)
     return _pixels(axes)
 
@@ -49,69 +48,53 @@ def errors(evaluation: Evaluation, plan: Plan | None, worst: float, at_estimate:
     order = np.argsort(evaluation.planar_errors)[: evaluation.located.sum()]
     order = order[:: 1 + len(order) // _MOST_DOTS]
     if at_estimate:
-        axes.plot(*true.T, "o", color=TRUE, markersize=2.5, markeredgewidth=0)
-    places = (evaluation.estimate.positions if at_estimate else true)[order, :2]
-    axes.scatter(
-        places[:, 0],
-        places[:, 1],
-        s=16,
-        c=evaluation.planar_errors[order],
-        cmap=_TRAFFIC.reversed(),
-        vmin=0,
-        vmax=worst,
-        linewidths=0,
-        zorder=3,
-    )
+        _dots(axes, true, TRUE, 2.5)
+    x, y = (evaluation.estimate.positions if at_estimate else true)[order, :2].T
+    colours = _TRAFFIC.reversed()(Normalize(0, worst)(evaluation.planar_errors[order]))
+    axes.scatter(x, y, s=16, c=colours, linewidths=0, zorder=3)
     axes.plot(*true[_refused(evaluation)].T, "x", color="black", markersize=6, markeredgewidth=1.3, zorder=4)
     return _pixels(axes)
 
 
 def coverage(evaluation: Evaluation, plan: Plan) -> Array:
     """The share of located frames in squares that hold about six each."""
-    axes, (x, y) = _from_above(plan), evaluation.truth.positions.T[:2]
+    axes = _from_above(plan)
+    x, y = evaluation.truth.positions.T[:2]
     side = max(1.0, math.sqrt(6 * np.ptp(x) * np.ptp(y) / len(x)))
     edges = [np.arange(values.min(), values.max() + side + 1e-6, side) for values in (x, y)]
-    located, tried = (
-        np.histogram2d(x, y, edges, weights=weights)[0].T for weights in (evaluation.located, None)
-    )
-    axes.pcolormesh(
-        *edges,
-        np.ma.masked_array(located / tried.clip(1), tried == 0),
-        cmap=_TRAFFIC,
-        vmin=0.5,
-        vmax=1,
-        alpha=0.6,
-    )
+    located = np.histogram2d(x, y, edges, weights=evaluation.located)[0].T
+    tried = np.histogram2d(x, y, edges)[0].T
+    shares = np.ma.masked_array(located / tried.clip(1), tried == 0)
+    axes.pcolormesh(*edges, shares, cmap=_TRAFFIC, vmin=0.5, vmax=1, alpha=0.6)
     return _pixels(axes)
 
 
 def verdicts(plan: Plan, rooms: list[Room], verdict_of: dict[str, str]) -> Array:
-    axes, colours = _from_above(plan), {"go": "#10b981", "no-go": REFUSED, "untested": "#9ca3af"}
+    """Each room of a floor in the colour of its verdict."""
+    axes = _from_above(plan)
     for room in rooms:
-        axes.fill(
-            *np.transpose(room.polygon), facecolor=colours[verdict_of[room.id]], edgecolor="white", alpha=0.45
-        )
+        colour = _VERDICTS[verdict_of[room.id]]
+        axes.fill(*np.transpose(room.polygon), facecolor=colour, edgecolor="white", alpha=0.45)
     return _pixels(axes)
 
 
 def field_walk(walk: PoseTable, floor: int, plan: Plan) -> Array:
+    """A real walk's verified positions on one floor, with dashes across the stretches that have none."""
     axes = _from_above(plan)
-    rows = np.flatnonzero(
-        (np.array(walk.columns["status"]) == "ok") & (np.array(walk.columns["floor"]) == floor)
-    )
+    verified = np.array(walk.columns["status"]) == "ok"
+    rows = np.flatnonzero(verified & (np.array(walk.columns["floor"]) == floor))
     places = walk.positions[rows, :2]
-    axes.plot(*places.T, "o", color=TRUE, markersize=3.5, markeredgewidth=0)
+    _dots(axes, places, TRUE, 3.5)
     for gap in np.flatnonzero(np.diff(rows, prepend=-1, append=len(walk)) > 1):
-        axes.plot(
-            *places[max(gap - 1, 0) : gap + 1].T, "x--", color=REFUSED, markersize=7, markeredgewidth=1.6
-        )
+        ends = places[max(gap - 1, 0) : gap + 1]
+        axes.plot(*ends.T, "x--", color=REFUSED, markersize=7, markeredgewidth=1.6)
     return _pixels(axes)
 
 
 def visits(
     plan: Plan, heat: Sequence[tuple[float, ...]], walks: list[list[tuple[float, float]]], title: str
 ) -> Array:
-    """`heat` is x, y and seconds for squares of a metre."""
+    """Visitors' paths over a heat map, whose rows are x, y and seconds for squares of a metre."""
     axes = _from_above(plan)
     if heat:
         squares = np.array(heat)
@@ -120,27 +103,17 @@ def visits(
         axes.add_collection(PolyCollection(corners, facecolors=REFUSED, alpha=shades, linewidths=0))
     for walk in filter(None, walks):
         axes.plot(*np.transpose(walk), color=TRUE, linewidth=0.4, alpha=0.6)
-    axes.text(
-        0.5,
-        0.99,
-        f"{title}: time spent, and the latest paths",
-        ha="center",
-        va="top",
-        transform=axes.transAxes,
-        size=8,
-        backgroundcolor="white",
-    )
+    title += ": time spent, and the latest paths"
+    axes.text(0.5, 0.99, title, ha="center", va="top", transform=axes.transAxes, size=8, backgroundcolor="w")
     return _pixels(axes)
 
 
 def split(whole: PoseTable, train: PoseTable, test: PoseTable) -> Array:
+    """The training, test and unused positions from above."""
     axes = _from_above(None)
-    for poses, colour, label in (
-        (whole, "#d1d5db", "unused"),
-        (train, "black", "train"),
-        (test, REFUSED, "test"),
-    ):
-        axes.plot(*poses.positions.T[:2], "o", color=colour, markersize=2, markeredgewidth=0, label=label)
+    _dots(axes, whole.positions, "#d1d5db", 2, "unused")
+    _dots(axes, train.positions, "black", 2, "train")
+    _dots(axes, test.positions, REFUSED, 2, "test")
     axes.legend(loc="upper right", markerscale=3)
     return _pixels(axes)
 
@@ -206,6 +179,10 @@ def timeline(evaluation: Evaluation) -> Array:
     axes.set(yscale="log", ylim=_decades(evaluation))
     axes.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
     return _pixels(axes)
+
+
+def _dots(axes: Axes, points: Array, colour: str, size: float, label: str | None = None) -> None:
+    axes.plot(points[:, 0], points[:, 1], "o", color=colour, markersize=size, markeredgewidth=0, label=label)
 
 
 def _refused(evaluation: Evaluation) -> Array:

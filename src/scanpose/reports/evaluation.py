@@ -1,7 +1,7 @@
 """One self-contained page from an evaluation and, where they are known, its site and frames."""
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,7 @@ _SAMPLE_FRAMES, _WORST_FRAMES = 4, 5
 _FARTHEST_DEPTH = 12
 
 
-@dataclass(frozen=True)
-class _SampleFrame:
+class _SampleFrame(NamedTuple):
     caption: str
     colour: Array
     depth: Array
@@ -38,27 +37,29 @@ def write_report(
     site: Site | PathLike | None = None,
     dataset: Dataset | PathLike | None = None,
 ) -> Path:
-    """Write an HTML file that needs no network. It replaces an earlier report, but no other file.
+    """Write an evaluation as an HTML file that needs no network.
 
-    With a `site`, the paths lie on its plans. `dataset` is the simulated frames that were located: the page
-    shows some of them, and says that its figures come from renders.
+    Args:
+        path: The file. It may replace an earlier report, but no other file.
+        evaluation: What `evaluate` returned for poses.
+        title: The page's heading.
+        subtitle: A line under the heading.
+        site: The site on whose plans the paths are drawn.
+        dataset: The frames that were located. The page shows some, and says if they are renders.
+
+    Returns:
+        The file's path.
     """
     from scanpose.reports import charts  # matplotlib is slow to load
 
     path = Path(path)
     require_page(path)
-    site, dataset = (
-        None if site is None else open_site(site),
-        None if dataset is None else open_dataset(dataset),
-    )
+    site = None if site is None else open_site(site)
+    dataset = None if dataset is None else open_dataset(dataset)
     parts: list[tuple[Array, Plan | None]] = [(np.arange(len(evaluation.truth)), None)]
     if site is not None:
         floors = np.array([site.floor_at(position) for position in evaluation.truth.positions])
-        parts = [
-            (np.flatnonzero(floors == floor), draw_plan(site, floor)) for floor in np.unique(floors).tolist()
-        ]
-    maps = [charts.paths(evaluation, rows, plan) for rows, plan in parts]
-    error_maps = [charts.errors(evaluation.select(rows), plan, 0.25) for rows, plan in parts]
+        parts = [(np.flatnonzero(floors == one), draw_plan(site, one)) for one in np.unique(floors).tolist()]
     any_located = evaluation.located.any()
     return write_page(
         path,
@@ -66,18 +67,16 @@ def write_report(
         title=title,
         subtitle=subtitle,
         figures=evaluation.summary(),
-        maps=maps,
+        maps=[charts.paths(evaluation, rows, plan) for rows, plan in parts],
+        error_maps=[charts.errors(evaluation.select(rows), plan, 0.25) for rows, plan in parts],
         distribution=charts.distribution(evaluation) if any_located else None,
         timeline=charts.timeline(evaluation) if any_located else None,
         colours={"true": charts.TRUE, "estimated": charts.ESTIMATED, "refused": charts.REFUSED},
         smallest_error=charts.SMALLEST_ERROR,
         worst=_worst_frames(evaluation),
         simulated=dataset is not None and not dataset.is_real,
-        samples=_sample_frames(dataset)
-        if dataset and {"masks", "depth"} <= {*dataset.manifest.layers}
-        else [],
+        samples=_sample_frames(dataset) if dataset else [],
         farthest=_FARTHEST_DEPTH,
-        error_maps=error_maps,
     )
 
 
@@ -96,6 +95,8 @@ def _worst_frames(evaluation: Evaluation) -> list[tuple[str, float, float]]:
 
 def _sample_frames(dataset: Dataset) -> list[_SampleFrame]:
     """From each part of the walk, the frame centred on a new exhibit at about 6 m, for a wide view."""
+    if not {"masks", "depth"} <= set(dataset.manifest.layers):
+        return []
     distances = np.array(dataset.poses.columns["exhibit_distance"], float)
     misfits = np.nan_to_num(np.abs(distances - 6), nan=np.inf)
     names = [f"{exhibit['id']} {exhibit.get('name', '')}" for exhibit in dataset.manifest.exhibits]
@@ -107,7 +108,6 @@ def _sample_frames(dataset: Dataset) -> list[_SampleFrame]:
         colour, mask = dataset.colour(row), dataset.mask(row)
         seen = [(names[value - 1], mask_colour(value)) for value in np.unique(mask[mask > 0]).tolist()]
         depth = colour_depth(dataset.depth(row), _FARTHEST_DEPTH)
-        samples.append(
-            _SampleFrame(dataset.files(row)[0].name, colour, depth, colour_mask(colour, mask), seen)
-        )
+        caption = dataset.files(row)[0].name
+        samples.append(_SampleFrame(caption, colour, depth, colour_mask(colour, mask), seen))
     return samples

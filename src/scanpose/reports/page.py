@@ -11,6 +11,7 @@ _SIGNATURE = b'<meta name="generator" content="scanpose">'
 
 
 def write_page(path: Path, template: str, **values: object) -> Path:
+    """Fill in a template, and write it so that a stop leaves no half of a page."""
     page = _environment().get_template(template).render(values)
     with staged(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
