@@ -26,7 +26,8 @@ import scanpose
 from scanpose.formats.catalogues import read_catalogue
 from scanpose.labelling import find_pictures, fit_cuboid, propose_rooms
 from scanpose.rendering import MeshRenderer
-from scanpose.sites import Labels, create_site
+from scanpose.sites import Labels
+from scanpose.sites.create import create_site
 
 CAMERA = scanpose.Camera.from_fov()
 

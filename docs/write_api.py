@@ -9,10 +9,10 @@ import griffe
 import scanpose
 
 PAGE = Path(__file__).with_name("api.md")
-INTRODUCTION = """# API reference
-
-`make docs` writes this page from the docstrings. [Conventions](conventions.md) gives the frames and units. Bad input raises `ScanposeError`.
-"""
+INTRODUCTION = (
+    "# API reference\n\n`make docs` writes this page from the docstrings. [Conventions](conventions.md) "
+    "gives the frames and units. Bad input raises `ScanposeError`.\n"
+)
 # Beside `scanpose.__all__`: what its functions return, and what the manual imports from elsewhere.
 OTHERS = """
     localization.Candidate detection.Sightings detection.Detection sites.Place sites.Room sites.Exhibit

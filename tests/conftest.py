@@ -10,7 +10,7 @@ from buildings import HOUSE_LABELS, house
 from filelock import FileLock
 
 import scanpose
-from scanpose.sites import create_site
+from scanpose.sites.create import create_site
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # PyTorch's threads would wait for the other process's core.
     os.environ.setdefault("OMP_NUM_THREADS", "1")

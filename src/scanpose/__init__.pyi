@@ -20,6 +20,7 @@ from .samples import sample as sample
 from .simulation import Conditions as Conditions
 from .simulation import simulate as simulate
 from .sites import Site as Site
+from .sites.anchors import anchor as anchor
 from .training.torch_datasets import FolderFrames as FolderFrames
 from .training.torch_datasets import RenderedFrames as RenderedFrames
 from .web import label as label
@@ -39,5 +40,4 @@ from .workflows.match import match as match
 from .workflows.posed import add as add
 from .workflows.posed import extract as extract
 from .workflows.split import split as split
-from .workflows.visits import anchor as anchor
 from .workflows.visits import visits as visits

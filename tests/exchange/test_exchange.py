@@ -18,7 +18,8 @@ import scanpose
 from scanpose import Camera, Pose, PoseTable, ScanposeError
 from scanpose.formats.cameras.settings import CameraSettings
 from scanpose.simulation import Mount
-from scanpose.sites import Labels, create_site
+from scanpose.sites import Labels
+from scanpose.sites.create import create_site
 
 OFFSET = np.array([120.0, -45.0, 7.0])
 CAMERA = Camera(160, 120, 130, 135, 83.2, 55.7)

@@ -13,7 +13,7 @@ import scanpose
 from scanpose import Localizer, ScanposeError
 from scanpose.localization.landmarks import index_landmarks
 from scanpose.mapping.learning import PRESETS, Preset
-from scanpose.sites import create_site
+from scanpose.sites.create import create_site
 
 
 @pytest.fixture

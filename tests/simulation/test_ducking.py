@@ -2,7 +2,7 @@ import numpy as np
 from buildings import first_hits, low_doorway
 
 from scanpose.simulation import Visitor
-from scanpose.sites import create_site
+from scanpose.sites.create import create_site
 
 
 def test_the_visitor_ducks_through_a_low_doorway(tmp_path):

@@ -11,7 +11,8 @@ from scanpose.geometry import Mesh, Pose
 from scanpose.navigation.routes import Router
 from scanpose.runtime.errors import ScanposeError
 from scanpose.simulation import Visitor, plan_visit, survey_venue
-from scanpose.sites import Exhibit, Labels, create_site
+from scanpose.sites import Exhibit, Labels
+from scanpose.sites.create import create_site
 
 HALL = [sheet(0, 9.3, 0, 9.3, 0), *shell(0, 9.3, 0, 9.3)]
 

@@ -12,7 +12,8 @@ from playwright.sync_api import sync_playwright
 from scanpose.geometry import Mesh, Pose
 from scanpose.methods import create_method
 from scanpose.navigation.venue import viewing_spots
-from scanpose.sites import Labels, Site, create_site
+from scanpose.sites import Labels, Site
+from scanpose.sites.create import create_site
 from scanpose.web.app import create_app
 from scanpose.web.editor import add_editor
 from scanpose.web.server import listen, new_server

@@ -15,7 +15,8 @@ from buildings import HOUSE_LABELS, house
 
 import scanpose
 from scanpose import ScanposeError, Site
-from scanpose.sites import create_site, mesh_files
+from scanpose.sites import mesh_files
+from scanpose.sites.create import create_site
 
 OUT = "résultat 1"
 WRITERS = {

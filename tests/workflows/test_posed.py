@@ -20,7 +20,8 @@ from scanpose.geometry import Pose
 from scanpose.mapping.learning import PRESETS, Preset
 from scanpose.mapping.posed_photos import choose_crops
 from scanpose.runtime.errors import ScanposeError
-from scanpose.sites import ScanFrame, create_site
+from scanpose.sites import ScanFrame
+from scanpose.sites.create import create_site
 
 POSES = {f"{step}.jpg": in_hall(step) for step in (0, 10, 20, 30)}
 Y_UP_MILLIMETRES = ScanFrame(((1, 0, 0), (0, 0, -1), (0, 1, 0)), 0.001)

@@ -46,7 +46,7 @@ def label(site: Site | PathLike, *, port: int | None = None, browser: bool = Tru
 
 
 def add_editor(app: FastAPI, site: Site) -> None:
-    app.state.workbench = EditingSession(site)
+    app.state.editing = EditingSession(site)
     app.state.uploads = {}
     for part in (labels, plans, views, catalogue):
         app.include_router(part.routes, prefix="/label/api", include_in_schema=False)

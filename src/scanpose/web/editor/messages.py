@@ -19,7 +19,7 @@ class Message(BaseModel):
 
 
 async def _session(request: Request, x_site: Annotated[str | None, Header()] = None) -> EditingSession:
-    session: EditingSession = request.app.state.workbench
+    session: EditingSession = request.app.state.editing
     if x_site not in (None, session.key):
         problem = "Another site is now open at this address. Reload the page to edit that one."
         raise HTTPException(410, problem)

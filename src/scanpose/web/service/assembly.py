@@ -23,8 +23,8 @@ _REFRESH_SECONDS, _TIDY_SECONDS = 1, 60
 def create_service(service: Service, hosts: Sequence[str] = ("127.0.0.1", "localhost")) -> FastAPI:
     def refresh() -> None:
         service.live.refresh()
-        if (site := service.live.snapshot.site).scan_digest != app.state.workbench.site.scan_digest:
-            app.state.workbench = EditingSession(site)
+        if (site := service.live.snapshot.site).scan_digest != app.state.editing.site.scan_digest:
+            app.state.editing = EditingSession(site)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
