@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from faster_coco_eval.core import mask as run_lengths
 
 from scanpose.geometry import Array
+from scanpose.runtime.extras import require_full_install
 
 LEAST_SIDE, LEAST_SHARE = 20, 0.25
 """An exhibit counts in a score if its box is this many pixels each way, and this share of it is visible."""
@@ -50,6 +50,9 @@ class Region(NamedTuple):
         return np.s_[self.top : self.top + self.pixels.shape[0], self.left : self.left + self.pixels.shape[1]]
 
     def to_rle(self, width: int, height: int) -> dict[str, Any]:
+        require_full_install("faster_coco_eval", "Writing COCO masks")
+        from faster_coco_eval.core import mask as run_lengths
+
         whole = np.zeros((height, width), np.uint8, order="F")
         whole[self.window] = self.pixels
         return {"size": [height, width], "counts": run_lengths.encode(whole)["counts"].decode()}

@@ -8,6 +8,7 @@ import simplejpeg
 from PIL import Image
 
 from scanpose.geometry import Array
+from scanpose.runtime.extras import require_full_install
 
 DRACO = "KHR_draco_mesh_compression"
 MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
@@ -17,6 +18,7 @@ _LARGEST_SIDE = 16_384
 
 def decode_draco(data: bytes, attributes: dict[str, int]) -> tuple[Array, dict[str, Array]]:
     """The triangles' corners, and each attribute's values. Raises ValueError for damaged data."""
+    require_full_install("DracoPy", "Reading a Draco mesh")
     import DracoPy
 
     try:
@@ -28,6 +30,7 @@ def decode_draco(data: bytes, attributes: dict[str, int]) -> tuple[Array, dict[s
 
 
 def decode_meshopt(data: bytes, layout: dict[str, Any]) -> memoryview:
+    require_full_install("meshopt", "Reading a meshopt mesh")
     import meshopt
 
     stated = layout.get("filter", "NONE")
@@ -39,6 +42,7 @@ def decode_meshopt(data: bytes, layout: dict[str, Any]) -> memoryview:
 
 def decode_ktx2(data: bytes) -> bytes:
     """As a JPEG, or as a PNG if it has alpha. Raises ValueError unless it is whole Basis Universal data."""
+    require_full_install("opengl_basisu", "Reading a KTX2 texture")
     import opengl_basisu
 
     texture = opengl_basisu.open(data)
