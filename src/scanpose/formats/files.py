@@ -1,6 +1,9 @@
 """Reading a user's file, with a clear message where that fails."""
 
 import hashlib
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from scanpose.runtime.errors import ScanposeError
@@ -10,11 +13,32 @@ _KINDS = {
     "dataset.json": "It is a dataset. Check the order of the arguments.",
     "split.json": "It is a split. Give its train or test folder.",
 }
+# What parsers raise for a value that is absent, out of range or nested too deep. TypeError and AttributeError
+# are left out because they betray a bug, so a reader checks the types of what a file holds.
+_MALFORMED = (LookupError, ValueError, ArithmeticError, RuntimeError, SyntaxError, EOFError, struct.error)
 
 
 def mistaken_for(folder: Path, remedy: str) -> str:
     """What to tell someone who gave the wrong kind of folder."""
     return next((advice for name, advice in _KINDS.items() if (folder / name).is_file()), remedy)
+
+
+def damaged(path: Path, cause: object) -> ScanposeError:
+    """The error for a file that is not what its format says."""
+    return ScanposeError(f"{path} is cut off or damaged: {cause}. Export or copy it again.")
+
+
+@contextmanager
+def parsing(path: Path, format: str, *library_errors: type[BaseException]) -> Iterator[None]:
+    """Report a parser's errors in the block as damage to the file."""
+    errors: tuple[type[BaseException], ...] = (*_MALFORMED, *library_errors)
+    try:
+        yield
+    except errors as error:
+        cause = str(error).strip().partition("\n")[0][:200]
+        if isinstance(error, KeyError):
+            cause += " is missing or unknown"
+        raise damaged(path, f"it is not valid {format} ({cause})") from error
 
 
 def read_bytes(path: Path, limit: int) -> bytes:

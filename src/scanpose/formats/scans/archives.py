@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import IO, Self
 
+from scanpose.formats.files import damaged
 from scanpose.formats.names import inner_path
-from scanpose.formats.scans.damage import damaged
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import track
 

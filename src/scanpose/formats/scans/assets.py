@@ -10,10 +10,9 @@ from urllib.parse import unquote
 import simplejpeg
 from PIL import Image, UnidentifiedImageError
 
-from scanpose.formats.files import read_bytes
+from scanpose.formats.files import damaged, read_bytes
 from scanpose.formats.names import folded
 from scanpose.formats.scans.cutouts import cut_out
-from scanpose.formats.scans.damage import damaged
 from scanpose.formats.scans.gltf_compression import decode_ktx2
 from scanpose.formats.scans.polygons import instanced
 from scanpose.geometry import Array, Mesh

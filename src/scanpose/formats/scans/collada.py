@@ -7,8 +7,8 @@ from xml.etree.ElementTree import Element
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from scanpose.formats.files import parsing
 from scanpose.formats.scans.assets import Assets
-from scanpose.formats.scans.damage import parsing
 from scanpose.formats.scans.polygons import byte_colours, strip_or_fan, triangulate, unshared
 from scanpose.formats.scans.scan import Scan
 from scanpose.geometry import Array, Mesh

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from scanpose.formats.files import parsing
 from scanpose.formats.scans.assets import Assets
-from scanpose.formats.scans.damage import parsing
 from scanpose.formats.scans.gltf_compression import DRACO, KTX2, MESHOPT
 from scanpose.formats.scans.gltf_document import Document
 from scanpose.formats.scans.polygons import srgb, strip_or_fan

@@ -25,8 +25,10 @@ def decode_draco(data: bytes, attributes: dict[str, int]) -> tuple[Array, dict[s
         mesh = DracoPy.decode(data)
     except DracoPy.FileTypeException as error:
         raise ValueError("its Draco data is damaged") from error
-    values = {name: mesh.get_attribute_by_unique_id(number)["data"] for name, number in attributes.items()}
-    return np.ravel(mesh.faces), values
+    found = {name: mesh.get_attribute_by_unique_id(number) for name, number in attributes.items()}
+    if not isinstance(mesh, DracoPy.DracoMesh) or not all(found.values()):
+        raise ValueError("its Draco data lacks triangles or an attribute")
+    return np.ravel(mesh.faces), {name: attribute["data"] for name, attribute in found.items()}
 
 
 def decode_meshopt(data: bytes, layout: dict[str, Any]) -> memoryview:

@@ -10,6 +10,7 @@ import numpy as np
 from scanpose.formats.files import read_bytes
 from scanpose.formats.scans.assets import MAX_BYTES, Assets
 from scanpose.formats.scans.gltf_compression import DRACO, MESHOPT, decode_draco, decode_meshopt
+from scanpose.formats.scans.gltf_schema import validated
 from scanpose.geometry import Array
 
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
@@ -33,17 +34,21 @@ class Document:
                 raise assets.damaged(f"it holds {len(data):,} of its {length:,} bytes")
             self._binary_chunk = memoryview(data)[28 + json_length : length]
             data = data[20 : 20 + json_length]
-        self.json: dict[str, Any] = json.loads(data)
-        self._require_version(int(float(self.json["asset"]["version"])))
+        self.json: dict[str, Any] = validated(json.loads(data))
+        self._require_version(int(float(str(self.json["asset"]["version"]))))
 
     def array(self, index: int) -> Array:
         """An accessor's (count, width) values, with normalized integers as floats."""
         accessor = self.json["accessors"][index]
         dtype, shape = _COMPONENTS[accessor["componentType"]], (accessor["count"], _WIDTHS[accessor["type"]])
         self.assets.limit_triangles(accessor["count"] // 3)
-        values = (
-            self._strided(accessor, dtype, shape) if "bufferView" in accessor else self._zeros(dtype, shape)
-        )
+        if "bufferView" in accessor:
+            values = self._strided(accessor, dtype, shape)
+        # No data vouches for a count of zeros, but the other attributes of their rows take room.
+        elif shape[0] > sum(view.get("byteLength", 0) for view in self.json.get("bufferViews", ())):
+            raise ValueError("an accessor has no data")
+        else:
+            values = np.zeros(shape, dtype)
         if sparse := accessor.get("sparse"):
             row_type = _COMPONENTS[sparse["indices"]["componentType"]]
             rows = self._strided(sparse["indices"], row_type, (sparse["count"], 1))[:, 0]
@@ -59,12 +64,8 @@ class Document:
         if draco := primitive.get("extensions", {}).get(DRACO):
             wanted = {name: number for name, number in draco["attributes"].items() if name in accessors}
             ids, packed = decode_draco(bytes(self._view(draco["bufferView"])), wanted)
-        values = {
-            name: _normalized(packed[name], self.json["accessors"][index])
-            if name in packed
-            else self.array(index)
-            for name, index in accessors.items()
-        }
+        values = {name: _normalized(packed[name], self.json["accessors"][accessors[name]]) for name in packed}
+        values |= {name: self.array(index) for name, index in accessors.items() if name not in packed}
         if ids is None and "indices" in primitive:
             ids = self.array(primitive["indices"])[:, 0]
         return np.arange(len(values["POSITION"])) if ids is None else ids, values
@@ -95,12 +96,6 @@ class Document:
             raise ValueError("an accessor runs past its data")
         return np.ndarray(shape, dtype, view, start, (stride, size))
 
-    def _zeros(self, dtype: str, shape: tuple[int, int]) -> Array:
-        """No data vouches for their count, but the other attributes of their rows take room."""
-        if shape[0] > sum(view.get("byteLength", 0) for view in self.json.get("bufferViews", ())):
-            raise ValueError("an accessor has no data")
-        return np.zeros(shape, dtype)
-
     def _view(self, index: int) -> memoryview:
         view = self.json["bufferViews"][index]
         layout = next(filter(None, map(view.get("extensions", {}).get, MESHOPT)), None)
@@ -108,7 +103,7 @@ class Document:
             return self._slice(view)
         if index not in self._decoded_views:
             packed = bytes(self._slice(layout))
-            if int(layout["count"]) * int(layout["byteStride"]) > min(MAX_BYTES, _MOST_GROWTH * len(packed)):
+            if layout["count"] * layout["byteStride"] > min(MAX_BYTES, _MOST_GROWTH * len(packed)):
                 raise ValueError("a view unpacks to too many bytes")
             self._decoded_views[index] = decode_meshopt(packed, layout)
         return self._decoded_views[index]

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from scanpose.formats.files import parsing
 from scanpose.formats.scans.assets import Assets
 from scanpose.formats.scans.clouds import read_cloud
 from scanpose.formats.scans.clouds.xyz import COLOUR_NAMES
-from scanpose.formats.scans.damage import parsing
 from scanpose.formats.scans.mtl import decode
 from scanpose.formats.scans.ply_elements import HEADER_BYTES, read_elements
 from scanpose.formats.scans.polygons import byte_colours, triangulate, unshared

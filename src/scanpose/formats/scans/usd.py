@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from scanpose.formats.files import parsing
 from scanpose.formats.scans import usd_trial
 from scanpose.formats.scans.archives import Archive
 from scanpose.formats.scans.assets import Assets
-from scanpose.formats.scans.damage import parsing
 from scanpose.formats.scans.polygons import srgb, triangulate, unshared
 from scanpose.formats.scans.scan import Scan
 from scanpose.geometry import Array, Mesh
@@ -135,13 +135,12 @@ def _parts(prim: Any, assets: Assets, copies: int) -> Iterator[Mesh]:
     from pxr import UsdGeom, UsdShade
 
     if cube := UsdGeom.Cube(prim):
-        points, ids, sizes = _CUBE_CORNERS * cube.GetSizeAttr().Get(), _CUBE_FACES, np.full(6, 4)
+        points = _CUBE_CORNERS * _numbers(cube.GetSizeAttr().Get()).item()
+        ids, sizes = _CUBE_FACES, np.full(6, 4)
     else:
-        points = np.array(prim.GetAttribute("points").Get() or (), float)
-        ids, sizes = (
-            np.array(prim.GetAttribute(name).Get() or (), int)
-            for name in ("faceVertexIndices", "faceVertexCounts")
-        )
+        points = _numbers(prim.GetAttribute("points").Get()).reshape(-1, 3)
+        ids = _numbers(prim.GetAttribute("faceVertexIndices").Get(), int).ravel()
+        sizes = _numbers(prim.GetAttribute("faceVertexCounts").Get(), int).ravel()
     if not len(sizes) or not copies:
         return
     if sizes.sum() != len(ids) or sizes.min() < 3 or ids.min() < 0:
@@ -153,12 +152,12 @@ def _parts(prim: Any, assets: Assets, copies: int) -> Iterator[Mesh]:
     def primvar(name: str, faces: Array) -> Array | None:
         found = UsdGeom.PrimvarsAPI(prim).FindPrimvarWithInheritance(name)
         values = found.ComputeFlattened() if found else None
-        return np.array(values, float)[rows[found.GetInterpolation()][faces]] if values else None
+        return _numbers(values)[rows[found.GetInterpolation()][faces]] if values else None
 
     subsets = UsdShade.MaterialBindingAPI(prim).GetMaterialBindSubsets()
     owners = np.zeros(len(sizes), int)
     for number, subset in enumerate(subsets, 1):
-        owners[np.array(subset.GetIndicesAttr().Get() or (), int)] = number
+        owners[_numbers(subset.GetIndicesAttr().Get(), int)] = number
     for number, bound in enumerate([prim, *(subset.GetPrim() for subset in subsets)]):
         if not len(faces := np.flatnonzero(owners[polygons] == number)):
             continue
@@ -177,7 +176,7 @@ class _Look:
     """What a UsdPreviewSurface says about colour."""
 
     def __init__(self, prim: Any) -> None:
-        from pxr import UsdShade
+        from pxr import Sdf, UsdShade
 
         self.file = self.primvar = ""
         self.folder: Path | None = None
@@ -188,12 +187,14 @@ class _Look:
         if not (surface := material and material.ComputeSurfaceSource()[0]):
             return
         if (opacity := _value(surface, "opacity")) is not None:
-            self.opacity = float(opacity)
+            self.opacity = _numbers(opacity).item()
         self.transparent = self.opacity < 1 or bool(_feeder(surface, "opacity"))
         node = _feeder(surface, "diffuseColor") or _feeder(surface, "emissiveColor")
         if not node and (colour := _value(surface, "diffuseColor")) is not None:
-            self.colour = np.array(colour, float)
+            self.colour = _numbers(colour)
         if node and (file := _value(node, "file")):
+            if not isinstance(file, Sdf.AssetPath):
+                raise ValueError("a texture's file is no asset")
             self.primvar = "st"
             self.folder = Path(file.resolvedPath).parent if file.resolvedPath else None
             self.file = Path(file.resolvedPath).name if file.resolvedPath else file.path
@@ -206,13 +207,18 @@ class _Look:
     def moved(self, uvs: Array) -> Array:
         if not self._placing:
             return uvs
-        turn = np.radians(_value(self._placing, "rotation") or 0)
+        turn = np.radians(_numbers(_value(self._placing, "rotation") or 0).item())
         rotation = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
-        scale, shift = (
-            _value(self._placing, "scale") or (1, 1),
-            _value(self._placing, "translation") or (0, 0),
-        )
-        return np.asarray((uvs * np.array(scale)) @ rotation + np.array(shift))
+        scale = _numbers(_value(self._placing, "scale") or (1, 1))
+        return np.asarray((uvs * scale) @ rotation + _numbers(_value(self._placing, "translation") or (0, 0)))
+
+
+def _numbers(value: Any, dtype: type = float) -> Array:
+    """An attribute's value as an array, which is empty for None. A layer may declare any type for it."""
+    array = np.array(() if value is None else value)
+    if array.dtype.kind not in "biuf":
+        raise ValueError("an attribute holds something else than numbers")
+    return array.astype(dtype)
 
 
 def _origin(shader: Any, name: str) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 from scanpose.formats.cameras.calibration import Calibration, Cameras
 from scanpose.formats.cameras.posed.photo import OPENGL_AXES, PosedPhoto
-from scanpose.formats.e57 import children, number, open_e57, pose_of
+from scanpose.formats.e57 import child, children, number, open_e57, pose_of
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log, track
 
@@ -31,14 +31,15 @@ def unpack_e57_photos(path: Path, folder: Path) -> list[PosedPhoto]:
 
 
 def _unpack(path: Path, image: Any, folder: Path, place: int) -> PosedPhoto:
-    pinhole = image[_PINHOLE]
+    pinhole = child(image, _PINHOLE, "Structure")
     kind = next(filter(pinhole.isDefined, _BLOBS), "jpegImage")
     # Titles repeat from one station to the next, and may hold anything.
-    title = image["name"].value() if image.isDefined("name") else ""
+    title = child(image, "name", "String").value() if image.isDefined("name") else ""
     name = "-".join([f"{place:04}", *re.findall(r"\w+", title[:50])]) + _BLOBS[kind]
-    if pinhole[kind].byteCount() > path.stat().st_size:
+    blob = child(pinhole, kind, "Blob")
+    if blob.byteCount() > path.stat().st_size:
         raise ValueError("a picture is larger than the file")
-    (folder / name).write_bytes(pinhole[kind].read_buffer())
+    (folder / name).write_bytes(blob.read_buffer())
     pixel = [number(pinhole, side) for side in ("pixelWidth", "pixelHeight")]
     if min(pixel) <= 0:
         raise ValueError("a picture's pixels have no size")

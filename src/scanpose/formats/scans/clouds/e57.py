@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from scanpose.formats.e57 import children, number, open_e57, pose_of
+from scanpose.formats.e57 import child, children, number, open_e57, pose_of
 from scanpose.formats.scans.clouds.cloud import CHUNK, Chunk, Cloud
 from scanpose.geometry import Array
 
@@ -18,7 +18,8 @@ _FLAGS = ("cartesianInvalidState", "sphericalInvalidState", "isColorInvalid", "i
 
 def read_e57(path: Path) -> Cloud:
     with open_e57(path) as file:
-        count = sum(station["points"].childCount() for station in children(file.root(), "data3D"))
+        stations = children(file.root(), "data3D")
+        count = sum(child(station, "points", "CompressedVector").childCount() for station in stations)
     return Cloud(path, count, _chunks(path), "z", 1.0)
 
 

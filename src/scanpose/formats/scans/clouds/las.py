@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from scanpose.formats.files import damaged, parsing
 from scanpose.formats.scans.clouds.cloud import CHUNK, Chunk, Cloud
 from scanpose.formats.scans.clouds.las_layout import check_points, check_records
-from scanpose.formats.scans.damage import damaged, parsing
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.extras import require_extra
 

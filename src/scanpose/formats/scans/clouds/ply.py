@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
+from scanpose.formats.files import damaged
 from scanpose.formats.scans.clouds.cloud import CHUNK, Chunk, Cloud
 from scanpose.formats.scans.clouds.xyz import Columns, read_rows
-from scanpose.formats.scans.damage import damaged
 from scanpose.formats.scans.ply_elements import BYTE_ORDERS, HEADER_BYTES, TYPE_CODES
 from scanpose.geometry import Array
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from scanpose.formats.files import damaged
 from scanpose.formats.scans.clouds.cloud import CHUNK, Chunk, Cloud
-from scanpose.formats.scans.damage import damaged
 from scanpose.geometry import Array
 from scanpose.runtime.errors import ScanposeError
 
