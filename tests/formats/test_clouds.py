@@ -7,8 +7,8 @@ from buildings import box, sheet, shell
 from exports import write
 
 from scanpose.formats.scans import read_scan
-from scanpose.formats.scans.clouds.cloud import Chunk, Cloud
 from scanpose.formats.scans.clouds.points import gather
+from scanpose.formats.scans.scan import Chunk, Cloud
 from scanpose.geometry import Camera, Mesh, Pose
 from scanpose.rendering import MeshRenderer
 from scanpose.runtime.errors import ScanposeError

@@ -69,6 +69,12 @@ def read_text(path: Path, limit: int) -> str:
         ) from error
 
 
+def decode(data: bytes) -> str:
+    """A scan's text as UTF-8. Other bytes are escaped, so a comment may hold them and names stay distinct."""
+    return data.decode("utf-8-sig", "backslashreplace")
+
+
 def file_digest(path: Path) -> str:
+    """The file's SHA-256, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

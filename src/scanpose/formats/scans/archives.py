@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
-from typing import IO, Self
+from typing import IO
 
 from scanpose.formats.files import damaged
 from scanpose.formats.names import inner_path
@@ -20,28 +20,29 @@ MOST_BYTES = 50_000_000_000
 MOST_GROWTH = 100
 """Text meshes unpack to about five times their size, and pictures to no more than it."""
 _HARMLESS_BYTES = 200_000_000
-_UTF8_FLAG, _PASSWORD_FLAG = 0x800, 0x1
+_PASSWORD_FLAG = 0x1
+
+
+@contextlib.contextmanager
+def open_archive(path: Path) -> Iterator["Archive"]:
+    """Open a zip file for the length of the block."""
+    with _reading(path):
+        # macOS writes UTF-8 names without saying so.
+        file = zipfile.ZipFile(path, metadata_encoding="utf-8")
+    with file:
+        yield Archive(path, file)
 
 
 class Archive:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        with self._reading():
-            self._zip = zipfile.ZipFile(path)
+    """An open zip file, whose `names` all lie inside it."""
 
-    def __enter__(self) -> Self:
-        with contextlib.ExitStack() as on_failure:
-            on_failure.callback(self._zip.close)
-            if len(self._zip.filelist) > MOST_FILES:
-                raise ScanposeError(f"{self._path} holds over {MOST_FILES:,} files. Zip only the scan.")
-            files = [one for one in self._zip.filelist if not one.filename.endswith(("/", "\\"))]
-            self._members = {self._name(member): member for member in files}
-            on_failure.pop_all()
+    def __init__(self, path: Path, file: zipfile.ZipFile) -> None:
+        self._path, self._zip = path, file
+        if len(file.filelist) > MOST_FILES:
+            raise ScanposeError(f"{path} holds over {MOST_FILES:,} files. Zip only the scan.")
+        files = [member for member in file.filelist if not member.filename.endswith(("/", "\\"))]
+        self._members = {self._name(member.filename): member for member in files}
         self.names = list(self._members)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._zip.close()
 
     @contextlib.contextmanager
     def unpacked(self, names: Sequence[PurePosixPath]) -> Iterator[Path]:
@@ -73,29 +74,26 @@ class Archive:
     def open(self, name: PurePosixPath) -> Iterator[IO[bytes]]:
         if self._members[name].flag_bits & _PASSWORD_FLAG:
             raise ScanposeError(f"{self._path} has a password. Unpack it, and give its folder.")
-        with self._reading(), self._zip.open(self._members[name]) as packed:
+        with _reading(self._path), self._zip.open(self._members[name]) as packed:
             yield packed
 
-    def _name(self, member: zipfile.ZipInfo) -> PurePosixPath:
-        text = member.filename
-        if not member.flag_bits & _UTF8_FLAG:
-            # macOS writes UTF-8 names without saying so.
-            with contextlib.suppress(UnicodeError):
-                text = text.encode("cp437").decode()
+    def _name(self, text: str) -> PurePosixPath:
         if (name := inner_path(text)) is None:
             raise ScanposeError(
                 f"{self._path} names a file outside itself, '{text}', and is not unpacked. Export it again."
             )
         return name
 
-    @contextlib.contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError, OverflowError) as error:
-            raise damaged(self._path, error) from error
-        except (NotImplementedError, OSError, MemoryError) as error:
-            cause = str(error) or "it asks for too much memory"
-            raise ScanposeError(
-                f"{self._path} cannot be unpacked ({cause}). Unpack it yourself, and give its folder."
-            ) from error
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    remedy = "Unpack it yourself, and give its folder."
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        raise ScanposeError(f"{path} has file names that are not UTF-8. {remedy}") from error
+    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError, OverflowError) as error:
+        raise damaged(path, error) from error
+    except (NotImplementedError, OSError, MemoryError) as error:
+        cause = str(error) or "it asks for too much memory"
+        raise ScanposeError(f"{path} cannot be unpacked ({cause}). {remedy}") from error

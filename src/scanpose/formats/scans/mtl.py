@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from scanpose.formats.files import read_bytes
+from scanpose.formats.files import decode, read_bytes
 from scanpose.formats.scans.assets import MAX_BYTES, Assets
 from scanpose.runtime.errors import ScanposeError
 
@@ -23,11 +23,6 @@ class Material:
     texture: str | None = None
     uv_scale: tuple[float, ...] = (1.0, 1.0)
     uv_offset: tuple[float, ...] = (0.0, 0.0)
-
-
-def decode(data: bytes) -> str:
-    """OBJ and MTL name no encoding, so bytes that are not UTF-8 are kept, as in file names."""
-    return data.decode("utf-8-sig", "surrogateescape")
 
 
 def read_materials(statements: Sequence[str], assets: Assets) -> dict[str, Material]:

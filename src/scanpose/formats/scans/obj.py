@@ -8,9 +8,10 @@ from functools import partial
 
 import numpy as np
 
+from scanpose.formats.files import decode
 from scanpose.formats.scans.assets import Assets
 from scanpose.formats.scans.cleaning import usable
-from scanpose.formats.scans.mtl import Material, decode, read_materials
+from scanpose.formats.scans.mtl import Material, read_materials
 from scanpose.formats.scans.polygons import byte_colours, triangulate
 from scanpose.formats.scans.scan import Groups, Scan
 from scanpose.geometry import Array, Mesh

@@ -1,46 +1,71 @@
 """Stanford PLY, with colours on vertices or faces, or with textures."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
 
-from scanpose.formats.files import parsing
+from scanpose.formats.files import damaged, parsing
 from scanpose.formats.scans.assets import Assets
-from scanpose.formats.scans.clouds import read_cloud
-from scanpose.formats.scans.clouds.xyz import COLOUR_NAMES
-from scanpose.formats.scans.mtl import decode
-from scanpose.formats.scans.ply_elements import HEADER_BYTES, read_elements
+from scanpose.formats.scans.clouds.xyz import COLOUR_NAMES, Columns, read_rows
+from scanpose.formats.scans.ply_elements import HEADER_BYTES, Header, read_body
 from scanpose.formats.scans.polygons import byte_colours, triangulate, unshared
-from scanpose.formats.scans.scan import Scan
+from scanpose.formats.scans.scan import CHUNK, Chunk, Cloud, Scan
 from scanpose.geometry import Array, Mesh
 
 _UVS = (("texture_u", "texture_v"), ("s", "t"), ("u", "v"))
 
 
-def count_faces(head: bytes) -> int:
-    stated = re.search(rb"element\s+face\s+(\d{1,18})", head.partition(b"end_header")[0])
-    return int(stated[1]) if stated else 0
+def has_faces(head: bytes) -> bool:
+    """Whether the first bytes of a PLY file hold a sound header that lists faces."""
+    try:
+        return Header(head).faces > 0
+    except (ValueError, KeyError):
+        return False
 
 
-def read_ply(assets: Assets) -> Scan:
-    with assets.scan.open("rb") as file:
-        head = file.read(HEADER_BYTES)
-    header_end = head.find(b"end_header")
-    if head[:3].lower() != b"ply" or header_end < 0:
-        raise assets.damaged("it has no whole PLY header")
-    header = decode(head[:header_end])
-    if "f_dc_0" in header or "packed_position" in header:
-        raise assets.unsupported("a Gaussian splat", "Export the scan as a mesh or a point cloud.")
-    if not (faces := count_faces(head)):
-        return read_cloud(assets)
-    assets.limit_triangles(faces)
-    with parsing(assets.scan, "PLY"):
-        return Scan(assets.scan, _read_mesh(assets.contents(), header, header_end, assets))
+def read_ply(assets: Assets) -> Scan | Cloud:
+    """Read a mesh, or a point cloud if the file has no faces."""
+    with assets.scan.open("rb") as file, parsing(assets.scan, "PLY"):
+        header = Header(file.read(HEADER_BYTES))
+        if "f_dc_0" in header.text or "packed_position" in header.text:
+            raise assets.unsupported("a Gaussian splat", "Export the scan as a mesh or a point cloud.")
+        if header.faces:
+            return Scan(assets.scan, _read_mesh(header, assets))
+        count, row = header.vertex_rows()
+    return Cloud(assets.scan, count, _chunks(assets.scan, header, count, row))
 
 
-def _read_mesh(data: bytes, header: str, header_end: int, assets: Assets) -> Mesh:
-    elements = read_elements(header, data[data.index(b"\n", header_end) + 1 :])
+def _chunks(path: Path, header: Header, count: int, row: np.dtype[np.void]) -> Iterator[Chunk]:
+    """Stream the vertices, since a cloud may be larger than the memory."""
+    columns = Columns.named(row.names or ())
+    if columns is None:
+        raise damaged(path, "its vertices have no x, y and z")
+    if header.encoding != "ascii":
+        if header.size + count * row.itemsize > path.stat().st_size:
+            raise damaged(path, f"it is too short for its {count:,} points")
+        for first in range(0, count, CHUNK):
+            rows = np.fromfile(
+                path, row, min(CHUNK, count - first), offset=header.size + first * row.itemsize
+            )
+            yield columns.chunk(structured_to_unstructured(rows, np.float64))
+        return
+    found = 0
+    for rows in read_rows(path, header.size, count):
+        if rows.shape[1] != len(row.names or ()):
+            raise damaged(path, "its lines do not match its header")
+        found += len(rows)
+        yield columns.chunk(rows)
+    if found < count:
+        raise damaged(path, f"it has {found:,} of its {count:,} points")
+
+
+def _read_mesh(header: Header, assets: Assets) -> Mesh:
+    assets.limit_triangles(header.faces)
+    read_body(header, assets.contents()[header.size :])
+    elements = header.elements
     vertex, face = elements["vertex"].values, elements["face"].values
     vertices = np.column_stack([vertex[axis] for axis in "xyz"]).astype(float)
     indices = "vertex_indices" if "vertex_indices" in face else "vertex_index"
@@ -51,7 +76,7 @@ def _read_mesh(data: bytes, header: str, header_end: int, assets: Assets) -> Mes
     triangles, owners = triangulate(vertices, corners, sizes)
     faces = corners[triangles]
     colours, face_colours = _properties(vertex, COLOUR_NAMES), _properties(face, COLOUR_NAMES)
-    names = re.findall(r"(?i)comment\s+TextureFile\s+(.*\S)", header)
+    names = re.findall(r"(?i)comment\s+TextureFile\s+(.*\S)", header.text)
     if names and (uvs := _corner_uvs(vertex, face, corners)) is not None:
         numbers = face["texnumber"][owners] if "texnumber" in face else np.zeros(len(faces))
         if len(uvs) != len(corners) or not np.isin(numbers, range(len(names))).all():

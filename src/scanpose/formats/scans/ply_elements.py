@@ -1,32 +1,24 @@
 """The container of a PLY file: elements, each a table of numbers and lists of numbers."""
 
+import re
 import struct
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from scanpose.formats.files import decode
 from scanpose.geometry import Array
 
-TYPE_CODES = {
-    spelling: code
-    for code, spellings in {
-        "b": "char int8 byte",
-        "B": "uchar uint8 ubyte bool",
-        "h": "short int16",
-        "H": "ushort uint16",
-        "i": "int int32",
-        "I": "uint uint32",
-        "q": "long int64",
-        "Q": "ulong uint64",
-        "e": "half float16",
-        "f": "float float32",
-        "d": "double float64",
-    }.items()
-    for spelling in spellings.split()
+HEADER_BYTES = 1_000_000
+_BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
+_TYPE_CODES = {
+    **{"char": "b", "int8": "b", "byte": "b", "uchar": "B", "uint8": "B", "ubyte": "B", "bool": "B"},
+    **{"short": "h", "int16": "h", "ushort": "H", "uint16": "H"},
+    **{"int": "i", "int32": "i", "uint": "I", "uint32": "I"},
+    **{"long": "q", "int64": "q", "ulong": "Q", "uint64": "Q"},
+    **{"half": "e", "float16": "e", "float": "f", "float32": "f", "double": "d", "float64": "d"},
 }
 """Codes that mean the same to `struct` and NumPy on every system."""
-HEADER_BYTES = 1_000_000
-BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 
 
 @dataclass(frozen=True)
@@ -35,11 +27,13 @@ class _Property:
     code: str
     """The struct code of its values."""
     length_code: str | None
-    """That of a list's length."""
+    """The struct code of a list's length, or None for a single value."""
 
 
 @dataclass
 class Element:
+    """A table such as the vertices or the faces."""
+
     count: int
     properties: list[_Property] = field(default_factory=list)
     values: dict[str, Array] = field(default_factory=dict)
@@ -48,35 +42,57 @@ class Element:
     """How many values of each property a row has."""
 
 
-def read_elements(header: str, body: bytes) -> dict[str, Element]:
-    """Raises ValueError, LookupError or struct.error where the body does not match the header."""
-    elements: dict[str, Element] = {}
-    encoding, properties = "", []
-    for line in header.splitlines():
-        match line.split():
-            case ["format", encoding, _]:
-                pass
-            case ["element", name, count]:
-                properties = elements.setdefault(name, Element(int(count))).properties
-            case ["property", "list", length_kind, kind, name]:
-                properties.append(_Property(name, TYPE_CODES[kind], TYPE_CODES[length_kind]))
-            case ["property", kind, name]:
-                properties.append(_Property(name, TYPE_CODES[kind], None))
-    is_text = encoding == "ascii"
+class Header:
+    """The header at the start of a file's bytes. Raises ValueError or KeyError if it is damaged."""
+
+    def __init__(self, head: bytes) -> None:
+        end = re.search(rb"end_header.*\n", head)
+        if head[:3].lower() != b"ply" or end is None:
+            raise ValueError("it has no whole header")
+        self.text, self.size = decode(head[: end.start()]), end.end()
+        self.elements: dict[str, Element] = {}
+        self.encoding = ""
+        properties = []
+        for line in self.text.splitlines():
+            match line.split():
+                case ["format", encoding, *_]:
+                    self.encoding = encoding
+                case ["element", name, count]:
+                    properties = self.elements.setdefault(name, Element(int(count))).properties
+                case ["property", "list", length_kind, kind, name]:
+                    properties.append(_Property(name, _TYPE_CODES[kind], _TYPE_CODES[length_kind]))
+                case ["property", kind, name] if kind in _TYPE_CODES:
+                    properties.append(_Property(name, _TYPE_CODES[kind], None))
+                case ["property", *_]:
+                    raise ValueError(f"'{line[:80]}' declares neither plain numbers nor a list")
+        self.faces = max(self.elements.get("face", Element(0)).count, 0)
+
+    def vertex_rows(self) -> tuple[int, np.dtype[np.void]]:
+        """The number of vertices and the type of a row, for a body that is read a few rows at a time."""
+        filled = [name for name, element in self.elements.items() if element.count or name == "vertex"]
+        vertex = self.elements["vertex"]
+        if filled[0] != "vertex" or vertex.count < 0 or any(p.length_code for p in vertex.properties):
+            raise ValueError("it does not start with vertices of plain numbers")
+        order = _BYTE_ORDERS[self.encoding]
+        return vertex.count, np.dtype([(p.name, order + p.code) for p in vertex.properties])
+
+
+def read_body(header: Header, body: bytes) -> None:
+    """Fill in the header's elements. Raises ValueError or struct.error where the body does not match."""
+    is_text = header.encoding == "ascii"
     if is_text:
         # Text is read as a binary body of nothing but doubles.
         body = np.fromstring(body, sep=" ").tobytes()
     offset = 0
-    for element in elements.values():
+    for element in header.elements.values():
         if element.count > 0 and element.properties:
-            stored = [
-                _Property(p.name, "d", p.length_code and "d") if is_text else p for p in element.properties
-            ]
-            offset = _read_rows(element, stored, BYTE_ORDERS[encoding], body, offset)
+            stored = element.properties
+            if is_text:
+                stored = [_Property(p.name, "d", "d" if p.length_code else None) for p in stored]
+            offset = _read_rows(element, stored, _BYTE_ORDERS[header.encoding], body, offset)
             for declared in element.properties:
                 if declared.code not in "efd":
                     element.values[declared.name] = element.values[declared.name].astype(np.int64)
-    return elements
 
 
 def _read_rows(element: Element, properties: list[_Property], order: str, body: bytes, offset: int) -> int:
@@ -84,15 +100,15 @@ def _read_rows(element: Element, properties: list[_Property], order: str, body: 
     first, row_end = _walk(properties, order, body, offset, 1)
     fields: list[tuple[str, str, tuple[int, ...]]] = []
     for p in properties:
-        fields += [(f"{p.name} length", order + p.length_code, ())] if p.length_code else []
+        if p.length_code:
+            fields.append((f"{p.name} length", order + p.length_code, ()))
         fields.append((p.name, order + p.code, (len(first[p.name][0]),)))
     end = offset + element.count * (row_end - offset)
     # Nearly always, every row is as long as the first, and numpy can read them all at once.
     if end <= len(body):
         rows = np.frombuffer(body, np.dtype(fields), element.count, offset)
-        if all(
-            (rows[f"{p.name} length"] == rows[p.name].shape[1]).all() for p in properties if p.length_code
-        ):
+        lists = [p.name for p in properties if p.length_code]
+        if all((rows[f"{name} length"] == rows[name].shape[1]).all() for name in lists):
             for p in properties:
                 element.values[p.name] = rows[p.name].ravel()
                 element.lengths[p.name] = np.broadcast_to(rows[p.name].shape[1], element.count)

@@ -5,35 +5,47 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 
 from scanpose.formats.folders import PathLike
-from scanpose.formats.scans.archives import MOST_FILES, Archive
+from scanpose.formats.scans.archives import MOST_FILES, open_archive
 from scanpose.formats.scans.assets import Assets
 from scanpose.formats.scans.cleaning import without_unusable
-from scanpose.formats.scans.clouds import CLOUD_SUFFIXES, read_cloud
+from scanpose.formats.scans.clouds.e57 import read_e57
+from scanpose.formats.scans.clouds.las import read_las
+from scanpose.formats.scans.clouds.meshing import find_surface
+from scanpose.formats.scans.clouds.painting import paint
+from scanpose.formats.scans.clouds.points import gather
+from scanpose.formats.scans.clouds.xyz import read_xyz
 from scanpose.formats.scans.collada import read_collada
 from scanpose.formats.scans.gltf import read_gltf
 from scanpose.formats.scans.obj import read_obj
-from scanpose.formats.scans.ply import count_faces, read_ply
+from scanpose.formats.scans.ply import has_faces, read_ply
 from scanpose.formats.scans.ply_elements import HEADER_BYTES
-from scanpose.formats.scans.scan import Scan
+from scanpose.formats.scans.scan import Cloud, Scan
 from scanpose.formats.scans.usd import LAYER_SUFFIXES, read_usd, read_usdz
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
 
-# In order of preference, for an export that holds the same scan in several formats.
-_READERS: dict[str, Callable[[Assets], Scan]] = {
-    ".obj": read_obj,
-    ".glb": read_gltf,
-    ".gltf": read_gltf,
-    ".dae": read_collada,
-    ".usdz": read_usdz,
-    **dict.fromkeys(LAYER_SUFFIXES, read_usd),
-    ".ply": read_ply,
-    **dict.fromkeys(CLOUD_SUFFIXES, read_cloud),
+
+class _Format(NamedTuple):
+    read: Callable[[Assets], Scan | Cloud]
+    is_cloud: bool = False
+
+
+# By suffix, in order of preference for an export that holds the same scan in several formats.
+_FORMATS = {
+    ".obj": _Format(read_obj),
+    **dict.fromkeys((".glb", ".gltf"), _Format(read_gltf)),
+    ".dae": _Format(read_collada),
+    ".usdz": _Format(read_usdz),
+    **dict.fromkeys(LAYER_SUFFIXES, _Format(read_usd)),
+    ".ply": _Format(read_ply),
+    ".e57": _Format(read_e57, is_cloud=True),
+    **dict.fromkeys((".las", ".laz"), _Format(read_las, is_cloud=True)),
+    **dict.fromkeys((".xyz", ".pts"), _Format(read_xyz, is_cloud=True)),
 }
 _Opener = Callable[[PurePosixPath], AbstractContextManager[IO[bytes]]]
 _ZIPS = (".zip", ".kmz", ".zae")
@@ -64,12 +76,13 @@ def read_scan(path: PathLike) -> Scan:
 
 
 def _read_file(path: Path, root: Path) -> Scan:
-    if path.suffix.lower() not in _READERS:
+    if path.suffix.lower() not in _FORMATS:
         raise _unread(path) or ScanposeError(f"{path} is of an unknown format. {_EXPORT}")
     assets = Assets(path, root)
     # Coordinates that are not finite pass through the readers, and are dropped here.
     with np.errstate(invalid="ignore", over="ignore"):
-        scan = _READERS[path.suffix.lower()](assets)
+        found = _FORMATS[path.suffix.lower()].read(assets)
+        scan = _reconstruct_surface(found) if isinstance(found, Cloud) else found
         mesh = without_unusable(scan.mesh, path)
     assets.check_textures()
     if not mesh.textures and (mesh.colours == mesh.colours[0]).all():
@@ -77,9 +90,24 @@ def _read_file(path: Path, root: Path) -> Scan:
     return replace(scan, mesh=mesh)
 
 
+def _reconstruct_surface(cloud: Cloud) -> Scan:
+    points = gather(cloud)
+    log.info(f"Finding the surface of {len(points.positions):,} points")
+    surface = find_surface(points.positions)
+    if surface is None:
+        raise ScanposeError(
+            f"{cloud.path}: its points form no surfaces. Export the scanner's dense cloud, with x, y and z "
+            "in one unit."
+        )
+    mesh = paint(surface, points)
+    mesh = replace(mesh, vertices=mesh.vertices + points.origin)
+    return Scan(cloud.path, mesh, cloud.claimed_up, cloud.claimed_unit, baked=points.shaded)
+
+
 def _read_zip(path: Path) -> Scan:
-    with Archive(path) as archive:
-        chosen, spare = _choose(path, archive.names, archive.open), (*CLOUD_SUFFIXES, *_ZIPS, ".pdf")
+    with open_archive(path) as archive:
+        chosen = _choose(path, archive.names, archive.open)
+        spare = [".pdf", *_ZIPS, *(suffix for suffix, format in _FORMATS.items() if format.is_cloud)]
         needed = [name for name in archive.names if name == chosen or name.suffix.lower() not in spare]
         with archive.unpacked(needed) as root:
             return replace(_read_file(root / chosen, root), path=path)
@@ -106,14 +134,14 @@ def _choose(container: Path, names: Sequence[PurePosixPath], opener: _Opener) ->
     """A mesh before a cloud, and a file before those in folders below it, which are its parts."""
 
     def rank(name: PurePosixPath) -> tuple[bool, int, int]:
-        is_cloud = name.suffix.lower() in CLOUD_SUFFIXES
+        is_cloud = _FORMATS[name.suffix.lower()].is_cloud
         if name.suffix.lower() == ".ply":
             with opener(name) as file:
-                is_cloud = not count_faces(file.read(HEADER_BYTES))
-        return is_cloud, len(name.parts), list(_READERS).index(name.suffix.lower())
+                is_cloud = not has_faces(file.read(HEADER_BYTES))
+        return is_cloud, len(name.parts), list(_FORMATS).index(name.suffix.lower())
 
     names = [name for name in names if not any(part.startswith((".", "__MACOSX")) for part in name.parts)]
-    if ranked := sorted((rank(name), name) for name in names if name.suffix.lower() in _READERS):
+    if ranked := sorted((rank(name), name) for name in names if name.suffix.lower() in _FORMATS):
         first, *others = (name for place, name in ranked if place == ranked[0][0])
         if others:
             remedy = "Give" if container.is_dir() else "Unpack it, and give"

@@ -1,10 +1,13 @@
-"""What a scan file holds."""
+"""What a scan's reader returns: a mesh, or the points of a cloud a chunk at a time."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from scanpose.geometry import Array, Mesh
+
+CHUNK = 500_000
 
 
 class Groups(NamedTuple):
@@ -33,3 +36,26 @@ class Scan:
     expects_lights: bool = False
     """whether the format leaves lighting to the viewer"""
     groups: Groups | None = None
+
+
+class Chunk(NamedTuple):
+    """At most `CHUNK` points of a cloud."""
+
+    positions: Array
+    """(N, 3) in the file's coordinates; NaN for a ray that did not return"""
+    colours: Array | None = None
+    """(N, 3) up to 1, 255 or 65,535, which only the whole file tells; NaN where a point has none"""
+    intensities: Array | None = None
+    """(N,) on any scale"""
+
+
+@dataclass(frozen=True)
+class Cloud:
+    """A point cloud in its file's own coordinates, whose chunks are read on demand."""
+
+    path: Path
+    count: int
+    """as the file states it, or an estimate"""
+    chunks: Iterator[Chunk]
+    claimed_up: str | None = None
+    claimed_unit: float | None = None

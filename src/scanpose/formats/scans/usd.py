@@ -13,7 +13,7 @@ import numpy as np
 
 from scanpose.formats.files import parsing
 from scanpose.formats.scans import usd_trial
-from scanpose.formats.scans.archives import Archive
+from scanpose.formats.scans.archives import open_archive
 from scanpose.formats.scans.assets import Assets
 from scanpose.formats.scans.polygons import srgb, triangulate, unshared
 from scanpose.formats.scans.scan import Scan
@@ -29,7 +29,7 @@ _CUBE_FACES = np.array([0, 1, 3, 2, 4, 6, 7, 5, 0, 4, 5, 1, 2, 3, 7, 6, 0, 2, 6,
 
 def read_usdz(assets: Assets) -> Scan:
     """A zip whose first file is the scene. Unpacked, it is held to the same limits as any other."""
-    with Archive(assets.scan) as archive:
+    with open_archive(assets.scan) as archive:
         layers = [name for name in archive.names if name.suffix.lower() in LAYER_SUFFIXES]
         if not layers:
             raise assets.damaged("it holds no USD scene")

@@ -1,5 +1,1 @@
-"""Coloured point clouds, turned into surfaces."""
-
-from scanpose.formats.scans.clouds.reader import CLOUD_SUFFIXES, read_cloud
-
-__all__ = ["CLOUD_SUFFIXES", "read_cloud"]
+"""Coloured point clouds: their readers, and the reconstruction of a textured surface from them."""

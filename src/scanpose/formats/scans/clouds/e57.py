@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from scanpose.formats.e57 import child, children, number, open_e57, pose_of
-from scanpose.formats.scans.clouds.cloud import CHUNK, Chunk, Cloud
+from scanpose.formats.scans.assets import Assets
+from scanpose.formats.scans.scan import CHUNK, Chunk, Cloud
 from scanpose.geometry import Array
 
 _CARTESIAN = ("cartesianX", "cartesianY", "cartesianZ")
@@ -16,11 +17,12 @@ _COLOURS = ("colorRed", "colorGreen", "colorBlue")
 _FLAGS = ("cartesianInvalidState", "sphericalInvalidState", "isColorInvalid", "isIntensityInvalid")
 
 
-def read_e57(path: Path) -> Cloud:
-    with open_e57(path) as file:
+def read_e57(assets: Assets) -> Cloud:
+    """Read the points of all stations, in the file's frame."""
+    with open_e57(assets.scan) as file:
         stations = children(file.root(), "data3D")
         count = sum(child(station, "points", "CompressedVector").childCount() for station in stations)
-    return Cloud(path, count, _chunks(path), "z", 1.0)
+    return Cloud(assets.scan, count, _chunks(assets.scan), "z", 1.0)
 
 
 def _chunks(path: Path) -> Iterator[Chunk]:

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scanpose.formats.scans.clouds.cloud import CHUNK, MAX_POINTS, Chunk, Cloud
 from scanpose.formats.scans.clouds.voxels import merge_rows, new_table, typical_spacing
 from scanpose.formats.scans.polygons import byte_colours
+from scanpose.formats.scans.scan import CHUNK, Chunk, Cloud
 from scanpose.geometry import Array
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log, track
 
+MAX_POINTS = 1_000_000_000
 HELD_POINTS = 32_000_000
 """1 GB. Past this, the points that lie closest together are averaged."""
 _LEAST_POINTS = 100

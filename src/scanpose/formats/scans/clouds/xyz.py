@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scanpose.formats.files import damaged
-from scanpose.formats.scans.clouds.cloud import CHUNK, Chunk, Cloud
+from scanpose.formats.files import damaged, decode
+from scanpose.formats.scans.assets import Assets
+from scanpose.formats.scans.scan import CHUNK, Chunk, Cloud
 from scanpose.geometry import Array
 from scanpose.runtime.errors import ScanposeError
 
@@ -51,7 +52,9 @@ class Columns(NamedTuple):
         )
 
 
-def read_text(path: Path) -> Cloud:
+def read_xyz(assets: Assets) -> Cloud:
+    """Read an XYZ or PTS file."""
+    path = assets.scan
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
     start = 3 if head.startswith(b"\xef\xbb\xbf") else 0
@@ -93,23 +96,20 @@ def read_rows(path: Path, start: int, most: int | None = None, table: bytes = _S
 def _parse(text: bytes) -> Array:
     if not text or text.isspace():
         return np.empty((0, 0))
-    return np.loadtxt(io.BytesIO(text), ndmin=2, comments="#", encoding="latin-1")
+    return np.loadtxt(io.BytesIO(text), ndmin=2, comments="#", encoding="utf-8")
 
 
 def _odd_line(text: bytes) -> str:
     lines = [line for line in text.splitlines() if line.strip() and not _COUNT_LINE.match(line)]
     width = len(lines[0].split())
     odd = next((line for line in lines if len(line.split()) != width or not _ROW.fullmatch(line)), b"")
-    return f"the line {odd[:80].decode('latin-1').strip()!r} is not {width} numbers like the others"
+    return f"the line {decode(odd[:80]).strip()!r} is not {width} numbers like the others"
 
 
 def _chunks(path: Path, start: int, header: bytes, table: bytes) -> Iterator[Chunk]:
     header = header.translate(_SEPARATORS)
     # Units are dropped from titles such as 'X [m]', and comment marks from '//X'.
-    titles = [
-        re.findall(r"\w+", re.sub(r"[(\[].*?[)\]]", "", line))
-        for line in header.decode("latin-1").split("\n")
-    ]
+    titles = [re.findall(r"\w+", re.sub(r"[(\[].*?[)\]]", "", line)) for line in decode(header).split("\n")]
     columns, count = None, 0
     for rows in read_rows(path, start, table=table):
         if columns is None:
