@@ -11,6 +11,7 @@ from scanpose.formats.files import read_text
 from scanpose.formats.names import inner_path
 from scanpose.formats.numerals import measurable
 from scanpose.formats.photos.inputs import in_natural_order
+from scanpose.formats.poses import are_rotations
 from scanpose.formats.trajectories import read_trajectory
 from scanpose.geometry import Pose
 from scanpose.runtime.errors import ScanposeError
@@ -58,7 +59,7 @@ def _matrix(file: Path) -> Pose:
         matrix = np.array(read_text(file, 10_000).split(), float).reshape(4, 4)
     except ValueError:
         matrix = np.zeros((4, 4))
-    if not (measurable(matrix.flat) and abs(np.linalg.det(matrix[:3, :3]) - 1) < 0.05):
+    if not (measurable(matrix.flat) and are_rotations(matrix[:3, :3])):
         raise ScanposeError(f"{file} is not a 4x4 pose. Copy it again, or remove that frame's files.")
     return Pose(matrix[:3, :3], matrix[:3, 3])
 

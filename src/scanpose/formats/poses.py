@@ -176,6 +176,12 @@ def pose_columns(table: Table, blanks: bool = False) -> tuple[Array, Array]:
     return positions, wxyz / lengths[:, None]
 
 
+def are_rotations(matrices: Array) -> Array:
+    """Which of (..., 3, 3) finite matrices are rotations, as nearly as a file's rounded numbers can be."""
+    stretch = np.abs(matrices @ matrices.mT - np.eye(3)).max(axis=(-2, -1))
+    return np.asarray((np.abs(np.linalg.det(matrices) - 1) <= 0.05) & (stretch <= 0.1))
+
+
 def _further_columns(table: Table) -> dict[str, list[Any]]:
     known = ("image", "time", *POSITION, *QUATERNION)
     names = {table.position(name): name for name in (*known, *_MEASURES, *_COUNTERS, *_LABELS)}

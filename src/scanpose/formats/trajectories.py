@@ -11,7 +11,7 @@ from scanpose.formats import numerals
 from scanpose.formats.cameras.colmap import MODEL_FILES, find_model, read_colmap_poses
 from scanpose.formats.files import read_text
 from scanpose.formats.folders import PathLike
-from scanpose.formats.poses import POSITION, QUATERNION, PoseTable, parse_poses, pose_columns
+from scanpose.formats.poses import POSITION, QUATERNION, PoseTable, are_rotations, parse_poses, pose_columns
 from scanpose.formats.tables import MAX_BYTES, Table, parse_table
 from scanpose.geometry import Pose
 from scanpose.runtime.errors import ScanposeError
@@ -93,8 +93,6 @@ def _euroc(table: Table) -> PoseTable:
 def _kitti(table: Table) -> PoseTable:
     """It has neither names nor times, so rows are named by their number."""
     matrices = table.numbers(*_KITTI).reshape(-1, 3, 4)
-    stretch = np.abs(matrices[..., :3] @ matrices[..., :3].mT - np.eye(3)).max(axis=(1, 2))
-    skewed = (np.abs(np.linalg.det(matrices[..., :3]) - 1) > 0.05) | (stretch > 0.1)
-    table.refuse(skewed, "this is no pose. Give 3x4 matrices.")
+    table.refuse(~are_rotations(matrices[..., :3]), "this is no pose. Give 3x4 matrices.")
     wxyz = Rotation.from_matrix(matrices[..., :3]).as_quat(canonical=True, scalar_first=True)
     return PoseTable(matrices[..., 3], wxyz, [f"row {row}" for row in range(1, len(table) + 1)])
