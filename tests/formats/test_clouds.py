@@ -7,7 +7,7 @@ from buildings import box, sheet, shell
 from exports import write
 
 from scanpose.formats.scans import read_scan
-from scanpose.formats.scans.clouds.points import gather
+from scanpose.formats.scans.clouds.points import load_points
 from scanpose.formats.scans.scan import Chunk, Cloud
 from scanpose.geometry import Camera, Mesh, Pose
 from scanpose.rendering import MeshRenderer
@@ -137,11 +137,11 @@ def test_points_that_form_no_surface_are_refused(tmp_path):
 
 def test_a_cloud_past_the_memory_is_thinned_and_one_past_the_limit_refused(tmp_path, cloud):
     chunks = map(Chunk, *(np.split(column, 80) for column in cloud))
-    points = gather(Cloud(tmp_path, 80_000, chunks), held=10_000)
+    points = load_points(Cloud(tmp_path, 80_000, chunks), held=10_000)
     assert 4_000 < len(points.positions) <= 10_000
     assert np.median(np.abs(points.colours[:, :3] - paint(points.positions + points.origin))) < 3
     with pytest.raises(ScanposeError, match="over the limit"):
-        gather(Cloud(tmp_path, 2_000_000_000, iter(())))
+        load_points(Cloud(tmp_path, 2_000_000_000, iter(())))
 
 
 def test_strays_far_from_the_building_become_no_surface(tmp_path, cloud):

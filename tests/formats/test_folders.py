@@ -29,7 +29,7 @@ def test_a_file_that_appears_during_the_run_is_kept(tmp_path):
 
 
 def test_a_second_writer_is_turned_away(tmp_path, monkeypatch):
-    monkeypatch.setattr(folders, "_PATIENCE", 0.1)
+    monkeypatch.setattr(folders, "_LOCK_TIMEOUT", 0.1)
     with staged(tmp_path / "out") as draft:
         draft.write_text("first")
         with pytest.raises(ScanposeError, match="Another run"):

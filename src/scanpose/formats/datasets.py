@@ -61,7 +61,7 @@ class _Exhibit(BaseModel):
     yaw: float
 
 
-class _Essentials(BaseModel):
+class _RequiredFields(BaseModel):
     """What a finished manifest cannot do without."""
 
     cameras: list[Any] = Field(min_length=1)
@@ -97,7 +97,7 @@ class Dataset:
         try:
             stored = json.loads(text)
             if stored["version"] <= VERSION:
-                _Essentials.model_validate(stored)
+                _RequiredFields.model_validate(stored)
                 return cls(Path(path), Manifest.model_validate(stored))
         except (ValueError, KeyError, TypeError, RecursionError, ScanposeError) as error:
             raise ScanposeError(f"{file} is damaged. Restore it, or simulate the dataset again.") from error

@@ -9,7 +9,7 @@ import cv2
 from scanpose.geometry import Array
 
 SUFFIXES = (".mp4", ".webm", ".mkv")
-_QUICK = {"deadline": "realtime", "cpu-used": "8", "row-mt": "1", "crf": "34", "b": "0"}
+_ENCODER_OPTIONS = {"deadline": "realtime", "cpu-used": "8", "row-mt": "1", "crf": "34", "b": "0"}
 
 
 def write_film(path: Path, frames: Iterable[Array], fps: float) -> None:
@@ -17,7 +17,7 @@ def write_film(path: Path, frames: Iterable[Array], fps: float) -> None:
     import av
 
     with av.open(str(path.absolute()), "w") as container:
-        stream = container.add_stream("libvpx-vp9", Fraction(fps).limit_denominator(1001), _QUICK)
+        stream = container.add_stream("libvpx-vp9", Fraction(fps).limit_denominator(1001), _ENCODER_OPTIONS)
         assert isinstance(stream, av.VideoStream)
         for number, pixels in enumerate(frames):
             if not number:

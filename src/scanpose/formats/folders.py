@@ -15,9 +15,9 @@ from scanpose.runtime.errors import ScanposeError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 _UNFINISHED = ".unfinished-"
-_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
+_SYSTEM_FILES = (".DS_Store", "Thumbs.db", "desktop.ini")
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_PATIENCE = 5.0
+_LOCK_TIMEOUT = 5.0
 """Seconds to wait for another writer. That is enough for any one file."""
 
 
@@ -32,7 +32,9 @@ class WriteError(ScanposeError, OSError):
 
 def contents(folder: Path) -> list[str]:
     """The names in a folder, without a file manager's, or what a running or killed command writes."""
-    return [entry.name for entry in folder.iterdir() if not entry.name.startswith((_UNFINISHED, *_LITTER))]
+    return [
+        entry.name for entry in folder.iterdir() if not entry.name.startswith((_UNFINISHED, *_SYSTEM_FILES))
+    ]
 
 
 def require_empty(folder: Path) -> None:
@@ -96,7 +98,7 @@ def workspace(target: Path) -> Iterator[Path]:
     lock = scratch.with_name(f"{name}.lock")
     try:
         scratch.parent.mkdir(parents=True, exist_ok=True)
-        held = FileLock(lock).acquire(_PATIENCE)
+        held = FileLock(lock).acquire(_LOCK_TIMEOUT)
     except Timeout:
         raise WriteError(f"Another run is writing {target}. Wait for it to end.") from None
     except OSError as error:

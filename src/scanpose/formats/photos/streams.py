@@ -14,7 +14,7 @@ from scanpose.geometry import Array
 from scanpose.runtime.errors import ScanposeError
 
 _LIVE = re.compile(r"(?:usb:|/dev/video)(\d+)|(?:rtsps?|https?)://.+", re.IGNORECASE)
-_PATIENCE_MS = 10_000
+_TIMEOUT_MS = 10_000
 
 
 def is_live(source: object) -> bool:
@@ -28,7 +28,7 @@ def read_live(source: str, longest_side: int) -> Iterator[Photo]:
     # Their messages would repeat the address, with its password.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, _PATIENCE_MS, cv2.CAP_PROP_READ_TIMEOUT_MSEC, _PATIENCE_MS]
+    limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, _TIMEOUT_MS, cv2.CAP_PROP_READ_TIMEOUT_MSEC, _TIMEOUT_MS]
     capture = (
         cv2.VideoCapture(int(match[1])) if match[1] else cv2.VideoCapture(source, cv2.CAP_FFMPEG, limits)
     )

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from scanpose.formats.files import parsing
 from scanpose.formats.scans.assets import Assets
-from scanpose.formats.scans.polygons import byte_colours, strip_or_fan, triangulate, unshared
+from scanpose.formats.scans.polygons import byte_colours, strip_or_fan, triangle_soup, triangulate
 from scanpose.formats.scans.scan import Scan
 from scanpose.geometry import Array, Mesh
 
@@ -93,10 +93,10 @@ class _Document:
         found = {semantic: values[ids[corners]] for semantic, (values, ids) in inputs.items()}
         colour, texture = self._material(bindings.get(primitive.get("material", "")))
         if texture and "TEXCOORD" in found:
-            return unshared(
+            return triangle_soup(
                 found["POSITION"], uvs=found["TEXCOORD"][..., :2] * (1, -1) + (0, 1), texture=texture
             )
-        return unshared(found["POSITION"], byte_colours(found.get("COLOR", colour)[..., :3]))
+        return triangle_soup(found["POSITION"], byte_colours(found.get("COLOR", colour)[..., :3]))
 
     def _source(self, named: Element) -> Array:
         source = self._follow(named, "source")

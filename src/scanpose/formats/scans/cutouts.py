@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from scanpose.formats.scans.polygons import unshared
+from scanpose.formats.scans.polygons import triangle_soup
 from scanpose.geometry import Array, Mesh
 
 MOST_TRIANGLES = 300_000
@@ -38,7 +38,7 @@ def cut_out(part: Mesh, opacity: float, cutoff: float, copies: int = 1) -> Mesh:
         room -= len(kept[-1])
         pending = _halved(pending[mixed], edges[mixed].argmax(axis=1))
     corners = np.concatenate(kept)
-    return unshared(corners[_POSITION], np.rint(corners[_COLOUR]), corners[_UV], part.textures[0])
+    return triangle_soup(corners[_POSITION], np.rint(corners[_COLOUR]), corners[_UV], part.textures[0])
 
 
 def _solid_share(table: Array, texels: Array) -> Array:

@@ -50,15 +50,15 @@ def _flatten(document: Document) -> Mesh:
     for index, matrices in _placements(document):
         placements.setdefault(index, []).append(matrices)
     copies = {index: np.concatenate(placed) for index, placed in placements.items()}
-    cautions: set[str] = set()
+    warnings: set[str] = set()
     mesh = assets.assemble(
-        (_primitive(document, primitive, len(matrices), cautions), matrices)
+        (_primitive(document, primitive, len(matrices), warnings), matrices)
         for index, matrices in copies.items()
         for primitive in document.json["meshes"][index]["primitives"]
         if primitive.get("mode", _TRIANGLES) >= _TRIANGLES and "POSITION" in primitive["attributes"]
     )
-    for caution in sorted(cautions):
-        log.warning(f"{assets.scan}: {caution}")
+    for warning in sorted(warnings):
+        log.warning(f"{assets.scan}: {warning}")
     return mesh
 
 
@@ -98,7 +98,7 @@ def _matrices(transform: dict[str, Any]) -> Array:
     return matrices
 
 
-def _primitive(document: Document, primitive: dict[str, Any], copies: int, cautions: set[str]) -> Mesh:
+def _primitive(document: Document, primitive: dict[str, Any], copies: int, warnings: set[str]) -> Mesh:
     ids, attributes = document.geometry(primitive)
     vertices = attributes["POSITION"]
     if vertices.shape[1] != 3 or not ((ids >= 0) & (ids < len(vertices))).all():
@@ -109,7 +109,7 @@ def _primitive(document: Document, primitive: dict[str, Any], copies: int, cauti
     uvs = None if reference is None else _uvs(attributes, reference)
     picture = None
     if reference is not None and uvs is None:
-        cautions.add("a textured part has no texture coordinates, and is drawn plain.")
+        warnings.add("a textured part has no texture coordinates, and is drawn plain.")
     elif reference is not None and uvs is not None:
         if len(uvs) != len(vertices):
             raise ValueError("positions and texture coordinates differ in number")
@@ -121,7 +121,7 @@ def _primitive(document: Document, primitive: dict[str, Any], copies: int, cauti
         sampler = document.json["samplers"][texture["sampler"]] if "sampler" in texture else {}
         unrepeated = [sampler.get(wrap, _REPEAT) != _REPEAT for wrap in ("wrapS", "wrapT")]
         if (np.abs(uvs[:, unrepeated] - 0.5) > 0.51).any():
-            cautions.add("clamped and mirrored textures are drawn repeating.")
+            warnings.add("clamped and mirrored textures are drawn repeating.")
     faces = _faces(ids, primitive.get("mode", _TRIANGLES))
     part = Mesh.from_arrays(vertices, faces, srgb(colours), uvs, picture)
     if (mode := material.get("alphaMode", "OPAQUE")) == "OPAQUE":

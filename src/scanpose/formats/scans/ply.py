@@ -11,7 +11,7 @@ from scanpose.formats.files import damaged, parsing
 from scanpose.formats.scans.assets import Assets
 from scanpose.formats.scans.clouds.xyz import COLOUR_NAMES, Columns, read_rows
 from scanpose.formats.scans.ply_elements import HEADER_BYTES, Header, read_body
-from scanpose.formats.scans.polygons import byte_colours, triangulate, unshared
+from scanpose.formats.scans.polygons import byte_colours, triangle_soup, triangulate
 from scanpose.formats.scans.scan import CHUNK, Chunk, Cloud, Scan
 from scanpose.geometry import Array, Mesh
 
@@ -82,13 +82,13 @@ def _read_mesh(header: Header, assets: Assets) -> Mesh:
         if len(uvs) != len(corners) or not np.isin(numbers, range(len(names))).all():
             raise assets.damaged("some faces have no texture")
         parts = [
-            unshared(vertices[faces[own]], uvs=uvs[triangles[own]], texture=assets.texture_file(name))
+            triangle_soup(vertices[faces[own]], uvs=uvs[triangles[own]], texture=assets.texture_file(name))
             for number, name in enumerate(names)
             if (own := numbers == number).any()
         ]
         return Mesh.join(parts)
     if colours is None and face_colours is not None:
-        return unshared(vertices[faces], byte_colours(face_colours)[owners, None])
+        return triangle_soup(vertices[faces], byte_colours(face_colours)[owners, None])
     return Mesh.from_arrays(vertices, faces, (255, 255, 255) if colours is None else byte_colours(colours))
 
 

@@ -43,7 +43,7 @@ def strip_or_fan(ids: Array, fan: bool) -> Array:
     return np.asarray(ids[np.stack(corners, axis=1)])
 
 
-def unshared(
+def triangle_soup(
     triangles: Array,
     colours: Array | tuple[int, int, int] = (255, 255, 255),
     uvs: Array | None = None,

@@ -16,8 +16,8 @@ from scanpose.formats.scans.cleaning import without_unusable
 from scanpose.formats.scans.clouds.e57 import read_e57
 from scanpose.formats.scans.clouds.las import read_las
 from scanpose.formats.scans.clouds.meshing import find_surface
-from scanpose.formats.scans.clouds.painting import paint
-from scanpose.formats.scans.clouds.points import gather
+from scanpose.formats.scans.clouds.points import load_points
+from scanpose.formats.scans.clouds.texturing import texture_surface
 from scanpose.formats.scans.clouds.xyz import read_xyz
 from scanpose.formats.scans.collada import read_collada
 from scanpose.formats.scans.gltf import read_gltf
@@ -50,7 +50,7 @@ _FORMATS = {
 _Opener = Callable[[PurePosixPath], AbstractContextManager[IO[bytes]]]
 _ZIPS = (".zip", ".kmz", ".zae")
 _EXPORT = "Export the scan as a textured mesh (OBJ or GLB) or a coloured point cloud (E57)."
-_UNREAD = {
+_UNSUPPORTED = {
     (".splat", ".spz", ".ksplat", ".sog"): f"a Gaussian splat, and cannot be read. {_EXPORT}",
     (".fbx",): f"an FBX file, and cannot be read. {_EXPORT}",
     (".stl",): f"an STL file, which has no colours. {_EXPORT}",
@@ -77,7 +77,7 @@ def read_scan(path: PathLike) -> Scan:
 
 def _read_file(path: Path, root: Path) -> Scan:
     if path.suffix.lower() not in _FORMATS:
-        raise _unread(path) or ScanposeError(f"{path} is of an unknown format. {_EXPORT}")
+        raise _unsupported(path) or ScanposeError(f"{path} is of an unknown format. {_EXPORT}")
     assets = Assets(path, root)
     # Coordinates that are not finite pass through the readers, and are dropped here.
     with np.errstate(invalid="ignore", over="ignore"):
@@ -91,7 +91,7 @@ def _read_file(path: Path, root: Path) -> Scan:
 
 
 def _reconstruct_surface(cloud: Cloud) -> Scan:
-    points = gather(cloud)
+    points = load_points(cloud)
     log.info(f"Finding the surface of {len(points.positions):,} points")
     surface = find_surface(points.positions)
     if surface is None:
@@ -99,7 +99,7 @@ def _reconstruct_surface(cloud: Cloud) -> Scan:
             f"{cloud.path}: its points form no surfaces. Export the scanner's dense cloud, with x, y and z "
             "in one unit."
         )
-    mesh = paint(surface, points)
+    mesh = texture_surface(surface, points)
     mesh = replace(mesh, vertices=mesh.vertices + points.origin)
     return Scan(cloud.path, mesh, cloud.claimed_up, cloud.claimed_unit, baked=points.shaded)
 
@@ -150,10 +150,10 @@ def _choose(container: Path, names: Sequence[PurePosixPath], opener: _Opener) ->
             )
         log.info(f"The scan in it is {first}")
         return first
-    refusals = filter(None, (_unread(container / name) for name in names))
+    refusals = filter(None, (_unsupported(container / name) for name in names))
     raise next(refusals, ScanposeError(f"{container} holds no scan. {_EXPORT}"))
 
 
-def _unread(path: Path) -> ScanposeError | None:
-    kinds = (kind for suffixes, kind in _UNREAD.items() if path.suffix.lower() in suffixes)
+def _unsupported(path: Path) -> ScanposeError | None:
+    kinds = (kind for suffixes, kind in _UNSUPPORTED.items() if path.suffix.lower() in suffixes)
     return next((ScanposeError(f"{path} is {kind}") for kind in kinds), None)

@@ -12,17 +12,17 @@ from typing import Any
 import numpy as np
 
 from scanpose.formats.files import parsing
-from scanpose.formats.scans import usd_trial
+from scanpose.formats.scans import usd_probe
 from scanpose.formats.scans.archives import open_archive
 from scanpose.formats.scans.assets import Assets
-from scanpose.formats.scans.polygons import srgb, triangulate, unshared
+from scanpose.formats.scans.polygons import srgb, triangle_soup, triangulate
 from scanpose.formats.scans.scan import Scan
 from scanpose.geometry import Array, Mesh
 from scanpose.runtime.extras import require_extra
 
 LAYER_SUFFIXES = (".usdc", ".usda", ".usd")
 _BINARY = b"PXR-USDC"
-_TRIAL_SECONDS, _TRIAL_BYTES_A_SECOND = 30, 1_000_000
+_PROBE_SECONDS, _PROBE_BYTES_A_SECOND = 30, 1_000_000
 _CUBE_CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T - 0.5
 _CUBE_FACES = np.array([0, 1, 3, 2, 4, 6, 7, 5, 0, 4, 5, 1, 2, 3, 7, 6, 0, 2, 6, 4, 1, 5, 7, 3])
 
@@ -89,13 +89,13 @@ def _is_safe_to_open(layer: Path) -> bool:
     with layer.open("rb") as file:
         if file.read(len(_BINARY)) != _BINARY:
             return True
-    patience = _TRIAL_SECONDS + layer.stat().st_size / _TRIAL_BYTES_A_SECOND
+    timeout = _PROBE_SECONDS + layer.stat().st_size / _PROBE_BYTES_A_SECOND
     # A crash leaves a report in the temporary folder.
     with tempfile.TemporaryDirectory(prefix="scanpose-") as scratch:
-        command = [sys.executable, "-P", usd_trial.__file__, str(layer)]
+        command = [sys.executable, "-P", usd_probe.__file__, str(layer)]
         environment = os.environ | {"TMPDIR": scratch, "PYTHONPATH": os.pathsep.join(sys.path)}
         try:
-            subprocess.run(command, env=environment, capture_output=True, timeout=patience, check=True)
+            subprocess.run(command, env=environment, capture_output=True, timeout=timeout, check=True)
         except subprocess.SubprocessError:
             return False
     return True
@@ -161,18 +161,18 @@ def _parts(prim: Any, assets: Assets, copies: int) -> Iterator[Mesh]:
     for number, bound in enumerate([prim, *(subset.GetPrim() for subset in subsets)]):
         if not len(faces := np.flatnonzero(owners[polygons] == number)):
             continue
-        look, triangles = _Look(bound), points[ids[corners[faces]]]
+        look, triangles = _PreviewSurface(bound), points[ids[corners[faces]]]
         uvs = primvar(look.primvar, faces) if look.file else None
         if uvs is not None:
             texture = assets.texture_file(look.file, look.folder)
-            part = unshared(triangles, uvs=look.moved(uvs[..., :2]) * (1, -1) + (0, 1), texture=texture)
+            part = triangle_soup(triangles, uvs=look.moved(uvs[..., :2]) * (1, -1) + (0, 1), texture=texture)
         else:
             colours = primvar(look.primvar or "displayColor", faces) if look.colour is None else look.colour
-            part = unshared(triangles, srgb(np.ones(3) if colours is None else colours[..., :3]))
+            part = triangle_soup(triangles, srgb(np.ones(3) if colours is None else colours[..., :3]))
         yield assets.cut_out(part, look.opacity, 0.5, copies) if look.transparent else part
 
 
-class _Look:
+class _PreviewSurface:
     """What a UsdPreviewSurface says about colour."""
 
     def __init__(self, prim: Any) -> None:
@@ -182,14 +182,14 @@ class _Look:
         self.folder: Path | None = None
         self.colour: Array | None = None
         self.opacity, self.transparent = 1.0, False
-        self._placing: Any = None
+        self._uv_transform: Any = None
         material = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial()[0]
         if not (surface := material and material.ComputeSurfaceSource()[0]):
             return
         if (opacity := _value(surface, "opacity")) is not None:
             self.opacity = _numbers(opacity).item()
-        self.transparent = self.opacity < 1 or bool(_feeder(surface, "opacity"))
-        node = _feeder(surface, "diffuseColor") or _feeder(surface, "emissiveColor")
+        self.transparent = self.opacity < 1 or bool(_source_shader(surface, "opacity"))
+        node = _source_shader(surface, "diffuseColor") or _source_shader(surface, "emissiveColor")
         if not node and (colour := _value(surface, "diffuseColor")) is not None:
             self.colour = _numbers(colour)
         if node and (file := _value(node, "file")):
@@ -198,19 +198,21 @@ class _Look:
             self.primvar = "st"
             self.folder = Path(file.resolvedPath).parent if file.resolvedPath else None
             self.file = Path(file.resolvedPath).name if file.resolvedPath else file.path
-            node = _feeder(node, "st")
+            node = _source_shader(node, "st")
         if node and node.GetShaderId() == "UsdTransform2d":
-            self._placing, node = node, _feeder(node, "in")
+            self._uv_transform, node = node, _source_shader(node, "in")
         if node:
             self.primvar = str(_value(node, "varname") or self.primvar)
 
     def moved(self, uvs: Array) -> Array:
-        if not self._placing:
+        if not self._uv_transform:
             return uvs
-        turn = np.radians(_numbers(_value(self._placing, "rotation") or 0).item())
+        turn = np.radians(_numbers(_value(self._uv_transform, "rotation") or 0).item())
         rotation = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
-        scale = _numbers(_value(self._placing, "scale") or (1, 1))
-        return np.asarray((uvs * scale) @ rotation + _numbers(_value(self._placing, "translation") or (0, 0)))
+        scale = _numbers(_value(self._uv_transform, "scale") or (1, 1))
+        return np.asarray(
+            (uvs * scale) @ rotation + _numbers(_value(self._uv_transform, "translation") or (0, 0))
+        )
 
 
 def _numbers(value: Any, dtype: type = float) -> Array:
@@ -231,7 +233,7 @@ def _value(shader: Any, name: str) -> Any:
     return origin.Get() if (origin := _origin(shader, name)) else None
 
 
-def _feeder(shader: Any, name: str) -> Any:
+def _source_shader(shader: Any, name: str) -> Any:
     from pxr import UsdShade
 
     origin = _origin(shader, name)

@@ -9,9 +9,9 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from scanpose.formats.scans.clouds.fans import fan_triangles
 from scanpose.formats.scans.clouds.planes import Planes, count_supporters, fit_planes
-from scanpose.formats.scans.clouds.voxels import new_table, number_cubes, sum_groups, typical_spacing
+from scanpose.formats.scans.clouds.voronoi import voronoi_triangles
+from scanpose.formats.scans.clouds.voxels import new_hash_table, sum_groups, typical_spacing, voxel_indices
 from scanpose.geometry import Array
 from scanpose.geometry.surfaces import edge_ranges
 from scanpose.runtime.kernels import kernel
@@ -25,7 +25,7 @@ _SMOOTH, _FLAT, _SHAPELESS = 0.2, 0.3, 0.5
 """Degrees of roughness."""
 _LINE = 0.35
 """Less breadth than this is one line of a scanner's sweep."""
-_LEAST_PIECE = 12
+_LEAST_COMPONENT = 12
 _LONGEST_EDGE = 25
 """In lengths of the usual one."""
 _BLOCK = 20_000
@@ -40,7 +40,7 @@ class Surface(NamedTuple):
     faces: Array
     """(F, 3) int32"""
     owners: Array
-    """(N,) the vertex that stands for each point, or -1 for a stray"""
+    """(N,) the vertex that stands for each point, or -1 for an outlier"""
 
 
 class _Clusters(NamedTuple):
@@ -55,7 +55,7 @@ def find_surface(positions: Array) -> Surface | None:
     clusters = _choose_clusters(positions)
     if clusters is None:
         return None
-    kept = ~_find_strays(clusters.centres)
+    kept = ~_find_outliers(clusters.centres)
     if kept.sum() <= _FAR_NEIGHBOURS:
         return None
     vertices, sizes = clusters.centres[kept], clusters.sizes[kept]
@@ -72,9 +72,9 @@ def find_surface(positions: Array) -> Surface | None:
         planes.sharp_normals[lines] = far_planes.sharp_normals
         keys += _triangle_keys(vertices, far_neighbours, far_planes, powers)
     faces = (_distinct(np.concatenate(keys))[:, None] >> (2 * _BITS, _BITS, 0)) & ((1 << _BITS) - 1)
-    # Strays far from the building have only each other for neighbours.
+    # Outliers far from the building have only each other for neighbours.
     edges = edge_ranges(vertices, faces := faces.astype(np.int32))[1]
-    faces = _without_scraps(
+    faces = _without_small_components(
         faces[edges <= _LONGEST_EDGE * np.median(edges)] if len(faces) else faces, len(vertices)
     )
     numbers = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)
@@ -82,11 +82,11 @@ def find_surface(positions: Array) -> Surface | None:
 
 
 def _choose_clusters(positions: Array) -> _Clusters | None:
-    """The finest grid that gives few enough vertices, and whose cubes are larger than the noise."""
+    """The finest grid that gives few enough vertices, and whose voxels are larger than the noise."""
     most = np.clip(len(positions) // _POINTS_A_VERTEX, _USUAL_VERTICES, MOST_VERTICES)
     sample = np.ascontiguousarray(positions[:: max(1, len(positions) // (8 * most))])
     side = typical_spacing(positions)
-    while (count := number_cubes(sample, side, new_table(len(sample)))[1]) > most:
+    while (count := voxel_indices(sample, side, new_hash_table(len(sample)))[1]) > most:
         side *= max(1.1, math.sqrt(count / most))
     probes = positions[np.random.default_rng(0).integers(len(positions), size=2000)]
     best, least_roughness = None, _SHAPELESS
@@ -106,16 +106,16 @@ def _choose_clusters(positions: Array) -> _Clusters | None:
 
 
 def _cluster(positions: Array, side: float) -> _Clusters:
-    """The mean of each cube. A surface that runs along their border gives close pairs, which are joined."""
-    cubes, count = number_cubes(positions, side, new_table(len(positions)))
-    sums, sizes = sum_groups(positions, cubes, count)
+    """The mean of each voxel. A surface that runs along their border gives close pairs, which are joined."""
+    voxels, count = voxel_indices(positions, side, new_hash_table(len(positions)))
+    sums, sizes = sum_groups(positions, voxels, count)
     centres = sums / sizes[:, None]
     pairs = _tree(centres).query_pairs(0.6 * side, output_type="ndarray")
     gaps = np.linalg.norm(centres[pairs[:, 0]] - centres[pairs[:, 1]], axis=1)
     leaders, joined = np.unique(_join_pairs(pairs[np.argsort(gaps)], sizes), return_inverse=True)
     sizes = np.bincount(joined, sizes)
     centres = sum_groups(sums, joined, len(leaders))[0] / sizes[:, None]
-    return _Clusters(centres, sizes, joined.astype(np.int32)[cubes], side)
+    return _Clusters(centres, sizes, joined.astype(np.int32)[voxels], side)
 
 
 @kernel
@@ -131,7 +131,7 @@ def _join_pairs(pairs: Array, sizes: Array) -> Array:
     return leaders
 
 
-def _find_strays(centres: Array) -> Array:
+def _find_outliers(centres: Array) -> Array:
     """Points on no surface, unless they are part of a dense tangle such as a plant."""
     neighbours, planes = _neighbourhoods(_tree(centres), centres, _NEIGHBOURS)
     flats, supporters = count_supporters(centres, neighbours, planes, _FLAT)
@@ -162,8 +162,8 @@ def _triangle_keys(vertices: Array, neighbours: Array, planes: Planes, powers: A
     def fans(block: slice) -> Array:
         rows, sharp, rounded = neighbours[block], planes.sharp_normals[block], planes.normals[block]
         broad = planes.breadth[block] > _LINE / 2
-        triangles, closed = fan_triangles(vertices, rows[broad], sharp[broad], powers)
-        more, _ = fan_triangles(vertices, rows[broad][~closed], rounded[broad][~closed], powers)
+        triangles, closed = voronoi_triangles(vertices, rows[broad], sharp[broad], powers)
+        more, _ = voronoi_triangles(vertices, rows[broad][~closed], rounded[broad][~closed], powers)
         return _distinct(np.vstack([triangles, more]) @ (1 << np.array([2 * _BITS, _BITS, 0], np.int64)))
 
     return map_ordered(fans, _blocks(len(neighbours)))
@@ -174,8 +174,8 @@ def _distinct(keys: Array) -> Array:
     return np.asarray(keys[np.diff(keys, prepend=-1) > 0])
 
 
-def _without_scraps(faces: Array, count: int) -> Array:
+def _without_small_components(faces: Array, count: int) -> Array:
     edges = np.repeat(faces[:, 0], 2), faces[:, 1:].ravel()
     graph = coo_array((np.ones(2 * len(faces), bool), edges), shape=(count, count))
     pieces = connected_components(graph, directed=False)[1]
-    return np.asarray(faces[np.bincount(pieces)[pieces[faces[:, 0]]] >= _LEAST_PIECE])
+    return np.asarray(faces[np.bincount(pieces)[pieces[faces[:, 0]]] >= _LEAST_COMPONENT])

@@ -73,7 +73,7 @@ def _adjugate(matrix: _Symmetric) -> _Symmetric:
 
 
 @kernel
-def _thinnest(covariance: _Symmetric) -> Triple:
+def _smallest_eigenvector(covariance: _Symmetric) -> Triple:
     """The direction of least spread is the adjugate's strongest, which a few products bring out."""
     adjugate = _adjugate(covariance)
     strongest = max(adjugate[0], adjugate[1], adjugate[2])
@@ -85,7 +85,7 @@ def _thinnest(covariance: _Symmetric) -> Triple:
 
 
 @kernel
-def _spread(steps: Array, normal: Triple, slab: float) -> tuple[Triple, _Symmetric]:
+def _covariance(steps: Array, normal: Triple, slab: float) -> tuple[Triple, _Symmetric]:
     """The mean and covariance of the steps that lie within about `slab` of a plane through zero."""
     total = x = y = z = xx = yy = zz = xy = xz = yz = 0.0
     for row in range(len(steps)):
@@ -113,16 +113,16 @@ def fit_planes(points: Array, neighbours: Array) -> Planes:
             step = between(points, neighbours[row, 0], neighbours[row, other])
             for axis in range(3):
                 steps[other, axis] = step[axis] / reach[row]
-        mean, covariance = _spread(steps, (0.0, 0.0, 0.0), 1.0)
-        normal = sharp = _thinnest(covariance)
+        mean, covariance = _covariance(steps, (0.0, 0.0, 0.0), 1.0)
+        normal = sharp = _smallest_eigenvector(covariance)
         across = max(dot(normal, _times(covariance, normal)), 0.0)
         along = covariance[0] + covariance[1] + covariance[2] - across + 1e-30
         roughness[row] = math.sqrt(2 * across / along)
         breadth[row] = 2 * math.sqrt(max(dot(normal, _times(_adjugate(covariance), normal)), 0.0)) / along
         if roughness[row] > 0.15:
             for slab in (0.4, 0.25, 0.2):
-                mean, covariance = _spread(steps, sharp, slab)
-                sharp = _thinnest(covariance)
+                mean, covariance = _covariance(steps, sharp, slab)
+                sharp = _smallest_eigenvector(covariance)
         offsets[row] = dot(mean, sharp) * reach[row]
         for axis in range(3):
             normals[row, axis], sharp_normals[row, axis] = normal[axis], sharp[axis]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scanpose.formats.scans.clouds.voxels import merge_rows, new_table, typical_spacing
+from scanpose.formats.scans.clouds.voxels import merge_rows, new_hash_table, typical_spacing
 from scanpose.formats.scans.polygons import byte_colours
 from scanpose.formats.scans.scan import CHUNK, Chunk, Cloud
 from scanpose.geometry import Array
@@ -37,7 +37,7 @@ class _Store:
     def __init__(self, capacity: int) -> None:
         self.rows, self.count = np.empty((capacity, 8), np.float32), 0
         self.origin: Array | None = None
-        self._side, self._table = 0.0, new_table(0)
+        self._side, self._table = 0.0, new_hash_table(0)
 
     def add(self, chunk: Chunk) -> None:
         # Scanners write a ray that did not return as NaN or as 0 0 0.
@@ -49,7 +49,7 @@ class _Store:
         if self.origin is None:
             self.origin = np.median(positions, axis=0).astype(float)
         if self.count + len(positions) > len(self.rows):
-            self._thin(min(0.8 * len(self.rows), len(self.rows) - len(positions)))
+            self._downsample(min(0.8 * len(self.rows), len(self.rows) - len(positions)))
         stop = self.count + len(positions)
         new = self.rows[self.count : stop]
         new[:, _POSITION], new[:, _WEIGHT] = positions - self.origin, 1
@@ -57,14 +57,14 @@ class _Store:
             new[:, columns] = np.nan if values is None else values if valid.all() else values[valid]
         self.count = merge_rows(self.rows, self.count, stop, self._side, self._table) if self._side else stop
 
-    def _thin(self, most: float) -> None:
+    def _downsample(self, most: float) -> None:
         while self.count > most:
             self._side = 1.3 * self._side or typical_spacing(self.rows[: self.count, _POSITION])
-            self._table = new_table(len(self.rows))
+            self._table = new_hash_table(len(self.rows))
             self.count = merge_rows(self.rows, 0, self.count, self._side, self._table)
 
 
-def gather(cloud: Cloud, held: int = HELD_POINTS) -> Points:
+def load_points(cloud: Cloud, held: int = HELD_POINTS) -> Points:
     """Read all chunks, keeping at most `held` points."""
     if cloud.count > MAX_POINTS:
         raise ScanposeError(

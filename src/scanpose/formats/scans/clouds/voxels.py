@@ -1,4 +1,4 @@
-"""Merging the points that share a cube of a grid."""
+"""Merging the points that share a voxel of a grid."""
 
 import math
 
@@ -21,14 +21,14 @@ def typical_spacing(positions: Array) -> float:
     return 2 * float(nearest) * math.sqrt(len(sample) / len(positions))
 
 
-def new_table(points: int) -> Array:
-    """An empty hash table from cubes to rows."""
+def new_hash_table(points: int) -> Array:
+    """An empty hash table from voxels to rows."""
     return np.full(1 << (points * 3 // 2).bit_length(), -1, np.int32)
 
 
 @inlined
-def _cube(points: Array, row: int, side: float) -> tuple[int, int, int]:
-    # The odd offset keeps the round coordinates of modelled walls off the borders between cubes.
+def _voxel(points: Array, row: int, side: float) -> tuple[int, int, int]:
+    # The odd offset keeps the round coordinates of modelled walls off the borders between voxels.
     return (
         math.floor(points[row, 0] / side + 0.37),
         math.floor(points[row, 1] / side + 0.37),
@@ -37,21 +37,21 @@ def _cube(points: Array, row: int, side: float) -> tuple[int, int, int]:
 
 
 @inlined
-def _slot(table: Array, known: Array, cube: tuple[int, int, int], side: float) -> int:
-    """Where the table holds, or would hold, the row of `known` that lies in a cube."""
-    mixed = (cube[0] * 73856093 + cube[1] * 2654435761 + cube[2] * 40503000017) * 6364136223846793005
+def _slot(table: Array, known: Array, voxel: tuple[int, int, int], side: float) -> int:
+    """Where the table holds, or would hold, the row of `known` that lies in a voxel."""
+    mixed = (voxel[0] * 73856093 + voxel[1] * 2654435761 + voxel[2] * 40503000017) * 6364136223846793005
     slot = (mixed >> 32) & (len(table) - 1)
-    while table[slot] >= 0 and _cube(known, table[slot], side) != cube:
+    while table[slot] >= 0 and _voxel(known, table[slot], side) != voxel:
         slot = (slot + 1) & (len(table) - 1)
     return slot
 
 
 @kernel
-def number_cubes(positions: Array, side: float, table: Array) -> tuple[Array, int]:
-    """Each point's cube, counted from 0, and the number of cubes."""
+def voxel_indices(positions: Array, side: float, table: Array) -> tuple[Array, int]:
+    """Each point's voxel, counted from 0, and the number of voxels."""
     numbers, count = np.empty(len(positions), np.int32), 0
     for row in range(len(positions)):
-        slot = _slot(table, positions, _cube(positions, row, side), side)
+        slot = _slot(table, positions, _voxel(positions, row, side), side)
         if table[slot] < 0:
             table[slot], numbers[row] = row, count
             count += 1
@@ -62,12 +62,12 @@ def number_cubes(positions: Array, side: float, table: Array) -> tuple[Array, in
 
 @kernel
 def merge_rows(rows: Array, kept: int, stop: int, side: float, table: Array) -> int:
-    """Average `rows[kept:stop]` into those before them, one for each cube, and return how many are left.
+    """Average `rows[kept:stop]` into those before them, one for each voxel, and return how many are left.
 
     A row is a position, any values that may be NaN, and last its weight. The table knows the first `kept`.
     """
     for row in range(kept, stop):
-        slot = _slot(table, rows, _cube(rows, row, side), side)
+        slot = _slot(table, rows, _voxel(rows, row, side), side)
         into = table[slot]
         if into < 0:
             for column in range(rows.shape[1]):

@@ -18,7 +18,7 @@ from scanpose.runtime.kernels import kernel
 from scanpose.runtime.progress import track
 from scanpose.runtime.threads import map_ordered
 
-_PAGE, _LONGEST = 2048, 1000
+_ATLAS_SIDE, _LONGEST = 2048, 1000
 _MARGIN, _ALIGNMENT = 3, 8
 """Texels. Charts fill whole JPEG blocks, so neither those nor the first mip levels mix two charts."""
 _TEXELS_A_POINT = 1.5
@@ -40,7 +40,7 @@ class _Chart(NamedTuple):
     picture: Array
 
 
-def paint(surface: Surface, points: Points) -> Mesh:
+def texture_surface(surface: Surface, points: Points) -> Mesh:
     members, starts = list_members(surface.owners, len(surface.vertices))
     sizes = np.diff(starts)
     numbers, seeds = _grow_charts(surface, *list_members(surface.faces.ravel(), len(surface.vertices)))
@@ -64,7 +64,7 @@ def paint(surface: Surface, points: Points) -> Mesh:
     used, local = np.unique(surface.faces[~textured[numbers]], return_inverse=True)
     colours = _mean_colours(points.colours, members, starts, used)
     plain = Mesh.from_arrays(surface.vertices[used], local.reshape(-1, 3), colours)
-    return Mesh.join([plain, *map_ordered(_page, _pack(charts))])
+    return Mesh.join([plain, *map_ordered(_atlas, _pack(charts))])
 
 
 @kernel
@@ -190,30 +190,30 @@ def _mean_colours(colours: Array, members: Array, starts: Array, vertices: Array
 
 
 def _pack(charts: Sequence[_Chart]) -> list[list[tuple[_Chart, int, int]]]:
-    """Pages of charts with their left and top, in shelves from the tallest down."""
-    pages: list[list[tuple[_Chart, int, int]]] = []
-    left, top, bottom = _PAGE, _PAGE, _PAGE
+    """Texture atlases of charts with their left and top, in shelves from the tallest down."""
+    atlases: list[list[tuple[_Chart, int, int]]] = []
+    left, top, bottom = _ATLAS_SIDE, _ATLAS_SIDE, _ATLAS_SIDE
     for chart in sorted(charts, key=lambda chart: -len(chart.picture)):
         height, width = chart.picture.shape[:2]
-        if left + width > _PAGE:
+        if left + width > _ATLAS_SIDE:
             left, top, bottom = 0, bottom, bottom + height
-        if bottom > _PAGE:
-            pages.append([])
+        if bottom > _ATLAS_SIDE:
+            atlases.append([])
             top, bottom = 0, height
-        pages[-1].append((chart, left, top))
+        atlases[-1].append((chart, left, top))
         left += width
-    return pages
+    return atlases
 
 
-def _page(placed: Sequence[tuple[_Chart, int, int]]) -> Mesh:
+def _atlas(placed: Sequence[tuple[_Chart, int, int]]) -> Mesh:
     rows = max(top + len(chart.picture) for chart, _, top in placed)
-    page = np.full((1 << (rows - 1).bit_length(), _PAGE, 3), 128, np.uint8)
+    atlas = np.full((1 << (rows - 1).bit_length(), _ATLAS_SIDE, 3), 128, np.uint8)
     parts = []
     for chart, left, top in placed:
         height, width = chart.picture.shape[:2]
-        page[top : top + height, left : left + width] = chart.picture
-        uvs = (chart.texels + np.array([left, top]) + 0.5) / page.shape[1::-1]
+        atlas[top : top + height, left : left + width] = chart.picture
+        uvs = (chart.texels + np.array([left, top]) + 0.5) / atlas.shape[1::-1]
         parts.append(Mesh.from_arrays(chart.vertices, chart.faces, uvs=uvs))
     joined = Mesh.join(parts)
-    texture = simplejpeg.encode_jpeg(page, quality=93, colorsubsampling="444")
+    texture = simplejpeg.encode_jpeg(atlas, quality=93, colorsubsampling="444")
     return Mesh.from_arrays(joined.vertices, joined.faces, uvs=joined.uvs, texture=texture)

@@ -43,7 +43,7 @@ def _cut(polygon: Array, corners: int, u: float, v: float, limit: float, neighbo
 
 
 @kernel
-def fan_triangles(points: Array, neighbours: Array, normals: Array, powers: Array) -> tuple[Array, Array]:
+def voronoi_triangles(points: Array, neighbours: Array, normals: Array, powers: Array) -> tuple[Array, Array]:
     """The triangles around the first point of each row of `neighbours`, and whether they close round it.
 
     `powers` are small random squared lengths, by which all corners of a square choose the same diagonal.
