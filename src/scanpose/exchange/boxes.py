@@ -1,7 +1,6 @@
 """COCO and YOLO."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
 
 import cv2
@@ -9,7 +8,7 @@ import numpy as np
 import yaml
 
 from scanpose.evaluation.annotations import annotations_of
-from scanpose.exchange.export_steps import copy_images, each_frame, held_out, new_file
+from scanpose.exchange.export_steps import copy_images, each_frame, held_out, write_text
 from scanpose.formats.coco import Region, regions
 from scanpose.formats.datasets import Dataset
 from scanpose.geometry import Array
@@ -18,20 +17,32 @@ from scanpose.runtime.errors import ScanposeError
 
 def write_coco(dataset: Dataset, out: Path) -> None:
     _require_exhibits(dataset)
-    (out / "annotations.json").write_text(json.dumps(annotations_of(dataset)), encoding="utf-8", newline="\n")
+    write_text(out / "annotations.json", json.dumps(annotations_of(dataset)))
     copy_images(dataset, out / "images")
 
 
-def write_yolo_boxes(dataset: Dataset, out: Path) -> None:
-    def box(region: Region) -> Array:
-        corner, size = np.reshape(region.box, (2, 2))
-        return np.array([corner + size / 2, size])
+def write_yolo(dataset: Dataset, out: Path, segments: bool = False) -> None:
+    """Write YOLO's labels as boxes, or as polygons with `segments`."""
+    _require_exhibits(dataset)
 
-    _write_yolo(dataset, out, box)
+    def label(row: int) -> None:
+        mask, lines = dataset.mask(row), []
+        for index, region in regions(mask):
+            shares = (_outline(region) if segments else _centre_and_size(region)) / mask.shape[::-1]
+            lines.append(f"{index} {' '.join(f'{share:.6f}' for share in shares.flat)}\n")
+        write_text(out / "labels" / f"{dataset.name(row)}.txt", "".join(lines))
+
+    list(each_frame(dataset, label))
+    lines = np.array([f"./images/{name}\n" for name in copy_images(dataset, out / "images")])
+    write_text(out / "train.txt", "".join(lines[~held_out(dataset)]))
+    write_text(out / "val.txt", "".join(lines[held_out(dataset)]))
+    description = {"train": "train.txt", "val": "val.txt", "names": dict(enumerate(dataset.exhibits))}
+    write_text(out / "data.yaml", yaml.safe_dump(description, sort_keys=False))
 
 
-def write_yolo_segments(dataset: Dataset, out: Path) -> None:
-    _write_yolo(dataset, out, _outline)
+def _centre_and_size(region: Region) -> Array:
+    corner, size = np.reshape(region.box, (2, 2))
+    return np.array([corner + size / 2, size])
 
 
 def _outline(region: Region) -> Array:
@@ -42,29 +53,6 @@ def _outline(region: Region) -> Array:
     rings = [simple if len(simple := cv2.approxPolyDP(one, 1.2, True)) > 3 else one for one in contours]
     joined = [part for ring in rings[1:] for part in (rings[0][:1], ring, ring[:1])]
     return (np.concatenate([rings[0], *joined])[:, 0] + 0.5) / 2 + (region.left, region.top)
-
-
-def _write_yolo(dataset: Dataset, out: Path, points_of: Callable[[Region], Array]) -> None:
-    _require_exhibits(dataset)
-
-    def label(row: int) -> None:
-        mask = dataset.mask(row)
-        lines = [
-            f"{index} {' '.join(f'{value:.6f}' for value in (points_of(region) / mask.shape[::-1]).flat)}\n"
-            for index, region in regions(mask)
-        ]
-        new_file(out / "labels" / f"{dataset.name(row)}.txt").write_text(
-            "".join(lines), encoding="utf-8", newline="\n"
-        )
-
-    list(each_frame(dataset, label))
-    lines = np.array([f"./images/{name}\n" for name in copy_images(dataset, out / "images")])
-    for part, rows in (("train", ~held_out(dataset)), ("val", held_out(dataset))):
-        (out / f"{part}.txt").write_text("".join(lines[rows]), encoding="utf-8", newline="\n")
-    description = {"train": "train.txt", "val": "val.txt", "names": dict(enumerate(dataset.exhibits))}
-    (out / "data.yaml").write_text(
-        yaml.safe_dump(description, sort_keys=False), encoding="utf-8", newline="\n"
-    )
 
 
 def _require_exhibits(dataset: Dataset) -> None:

@@ -18,25 +18,34 @@ T = TypeVar("T")
 
 
 def each_frame(dataset: Dataset, work: Callable[[int], T]) -> Iterable[T]:
+    """Run `work` on every row in threads, and yield the results in order."""
     return track(map_ordered(work, range(len(dataset))), "Exporting", len(dataset))
 
 
 def new_file(path: Path) -> Path:
+    """Make the path's folder, and return the path."""
     path.parent.mkdir(parents=True, exist_ok=True)
     return path
 
 
+def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 with the same line ends on every system, and make the file's folder."""
+    new_file(path).write_text(text, encoding="utf-8", newline="\n")
+
+
 def copy_images(dataset: Dataset, folder: Path, spaces: bool = True) -> list[str]:
-    """Returns their names. Formats with spaces between their columns get underscores in their place."""
+    """Copy the images into a folder and return their names, with underscores unless `spaces` are allowed."""
     names = [f"{dataset.name(row)}.jpg" for row in range(len(dataset))]
     names = names if spaces else [re.sub(r"\s", "_", name) for name in names]
     if len(set(names)) < len(names):
         raise ScanposeError(
             f"{dataset.path} has names that differ only in spaces and underscores. Rename them."
         )
-    list(
-        each_frame(dataset, lambda row: shutil.copyfile(dataset.files(row)[0], new_file(folder / names[row])))
-    )
+
+    def copy(row: int) -> None:
+        shutil.copyfile(dataset.files(row)[0], new_file(folder / names[row]))
+
+    list(each_frame(dataset, copy))
     return names
 
 
@@ -58,8 +67,3 @@ def by_camera(dataset: Dataset, out: Path, file: str) -> list[tuple[Path, Array]
         )
     cameras = np.array(dataset.poses.columns["camera"])
     return [(out / f"{name}-{file}", np.flatnonzero(cameras == name)) for name in names if name in cameras]
-
-
-def require_calibration(dataset: Dataset) -> None:
-    if not dataset.manifest.calibrated:
-        raise ScanposeError(f"{dataset.path} has no calibration. Convert it again with `camera` or `fov`.")

@@ -1,6 +1,7 @@
 """The formats that a dataset can be exported in."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from scanpose.exchange import boxes, lists, preview, reconstructions
@@ -14,8 +15,8 @@ from scanpose.sites import Site, open_site
 
 _FORMATS: dict[str, Callable[[Dataset, Path], None] | None] = {
     "coco": boxes.write_coco,
-    "yolo": boxes.write_yolo_boxes,
-    "yolo-seg": boxes.write_yolo_segments,
+    "yolo": boxes.write_yolo,
+    "yolo-seg": partial(boxes.write_yolo, segments=True),
     "colmap": reconstructions.write_colmap,
     "nerfstudio": reconstructions.write_nerfstudio,
     "7scenes": reconstructions.write_seven_scenes,
@@ -31,6 +32,7 @@ _ONE_FILE = {"tum": (".txt", ".tum"), "kitti": (".txt",), "3dof": (".csv",), "vi
 
 
 def export_layout(dataset: Dataset | Site | PathLike, out: Path, format: str) -> Path:
+    """Write a dataset, a split or a site to `out` in another project's format, and return `out`."""
     format = format.lower().replace("7-", "7")
     write = choose("format", format, _FORMATS)
     require_empty(out)
@@ -47,8 +49,7 @@ def export_layout(dataset: Dataset | Site | PathLike, out: Path, format: str) ->
         assert not isinstance(dataset, Site)
         if out.is_dir() or out.suffix.lower() not in _ONE_FILE.get(format, ()):
             draft.mkdir()
-        is_split = Path(dataset, "split.json").is_file()
-        write(
-            join_split(Path(dataset), draft.with_name("whole")) if is_split else open_dataset(dataset), draft
-        )
+        if Path(dataset, "split.json").is_file():
+            dataset = join_split(Path(dataset), draft.with_name("whole"))
+        write(open_dataset(dataset), draft)
     return out

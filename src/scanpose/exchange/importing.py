@@ -37,7 +37,19 @@ def convert(
     fov: float | None = None,
     up: str = "z",
 ) -> Dataset:
-    """Read a 7-Scenes, Cambridge Landmarks or Warehouse folder. `up` is the axis of its poses that is up."""
+    """Convert another project's dataset into a scanpose dataset.
+
+    Args:
+        folder: The source.
+        dataset: A new or empty folder to write.
+        format: `7scenes`, `cambridge` (or `posenet`) or `warehouse`.
+        camera: A calibration file, in place of the source's own focal length.
+        fov: The horizontal field of view in degrees, in place of `camera`.
+        up: The axis of the source's poses that points up, such as `-y`.
+
+    Returns:
+        The finished dataset, which has no masks.
+    """
     folder, target = Path(folder), Path(dataset)
     read, example = choose("format", format.lower().replace("7-", "7"), _LAYOUTS)
     site_from_world = upright(up)
@@ -70,12 +82,11 @@ def convert(
             scan_digest="",
             cameras=[],
             calibrated=camera_of is not None,
-            layers=["depth"] * has_depth,
+            layers=["depth"] if has_depth else [],
             exhibits=[],
         )
-        datasets.write_index(
-            draft, manifest, ["walk"] + ["split"] * any(one.split for one in frames), records, cameras
-        )
+        columns = ["walk", "split"] if any(frame.split for frame in frames) else ["walk"]
+        datasets.write_index(draft, manifest, columns, records, cameras)
     _check_upright(frames, site_from_world, folder)
     return Dataset.open(target)
 
@@ -96,11 +107,12 @@ def _calibration(
 
 
 def _contents(image: Path, depth: Path | None) -> tuple[list[bytes], tuple[int, int]]:
-    """A JPEG keeps its bytes."""
+    """A frame's encoded image and depth, and its size. A JPEG keeps its bytes."""
     try:
         with Image.open(image) as picture:
             kept = (picture.format, picture.mode) == ("JPEG", "RGB")
-            size, pixels = picture.size, None if kept else np.asarray(picture.convert("RGB"))
+            size = picture.size
+            pixels = None if kept else np.asarray(picture.convert("RGB"))
         files = [image.read_bytes() if pixels is None else datasets.encode_colour(pixels, _QUALITY)]
         if depth:
             with Image.open(depth) as picture:
@@ -115,7 +127,7 @@ def _check_upright(frames: list[layouts.Frame], site_from_world: Pose, folder: P
     up = -np.mean([frame.site_from_camera.rotation[:, 1] for frame in frames], axis=0)
     axis = int(np.abs(up).argmax())
     if site_from_world.rotation[2, axis] * up[axis] < abs(up[axis]) / 2:
-        name = f"{'-' * bool(up[axis] < 0)}{'xyz'[axis]}"
+        name = ("-" if up[axis] < 0 else "") + "xyz"[axis]
         log.warning(
             f"The cameras of {folder} mostly have {name} up. Errors in the floor plane need that axis: "
             f"convert it again with `up={name}`."

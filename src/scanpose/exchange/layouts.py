@@ -18,6 +18,7 @@ from scanpose.runtime.errors import ScanposeError
 
 _LARGEST_LIST = 500_000_000
 _KINECT_FOCAL = 585.0
+_NVM_CAMERA = re.compile(r"\S+\.(?:jpg|png)\s+([1-9]\d{0,5}(?:\.\d*)?)\s")
 
 
 class Frame(NamedTuple):
@@ -31,9 +32,8 @@ class Frame(NamedTuple):
     depth: Path | None = None
 
 
-class Layout(NamedTuple):
-    frames: list[Frame]
-    focal: float | None = None
+Layout = tuple[list[Frame], float | None]
+"""A folder's frames, and their focal length in pixels if it is known."""
 
 
 def seven_scenes(folder: Path) -> Layout:
@@ -45,13 +45,11 @@ def seven_scenes(folder: Path) -> Layout:
     }
     frames = []
     for file in in_natural_order([*folder.glob("seq-*/frame-*.pose.txt"), *folder.glob("frame-*.pose.txt")]):
-        stem, depth = (
-            file.relative_to(folder).as_posix().removesuffix(".pose.txt"),
-            Path(str(file)[:-8] + "depth.png"),
-        )
+        stem = file.relative_to(folder).as_posix().removesuffix(".pose.txt")
+        depth = folder / f"{stem}.depth.png"
         split = splits.get(int(re.sub(r"\D", "", file.parent.name) or 0))
         frames.append(Frame(f"{stem}.color.png", _matrix(file), file.parent.name, None, split, None, depth))
-    return Layout(frames, _KINECT_FOCAL)
+    return frames, _KINECT_FOCAL
 
 
 def _matrix(file: Path) -> Pose:
@@ -70,26 +68,20 @@ def cambridge(folder: Path) -> Layout:
     focals = []
     if (model := folder / "reconstruction.nvm").is_file():
         with model.open(encoding="utf-8", errors="replace") as lines:
-            focals = [
-                float(line[1])
-                for line in map(re.compile(r"\S+\.(?:jpg|png)\s+([1-9]\d{0,5}(?:\.\d*)?)\s").match, lines)
-                if line
-            ]
-    return Layout(frames, float(np.median(focals)) if focals else None)
+            focals = [float(line[1]) for line in map(_NVM_CAMERA.match, lines) if line]
+    return frames, float(np.median(focals)) if focals else None
 
 
 def warehouse(folder: Path) -> Layout:
-    """Its lists overlap, so each image is taken once."""
+    """Read Fraunhofer's Warehouse lists. They overlap, so each image is taken once."""
     frames = {}
     for file in in_natural_order(list(folder.rglob("*.txt"))):
         with file.open(encoding="utf-8-sig", errors="replace") as lines:
             is_list = re.search(r"cam\d\S*\.jpg(\s+\S+){7}", lines.read(2000), re.IGNORECASE)
         for frame in _listed(folder, file) if is_list else []:
-            camera = re.search(r"cam\d+", frame.image)
-            frames[frame.image] = frame._replace(
-                walk=frame.image.partition("/")[0], camera=camera and camera[0]
-            )
-    return Layout(list(frames.values()))
+            camera, walk = re.search(r"cam\d+", frame.image), frame.image.partition("/")[0]
+            frames[frame.image] = frame._replace(walk=walk, camera=camera[0] if camera else None)
+    return list(frames.values()), None
 
 
 def _listed(folder: Path, file: Path) -> Iterator[Frame]:
@@ -97,9 +89,6 @@ def _listed(folder: Path, file: Path) -> Iterator[Frame]:
     for row, name in enumerate(table.images or []):
         if not (path := inner_path(name)):
             raise ScanposeError(f"{file} names '{name}', which is outside {folder}. Use relative names.")
-        image = next(
-            (base / path for base in (folder, file.parent) if (base / path).is_file()), folder / path
-        )
+        image = next(filter(Path.is_file, (folder / path, file.parent / path)), folder / path)
         time = None if table.times is None else float(table.times[row])
-        pose = table.known_pose(row)
-        yield Frame(image.relative_to(folder).as_posix(), pose, path.parent.name, time)
+        yield Frame(image.relative_to(folder).as_posix(), table.known_pose(row), path.parent.name, time)

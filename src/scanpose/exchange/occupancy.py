@@ -7,6 +7,7 @@ import yaml
 from PIL import Image
 from scipy import ndimage
 
+from scanpose.exchange.export_steps import write_text
 from scanpose.sites import Site
 from scanpose.sites.spans import are_solid, column_indices, column_keys, find_debris, find_spans
 from scanpose.sites.surface import BODY_RADIUS, HEADROOM
@@ -18,10 +19,8 @@ _LOWEST_OBSTACLE, _MARGIN = 0.12, 1.0
 def write_occupancy(site: Site, out: Path) -> None:
     """`map.yaml` and `map.pgm` for one floor, or `floor-N` files for several."""
     walkable, mesh, cell = site.walkable, site.mesh, site.walkable.cell
-    near = (
-        np.abs(mesh.vertices[:, :2] - np.mean(walkable.extent, axis=0))
-        < np.ptp(walkable.extent, axis=0) + 100
-    ).all(axis=1)
+    offsets = np.abs(mesh.vertices[:, :2] - np.mean(walkable.extent, axis=0))
+    near = (offsets < np.ptp(walkable.extent, axis=0) + 100).all(axis=1)
     spans = find_spans(mesh.vertices, mesh.faces[near[mesh.faces].all(axis=1)], cell)
     spans = spans.select(~find_debris(spans, cell))
     for floor in site.floors:
@@ -49,8 +48,6 @@ def write_occupancy(site: Site, out: Path) -> None:
             "occupied_thresh": 0.65,
             "free_thresh": 0.196,
         }
-        (out / f"{name}.yaml").write_text(
-            yaml.safe_dump(description, default_flow_style=None, sort_keys=False),
-            encoding="utf-8",
-            newline="\n",
+        write_text(
+            out / f"{name}.yaml", yaml.safe_dump(description, default_flow_style=None, sort_keys=False)
         )

@@ -22,13 +22,12 @@ def write_preview(dataset: Dataset, out: Path) -> None:
 
     def draw(row: int) -> Array:
         facts = [dataset.name(row), "x {:.2f} y {:.2f} z {:.2f}".format(*poses.positions[row])]
-        facts += [f"room {room}"] if (room := poses.columns.get("room", blank)[row]) else []
+        if room := poses.columns.get("room", blank)[row]:
+            facts.append(f"room {room}")
         if exhibit := poses.columns.get("exhibit", blank)[row]:
             facts.append(f"facing {exhibit} at {poses.columns['exhibit_distance'][row]:.1f} m")
-        found = regions(dataset.mask(row)) if titles else []
-        return annotate(
-            dataset.colour(row), [(n, region, titles[n]) for n, region in found], " · ".join(facts)
-        )
+        found = [(n, region, titles[n]) for n, region in regions(dataset.mask(row))] if titles else []
+        return annotate(dataset.colour(row), found, " · ".join(facts))
 
     for path, rows in by_camera(dataset, out, "preview.mp4"):
         step = np.median(np.diff(poses.times[rows])) if poses.times is not None and len(rows) > 1 else 0

@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from scanpose.exchange.export_steps import copy_images, each_frame, held_out, new_file, require_calibration
+from scanpose.exchange.export_steps import copy_images, each_frame, held_out, new_file, write_text
 from scanpose.exchange.lists import write_calibration
 from scanpose.formats.cameras.colmap import describe_camera
 from scanpose.formats.datasets import Dataset
@@ -22,8 +22,8 @@ _OPENGL_AXES = np.diag([1.0, -1, -1, 1])
 
 
 def write_colmap(dataset: Dataset, out: Path) -> None:
-    """Its points are sampled from the depth maps, each with the one image that it came from."""
-    require_calibration(dataset)
+    """Write a text model. Its points are sampled from the depth maps, and each is seen by one image."""
+    _require_calibration(dataset)
     names, model = copy_images(dataset, out / "images", spaces=False), out / "sparse" / "0"
     numbers = {camera: n for n, camera in enumerate(dict.fromkeys(dataset.manifest.cameras), 1)}
     with new_file(model / "cameras.txt").open("w", encoding="utf-8", newline="\n") as file:
@@ -41,9 +41,8 @@ def write_colmap(dataset: Dataset, out: Path) -> None:
             seen = list(enumerate(samples.tolist(), count + 1))
             print(*(f"{u + 0.5} {v + 0.5} {n}" for n, (u, v, *_) in seen), file=images)
             for n, (_, _, x, y, z, *colour) in seen:
-                print(
-                    n, f"{x:.5f} {y:.5f} {z:.5f}", *map(int, colour), 0, row + 1, n - count - 1, file=points
-                )
+                track = 0, row + 1, n - count - 1  # its error, its image, and its place among the image's
+                print(n, f"{x:.5f} {y:.5f} {z:.5f}", *map(int, colour), *track, file=points)
             count += len(seen)
 
 
@@ -51,10 +50,8 @@ def _sample_points(dataset: Dataset, row: int) -> Array:
     """(N, 8) each one's pixel, position and colour."""
     if "depth" not in dataset.manifest.layers or row % -(-len(dataset) // _FRAMES_WITH_POINTS):
         return np.empty((0, 8))
-    depth, count = (
-        dataset.depth(row),
-        min(_POINTS // min(len(dataset), _FRAMES_WITH_POINTS), _MOST_POINTS_A_FRAME),
-    )
+    depth = dataset.depth(row)
+    count = min(_POINTS // min(len(dataset), _FRAMES_WITH_POINTS), _MOST_POINTS_A_FRAME)
     rows, columns = np.random.default_rng(row).integers(depth.shape, size=(count, 2)).T
     rows, columns = rows[depth[rows, columns] > 0], columns[depth[rows, columns] > 0]
     if not len(rows):
@@ -65,7 +62,7 @@ def _sample_points(dataset: Dataset, row: int) -> Array:
 
 
 def write_nerfstudio(dataset: Dataset, out: Path) -> None:
-    require_calibration(dataset)
+    _require_calibration(dataset)
     lenses: dict[Camera, dict[str, Any]] = {}
     for camera in dataset.manifest.cameras:
         values = describe_camera(camera)[1]
@@ -80,7 +77,8 @@ def write_nerfstudio(dataset: Dataset, out: Path) -> None:
         raise ScanposeError(
             "nerfstudio cannot mix fisheye and other lenses. Simulate a dataset for each kind."
         )
-    shared, frames, first = len(lenses) == 1, [], next(iter(lenses.values()))
+    shared, first = len(lenses) == 1, next(iter(lenses.values()))
+    frames = []
     for row, name in enumerate(copy_images(dataset, out / "images")):
         matrix = dataset.poses.known_pose(row).matrix @ _OPENGL_AXES
         frame = {"file_path": f"images/{name}", "transform_matrix": matrix.round(9).tolist()}
@@ -90,35 +88,36 @@ def write_nerfstudio(dataset: Dataset, out: Path) -> None:
     if "depth" in dataset.manifest.layers:
         shutil.copytree(dataset.path / "depth", out / "depth", copy_function=shutil.copyfile)
     top = first if shared else {"camera_model": first["camera_model"]}
-    (out / "transforms.json").write_text(
-        json.dumps(top | {"frames": frames}, indent=1), encoding="utf-8", newline="\n"
-    )
+    write_text(out / "transforms.json", json.dumps(top | {"frames": frames}, indent=1))
 
 
 def write_seven_scenes(dataset: Dataset, out: Path) -> None:
-    """Each walk of each camera is a sequence, and its held-out frames another."""
-    blank, sequences, names = [None] * len(dataset), dict[tuple[Any, ...], list[int]](), dict[int, str]()
-    keys = zip(
-        held_out(dataset), *(dataset.poses.columns.get(one, blank) for one in ("walk", "camera")), strict=True
-    )
-    for row, key in enumerate(keys):
+    """Write a sequence for each walk of each camera, and another for its held-out frames."""
+    walks, cameras = (dataset.poses.columns.get(name, [None] * len(dataset)) for name in ("walk", "camera"))
+    sequences: dict[tuple[Any, ...], list[int]] = {}
+    for row, key in enumerate(zip(held_out(dataset), walks, cameras, strict=True)):
         sequences.setdefault(key, []).append(row)
+    names: dict[int, str] = {}
     for number, rows in enumerate(sequences.values(), 1):
         names |= {row: f"seq-{number:02d}/frame-{frame:06d}" for frame, row in enumerate(rows)}
 
     def write(row: int) -> None:
-        np.savetxt(
-            new_file(out / f"{names[row]}.pose.txt"), dataset.poses.known_pose(row).matrix, "%.9e", "\t"
-        )
-        (out / f"{names[row]}.color.png").write_bytes(encode_png(dataset.colour(row)))
+        stem = new_file(out / names[row])
+        np.savetxt(stem.with_suffix(".pose.txt"), dataset.poses.known_pose(row).matrix, "%.9e", "\t")
+        stem.with_suffix(".color.png").write_bytes(encode_png(dataset.colour(row)))
         if "depth" in dataset.manifest.layers:
             depth = cv2.multiply(dataset.depth(row), np.array(1000.0), dtype=cv2.CV_16U)
-            (out / f"{names[row]}.depth.png").write_bytes(
+            stem.with_suffix(".depth.png").write_bytes(
                 encode_png(np.where(depth, depth, np.uint16(NO_DEPTH)))
             )
 
     list(each_frame(dataset, write))
     for file, is_test in (("TrainSplit.txt", False), ("TestSplit.txt", True)):
         lines = [f"sequence{number}\n" for number, key in enumerate(sequences, 1) if key[0] == is_test]
-        (out / file).write_text("".join(lines), encoding="utf-8", newline="\n")
+        write_text(out / file, "".join(lines))
     write_calibration(dataset, out, {row: f"{name}.color.png" for row, name in names.items()})
+
+
+def _require_calibration(dataset: Dataset) -> None:
+    if not dataset.manifest.calibrated:
+        raise ScanposeError(f"{dataset.path} has no calibration. Convert it again with `camera` or `fov`.")

@@ -64,15 +64,12 @@ def read_catalogue(path: PathLike, pictures: PathLike | None = None) -> list[Ent
             problem = f"the picture could be {found[0]} or {found[1]}. Give its folder and extension."
         elif not found:
             problem = f"{folder.path} has no picture '{names[0]}'." if names else "it names no picture."
-        entries.append(
-            Entry(
-                title or number or (found[0].stem if found else f"line {line}"),
-                number,
-                {name: str(cells[position]) for name, position in columns.items() if cells[position]},
-                None if problem else found[0],
-                problem and f"{path}, line {line}: {problem}",
-            )
-        )
+        title = title or number or (found[0].stem if found else f"line {line}")
+        fields = {name: str(cells[position]) for name, position in columns.items() if cells[position]}
+        if problem:
+            entries.append(Entry(title, number, fields, None, f"{path}, line {line}: {problem}"))
+        else:
+            entries.append(Entry(title, number, fields, found[0]))
     if all(entry.problem for entry in entries):
         raise ScanposeError(
             f"{entries[0].problem} No other work has a picture either. Give their folder with `pictures`, "
@@ -156,10 +153,8 @@ class _Folder:
         stem = wanted.stem if wanted.suffix in stills.SUFFIXES else wanted.name
 
         def fit(have: PurePosixPath) -> tuple[int, bool, bool, bool]:
-            folders = sum(
-                a == b for a, b in zip(have.parent.parts[::-1], wanted.parent.parts[::-1], strict=False)
-            )
-            return folders, have.stem == stem, have.name == wanted.name, have == wanted
+            pairs = zip(have.parent.parts[::-1], wanted.parent.parts[::-1], strict=False)
+            return sum(a == b for a, b in pairs), have.stem == stem, have.name == wanted.name, have == wanted
 
         # An inventory number such as 12/3 is no path.
         files = self._by_stem.get(self._key(stem)) or self._by_stem.get(self._key(name), [])

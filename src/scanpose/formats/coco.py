@@ -33,11 +33,10 @@ class Region(NamedTuple):
         return 0 <= x - left < width and 0 <= y - top < height and bool(self.pixels[y - top, x - left])
 
     def scaled(self, across: float, down: float) -> "Region":
-        """In a larger copy of its image."""
+        """The region in a copy of its image that is enlarged by these factors."""
         left, top, width, height = self.box
-        x, y, right, bottom = map(
-            round, (left * across, top * down, (left + width) * across, (top + height) * down)
-        )
+        x, right = round(left * across), round((left + width) * across)
+        y, bottom = round(top * down), round((top + height) * down)
         return Region(x, y, cv2.resize(self.pixels * np.uint8(255), (right - x, bottom - y)) > 127)
 
     @property
@@ -50,6 +49,7 @@ class Region(NamedTuple):
         return np.s_[self.top : self.top + self.pixels.shape[0], self.left : self.left + self.pixels.shape[1]]
 
     def to_rle(self, width: int, height: int) -> dict[str, Any]:
+        """The region as COCO's run-length encoding of a mask of this size."""
         require_full_install("faster_coco_eval", "Writing COCO masks")
         from faster_coco_eval.core import mask as run_lengths
 
@@ -60,16 +60,17 @@ class Region(NamedTuple):
 
 def regions(mask: Array) -> Iterator[tuple[int, Region]]:
     """Each exhibit's position in the list of exhibits, and its pixels."""
-    whole = Region.of((mask > 0).view(np.uint8))
-    part = mask[whole.window] if whole else mask[:0]
+    if (whole := Region.of((mask > 0).view(np.uint8))) is None:
+        return
+    part = mask[whole.window]
     # Each value that occurs starts a run somewhere, and there are far fewer runs than pixels.
     for value in np.unique(np.append(part[:, :1], part[:, 1:][part[:, 1:] != part[:, :-1]])).tolist():
-        if whole and value and (region := Region.of((part == value).view(np.uint8), whole.left, whole.top)):
+        if value and (region := Region.of((part == value).view(np.uint8), whole.left, whole.top)):
             yield value - 1, region
 
 
 def require_whole_runs(segmentation: Any) -> None:
-    """COCO's libraries hang on runs that do not add up to their image. Polygons have none."""
+    """Raise ValueError for runs that do not add up to their image, on which COCO's libraries hang."""
     if not isinstance(segmentation, dict):
         return
     (height, width), runs = segmentation["size"], segmentation["counts"]
@@ -85,7 +86,7 @@ def require_whole_runs(segmentation: Any) -> None:
 
 
 def categories(exhibits: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Their ids count from 1, as mask values do."""
+    """COCO's categories for a manifest's exhibits. Their ids count from 1, as mask values do."""
     return [
         {"id": number, "name": one["id"], "supercategory": "exhibit", "title": one.get("name", "")}
         for number, one in enumerate(exhibits, 1)

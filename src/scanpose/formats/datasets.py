@@ -34,7 +34,7 @@ _PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".heic", ".heif", ".webp", ".tif",
 
 
 class Manifest(BaseModel):
-    """`dataset.json`"""
+    """The contents of `dataset.json`."""
 
     format: str = "scanpose-dataset"
     version: int = VERSION
@@ -62,7 +62,7 @@ class _Exhibit(BaseModel):
 
 
 class _RequiredFields(BaseModel):
-    """What a finished manifest cannot do without."""
+    """The fields that a finished manifest must have."""
 
     cameras: list[Any] = Field(min_length=1)
     exhibits: list[_Exhibit]
@@ -80,13 +80,23 @@ class Record:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """A finished dataset folder. Frames are read by their row in `poses`."""
+    """A finished dataset folder. Each frame is read by its `row` in `poses`, counted from 0.
+
+    Attributes:
+        path: The folder.
+        manifest: The contents of its `dataset.json`.
+
+    Example:
+        >>> dataset = Dataset.open("frames")  # doctest: +SKIP
+        >>> colour, site_from_camera = dataset.colour(0), dataset.poses.pose(0)  # doctest: +SKIP
+    """
 
     path: Path
     manifest: Manifest
 
     @classmethod
     def open(cls, path: PathLike) -> Dataset:
+        """Open the folder that `simulate`, `convert` or `annotate` wrote, or a part of a split."""
         file = Path(path, MANIFEST)
         if not file.is_file() and Path(path, DRAFT).is_dir():
             raise ScanposeError(f"{path} is not a finished dataset. Run the same 'scanpose simulate' again.")
@@ -111,6 +121,7 @@ class Dataset:
 
     @property
     def camera(self) -> Camera:
+        """The first camera. A rig has more: see `camera_of`."""
         return self.manifest.cameras[0]
 
     @property
@@ -119,6 +130,7 @@ class Dataset:
         return "agent" not in self.manifest.settings
 
     def camera_of(self, row: int) -> Camera:
+        """The camera that took the frame in `row`."""
         return self._named_cameras[self.poses.columns["camera"][row]] if self._named_cameras else self.camera
 
     @cached_property
@@ -127,16 +139,19 @@ class Dataset:
 
     @property
     def exhibits(self) -> list[str]:
-        """Ids. A mask's value is 1 + a position in this list."""
+        """The exhibits' ids. A mask's value is 1 + a position in this list."""
         return [exhibit["id"] for exhibit in self.manifest.exhibits]
 
     @cached_property
     def cuboids(self) -> list[Cuboid]:
+        """The exhibits' cuboids in the site frame, in the order of `exhibits`."""
         return [Cuboid(one["center"], one["size"], one["yaw"]) for one in self.manifest.exhibits]
 
     @cached_property
     def poses(self) -> PoseTable:
-        poses, cameras = read_poses(file := self.path / FRAMES), self._named_cameras
+        """The table `frames.csv`, in which every row has an image and a pose."""
+        file, cameras = self.path / FRAMES, self._named_cameras
+        poses = read_poses(file)
         if poses.images is None or not poses.has_pose.all():
             raise ScanposeError(f"{file} has a row with no image or no pose. Restore it.")
         if cameras and not set(poses.columns.get("camera", [None])) <= cameras.keys():
@@ -144,28 +159,30 @@ class Dataset:
         return poses
 
     def name(self, row: int) -> str:
+        """The name that the frame's files share, without `images/` or a suffix."""
         assert self.poses.images is not None
         return frame_name(self.poses.images[row], self.path / FRAMES)
 
     def files(self, row: int) -> tuple[Path, Path, Path]:
-        """A frame's image, depth map and mask."""
+        """The paths of the frame's image, depth map and mask."""
         return frame_files(self.path, self.name(row))[:3]
 
     def require(self, layer: str) -> None:
+        """Raise `ScanposeError` unless the dataset has the `layer`, which is `depth` or `masks`."""
         if layer not in self.manifest.layers:
             raise ScanposeError(f"{self.path} has no {layer}. Use a dataset from 'scanpose simulate'.")
 
     def colour(self, row: int) -> Array:
-        """(H, W, 3) uint8 RGB"""
+        """The frame's image, as (H, W, 3) uint8 RGB."""
         return _read_picture(self.files(row)[0])
 
     def depth(self, row: int) -> Array:
-        """(H, W) float32 metres along the optical axis; 0 is no surface or out of range."""
+        """The frame's (H, W) float32 metres along the optical axis; 0 is no surface or out of range."""
         self.require("depth")
         return _read_picture(self.files(row)[1]) / np.float32(1000)
 
     def mask(self, row: int) -> Array:
-        """(H, W) uint16"""
+        """The frame's (H, W) uint16 mask: 1 + a position in `exhibits`, or 0 for none."""
         self.require("masks")
         return _read_picture(self.files(row)[2]).astype(np.uint16)
 
@@ -191,6 +208,7 @@ def frame_name(image: str, table: PathLike) -> str:
 
 
 def frame_files(folder: Path, name: str) -> tuple[Path, Path, Path, Path]:
+    """The paths of a frame's image, depth map, mask and semantic image."""
     depth, mask, semantic = (folder / f"{layer}/{name}.png" for layer in ("depth", "masks", "semantic"))
     return folder / f"images/{name}.jpg", depth, mask, semantic
 
@@ -228,7 +246,7 @@ def store_frame(folder: Path, name: str, contents: Sequence[bytes]) -> None:
 
 
 def write_records(path: Path, columns: Sequence[str], records: Iterable[Record]) -> None:
-    """A pose table, written as its rows come."""
+    """Write a pose table as its rows come."""
 
     def rows(left: Iterator[Record]) -> Iterator[list[object]]:
         while some := list(itertools.islice(left, 1000)):
@@ -248,37 +266,30 @@ def write_index(
     unnamed = [kinds[camera] if len(kinds) > 1 else "" for camera in cameras]
     names = [str(record.columns.get("camera") or name) for record, name in zip(records, unnamed, strict=True)]
     named = dict(zip(names, cameras, strict=True))
-    rows = (
-        replace(one, columns={**one.columns, "camera": name})
-        for one, name in zip(records, names, strict=True)
-    )
-    write_records(folder / FRAMES, columns + ["camera"] * any(names), rows)
+    if any(names):
+        columns = [*columns, "camera"]
+    pairs = zip(records, names, strict=True)
+    rows = (replace(record, columns={**record.columns, "camera": name}) for record, name in pairs)
+    write_records(folder / FRAMES, columns, rows)
     if manifest.calibrated:
         each = {f"images/{record.name}.jpg": camera for record, camera in zip(records, cameras, strict=True)}
         write_camera_table(folder / "cameras.csv", each)
-    finished = {
-        "frames": len(records),
-        "cameras": list(named.values()),
-        "camera_names": list(named) * any(names),
-    }
+    camera_names = list(named) if any(names) else []
+    finished = {"frames": len(records), "cameras": list(named.values()), "camera_names": camera_names}
     write_manifest(folder, manifest.model_copy(update=finished))
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
-    """Do this last: only a finished dataset has one."""
+    """Write `dataset.json`. It comes last, since it marks the dataset as finished."""
     with staged(folder / MANIFEST) as draft:
         draft.write_bytes(manifest.model_dump_json(indent=2).encode() + b"\n")
 
 
 def _read_picture(path: Path) -> Array:
-    flags = (
-        cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
-        if path.suffix == ".jpg"
-        else cv2.IMREAD_UNCHANGED
-    )
-    pixels = (
-        cv2.imdecode(np.fromfile(path, np.uint8), flags) if path.is_file() and path.stat().st_size else None
-    )
+    as_colour = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
+    flags = as_colour if path.suffix == ".jpg" else cv2.IMREAD_UNCHANGED
+    is_there = path.is_file() and path.stat().st_size > 0
+    pixels = cv2.imdecode(np.fromfile(path, np.uint8), flags) if is_there else None
     if pixels is None:
         raise ScanposeError(f"{path} is missing or damaged. Simulate the dataset again.")
     return pixels

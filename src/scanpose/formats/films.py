@@ -13,7 +13,7 @@ _ENCODER_OPTIONS = {"deadline": "realtime", "cpu-used": "8", "row-mt": "1", "crf
 
 
 def write_film(path: Path, frames: Iterable[Array], fps: float) -> None:
-    """In VP9, which browsers play and which has a permissive licence. Frames take the first one's size."""
+    """Write RGB frames at the first one's size, in VP9, which browsers play and whose licence is permissive."""
     import av
 
     with av.open(str(path.absolute()), "w") as container:

@@ -38,12 +38,12 @@ def contents(folder: Path) -> list[str]:
 
 
 def require_empty(folder: Path) -> None:
-    if contents(folder) if folder.is_dir() else folder.exists():
+    if folder.exists() and (not folder.is_dir() or contents(folder)):
         raise ScanposeError(f"{folder} already holds something else. Give a new or empty folder.")
 
 
 def require_writable(target: Path) -> None:
-    """Fail before a long job, not after it."""
+    """Refuse an output that cannot be written, so that a long job fails before it starts."""
     folder = next(parent for parent in target.resolve().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise ScanposeError(
@@ -52,7 +52,7 @@ def require_writable(target: Path) -> None:
 
 
 def require_replaceable(out: Path, is_result: Callable[[bytes], bool], kind: str) -> None:
-    """An earlier result, known by its first bytes, may be replaced. A user's own file may not."""
+    """Refuse `out` unless it is new or an earlier result, which `is_result` tells by its first bytes."""
     require_writable(out)
     if out.is_dir():
         raise ScanposeError(f"{out} is a folder. Give a file name.")

@@ -53,7 +53,7 @@ def video_of(name: str) -> str | None:
 
 
 def folded(name: str) -> str:
-    """The same for any letter case and either spelling of accents."""
+    """The name in a form that is the same for any letter case and either spelling of accents."""
     return _composed(name).casefold()
 
 

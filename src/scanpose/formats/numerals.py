@@ -44,7 +44,7 @@ class Notation:
 
     @classmethod
     def of(cls, cells: Iterable[str]) -> Notation:
-        """Judged by the cells that can be read in only one way."""
+        """Judge the notation by the cells that can be read in only one way."""
         marks = set()
         for cell in cells:
             grouped = _GROUPED.fullmatch(cell)
@@ -54,7 +54,7 @@ class Notation:
         return cls(decimal, other if marks == {decimal} else None)
 
     def parse(self, column: list[str]) -> Array:
-        """Finite float64, or NaN where blank."""
+        """The column's numbers as finite float64, or NaN where a cell is blank."""
         if self.decimal == "." or "." not in "".join(column):
             plain = column if self.decimal == "." else [cell.replace(",", ".") for cell in column]
             with contextlib.suppress(ValueError):
@@ -71,10 +71,8 @@ class Notation:
             if grouped["fraction"] or grouped[1] in (" ", self.grouping):
                 text = text.replace(grouped[1], "")
             elif grouped[1] != self.decimal:
-                raise NumeralError(
-                    row,
-                    f"'{cell}', which may be a fraction or thousands. Use decimal points and no grouping.",
-                )
+                remedy = "Use decimal points and no grouping."
+                raise NumeralError(row, f"'{cell}', which may be a fraction or thousands. {remedy}")
         text = text.replace(",", ".")
         if not PLAIN.fullmatch(text):
             raise NumeralError(row, f"'{cell[:40]}', which is not a number. Write it like -1234.5.")

@@ -1,6 +1,5 @@
 """Wheel odometry: a vehicle's cumulative planar pose in its own drifting frame."""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -38,12 +37,13 @@ class Odometry:
         """The reading for this image, or else interpolated at this time. None where there is none."""
         row = None if name is None else self._index.find(name)
         if row is not None:
-            return _planar_pose(*self.series[:, row])
+            return Pose.from_z_rotation((*self.series[:2, row], 0), self.series[2, row])
         if time is None or self.times is None:
             return None
         if not self.times[0] - _TIME_TOLERANCE <= time <= self.times[-1] + _TIME_TOLERANCE:
             return None
-        return _planar_pose(*(float(np.interp(time, self.times, values)) for values in self.series))
+        x, y, yaw = (float(np.interp(time, self.times, values)) for values in self.series)
+        return Pose.from_z_rotation((x, y, 0), yaw)
 
 
 def read_odometry(path: PathLike) -> Odometry:
@@ -60,15 +60,10 @@ def read_odometry(path: PathLike) -> Odometry:
     times = table.numbers("time", units=SECONDS)[:, 0]
     table.refuse_repeats(times.tolist(), "the time")
     order = np.argsort(times)
-    return Odometry(states[order], images and [images[row] for row in order], times[order])
+    return Odometry(states[order], [images[row] for row in order] if images else None, times[order])
 
 
 def write_odometry(path: Path, odometry: Odometry) -> None:
     assert odometry.images is not None and odometry.times is not None
     rows = zip(odometry.images, odometry.times.tolist(), *odometry.series.round(5).tolist(), strict=True)
     write_table(path, ["image", "time", "x", "y", "yaw"], rows)
-
-
-def _planar_pose(x: float, y: float, yaw: float) -> Pose:
-    half = math.radians(yaw) / 2
-    return Pose.from_wxyz((x, y, 0), (math.cos(half), 0, 0, math.sin(half)))

@@ -13,10 +13,11 @@ from scanpose.formats.coco import Region
 from scanpose.geometry import Array
 
 _GOLDEN_RATIO = 0.618034
+_WHITE: tuple[int, ...] = (255, 255, 255)
 
 
 def mask_colour(value: int) -> tuple[int, ...]:
-    """Exhibits with nearby mask values get very different hues."""
+    """A mask value's RGB colour. Nearby values get very different hues."""
     return tuple(round(255 * part) for part in colorsys.hsv_to_rgb(value * _GOLDEN_RATIO % 1, 0.72, 1))
 
 
@@ -29,8 +30,8 @@ def sans_font(size: int) -> ImageFont.FreeTypeFont:
 
 def annotate(pixels: Array, exhibits: Iterable[tuple[int, Region, str]], caption: str = "") -> Array:
     """Tint, box and name each exhibit, given its position in the list of exhibits."""
-    pixels, white = pixels.copy(), tuple([255] * 3)
-    tags = [(0, len(pixels), caption, white)] * bool(caption)
+    pixels = pixels.copy()
+    tags = [(0, len(pixels), caption, _WHITE)] if caption else []
     size = max(11, round(max(pixels.shape) / 48))
     for index, region, name in exhibits:
         colour, part = mask_colour(index + 1), pixels[region.window]

@@ -18,7 +18,8 @@ _GREY, _RGB, _UP_FILTER = 0, 2, 2
 
 def encode_png(pixels: Array) -> bytes:
     """An (H, W) or (H, W, 3) image of uint8 or uint16 as a PNG file of the same depth."""
-    (height, width), kind = pixels.shape[:2], _GREY if pixels.ndim == 2 else _RGB
+    height, width = pixels.shape[:2]
+    kind = _GREY if pixels.ndim == 2 else _RGB
     header = struct.pack(">IIBBBBB", width, height, 8 * pixels.itemsize, kind, 0, 0, 0)
     pixels = pixels.reshape(height, -1)
     rows = _filter(pixels.astype(pixels.dtype.newbyteorder(">"), order="C", copy=False).view(np.uint8))

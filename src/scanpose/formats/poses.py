@@ -31,17 +31,25 @@ _LABELS = ("status", "room", "exhibit", "camera")
 
 @dataclass(frozen=True, eq=False)
 class PoseTable:
-    """Rows of `site_from_camera`, stored by column."""
+    """Rows of `site_from_camera`, stored by column. A row may lack its pose, as that of a lost photo does.
+
+    Attributes:
+        positions: (N, 3) camera centres in metres; NaN where a row has no pose.
+        wxyz: (N, 4) unit quaternions; NaN where a row has no pose.
+        images: The photos' names, if the table has them.
+        times: (N,) seconds, if the table has them; NaN where a row has none.
+        columns: Further columns by name, in order. None is an empty cell.
+
+    Example:
+        >>> PoseTable.from_poses([Pose.identity(), None], ["a.jpg", "b.jpg"]).has_pose.tolist()
+        [True, False]
+    """
 
     positions: Array
-    """(N, 3); NaN where a row has no pose"""
     wxyz: Array
-    """(N, 4); NaN where a row has no pose"""
     images: list[str] | None = None
     times: Array | None = None
-    """(N,) seconds; NaN where a row has no time"""
     columns: dict[str, list[Any]] = field(default_factory=dict)
-    """Further columns, in order. None is an empty cell."""
 
     def __post_init__(self) -> None:
         columns = (self.wxyz, self.images, self.times, *self.columns.values())
@@ -56,7 +64,14 @@ class PoseTable:
         times: ArrayLike | Sequence[float | None] | None = None,
         columns: Mapping[str, Sequence[Any]] | None = None,
     ) -> PoseTable:
-        """A row for each pose. None is a refusal."""
+        """Make a table with a row for each pose.
+
+        Args:
+            poses: Each row's `site_from_camera`, or None where there is none.
+            images: Each row's photo name.
+            times: Each row's time in seconds.
+            columns: Further columns by name, each with a cell for every row.
+        """
         positions, wxyz = np.full((len(poses), 3), np.nan), np.full((len(poses), 4), np.nan)
         known = {row: pose for row, pose in enumerate(poses) if pose is not None}
         if known:
@@ -76,43 +91,44 @@ class PoseTable:
 
     @property
     def has_pose(self) -> Array:
-        """(N,) bool"""
+        """Whether each row has a pose, as (N,) bool."""
         return np.asarray(~np.isnan(self.positions[:, 0]))
 
     @cached_property
     def rotations(self) -> Array:
-        """(N, 3, 3); the identity where a row has no pose"""
+        """The (N, 3, 3) rotation matrices, with the identity where a row has no pose."""
         wxyz = np.where(self.has_pose[:, None], self.wxyz, (1, 0, 0, 0))
         return np.asarray(Rotation.from_quat(wxyz, scalar_first=True).as_matrix())
 
     @property
     def headings(self) -> Array:
-        """(N,) radians from +X to the viewing direction, seen from above"""
+        """The (N,) radians from +X to the viewing direction, seen from above."""
         return np.asarray(np.arctan2(self.rotations[:, 1, 2], self.rotations[:, 0, 2]))
 
     def moved(self, change: Pose) -> PoseTable:
-        """With every pose in another frame."""
+        """The table with every pose in another frame. `change` is `new_from_site`."""
         wxyz, known = self.wxyz.copy(), self.has_pose
-        wxyz[known] = (
-            Rotation.from_matrix(change.rotation) * Rotation.from_quat(wxyz[known], scalar_first=True)
-        ).as_quat(scalar_first=True)
+        rotations = Rotation.from_quat(wxyz[known], scalar_first=True)
+        wxyz[known] = (Rotation.from_matrix(change.rotation) * rotations).as_quat(scalar_first=True)
         return replace(self, positions=change.apply(self.positions), wxyz=wxyz)
 
     def select(self, rows: Array) -> PoseTable:
+        """The table of these `rows`, an (M,) integer array, in their order."""
         chosen = rows.tolist()
         return PoseTable(
             self.positions[rows],
             self.wxyz[rows],
-            self.images and [self.images[row] for row in chosen],
+            None if self.images is None else [self.images[row] for row in chosen],
             None if self.times is None else self.times[rows],
             {name: [cells[row] for row in chosen] for name, cells in self.columns.items()},
         )
 
     def known_pose(self, row: int) -> Pose:
-        """Of a row that has a pose."""
+        """The `site_from_camera` of a row that is known to have one."""
         return Pose(self.rotations[row], self.positions[row])
 
     def pose(self, row: int) -> Pose | None:
+        """The row's `site_from_camera`, or None if it has none."""
         if math.isnan(self.positions[row, 0]):
             return None
         return Pose.from_wxyz(self.positions[row], self.wxyz[row])
@@ -121,8 +137,12 @@ class PoseTable:
 def read_poses(path: PathLike) -> PoseTable:
     """Read a pose table or a TUM trajectory.
 
-    Of the further columns, `floor` and `walk` are integers, `error_m` and `exhibit_distance` are floats,
-    and the rest stay text, since the exhibit 5.10 is not 5.1.
+    Args:
+        path: A CSV file with the columns `x,y,z,qw,qx,qy,qz`, or a TUM file.
+
+    Returns:
+        The table, in metres and seconds. Of its further columns, `floor` and `walk` are integers, `error_m`
+        and `exhibit_distance` are floats, and the rest stay text, since the exhibit 5.10 is not 5.1.
     """
     return parse_poses(Path(path), read_text(Path(path), MAX_BYTES))
 
@@ -144,20 +164,25 @@ def parse_poses(path: Path, text: str) -> PoseTable:
 
 
 def write_poses(path: PathLike, table: PoseTable) -> None:
-    """Write a pose table whole, with positions to a micrometre and times to a nanosecond."""
+    """Write a pose table as CSV, with positions to a micrometre and times to a nanosecond.
+
+    Args:
+        path: The file, which is replaced whole or not at all.
+        table: The rows to write.
+    """
     write_table(Path(path), *pose_cells(table))
 
 
 def pose_cells(table: PoseTable) -> tuple[list[str], Iterator[tuple[object, ...]]]:
+    """The header and the rows of a pose table's file."""
     columns: dict[str, Sequence[object]] = {}
     if table.images is not None:
         columns["image"] = table.images
     if table.times is not None:
         columns["time"] = _rounded(table.times.tolist(), 9)
     for names, values, digits in ((POSITION, table.positions, 6), (QUATERNION, table.wxyz, 9)):
-        columns |= {
-            name: _rounded(cells.tolist(), digits) for name, cells in zip(names, values.T, strict=True)
-        }
+        for name, column in zip(names, values.T, strict=True):
+            columns[name] = _rounded(column.tolist(), digits)
     columns |= {name: _rounded(cells, 6) for name, cells in table.columns.items()}
     return list(columns), zip(*columns.values(), strict=True)
 
@@ -205,10 +230,9 @@ def _cell_value(name: str, text: str) -> str | int | None:
 
 
 def _rounded(cells: Sequence[object], digits: int) -> list[object]:
-    # Adding zero turns -0.0 into 0.0.
-    return [
-        (round(float(cell), digits) + 0.0 if math.isfinite(cell) else None)
-        if isinstance(cell, float | np.floating)
-        else cell
-        for cell in cells
-    ]
+    rounded = list(cells)
+    for row, cell in enumerate(cells):
+        if isinstance(cell, float | np.floating):
+            # Adding zero turns -0.0 into 0.0.
+            rounded[row] = round(float(cell), digits) + 0.0 if math.isfinite(cell) else None
+    return rounded

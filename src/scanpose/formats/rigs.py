@@ -23,7 +23,7 @@ class Rig:
     """Each camera's calibration; empty if the table gives none."""
 
     def split(self, name: str) -> tuple[str, str]:
-        """A photo's camera, and its name without that folder, which the photos of one moment share."""
+        """A photo's camera, and its name without that folder, which simultaneous photos share."""
         *folders, file = name.split("/")
         for depth, folder in reversed(list(enumerate(folders))):
             if folder in self.mounts:

@@ -14,6 +14,7 @@ from scanpose.runtime.progress import track
 
 
 def write_subset(dataset: Dataset, rows: Array, folder: Path) -> None:
+    """Write a dataset of these (N,) rows into `folder`."""
     _link_frames(dataset, rows.tolist(), folder)
     poses = dataset.poses.select(rows)
     poses.columns.pop("split", None)

@@ -1,4 +1,8 @@
-"""Tables with a header, read as people type them and spreadsheets save them."""
+"""Tables with a header, read as people type them and spreadsheets save them.
+
+The csv module splits the rows. The rest is ours because pandas and NumPy must be told the header's line, the
+units and the decimal mark, which are found here.
+"""
 
 import csv
 import io
@@ -72,11 +76,11 @@ class Table:
     titles: list[str]
     """The header as it was written."""
     columns: list[str]
-    """Each one's cells, joined by NUL. As strings of their own, they would take many times the memory."""
+    """Each column's cells, joined by NUL. As separate strings they would take many times the memory."""
     lines: Array
     """(rows,) line numbers in the file"""
     sample: list[str]
-    """Cells from all over the table."""
+    """Cells from all over the table, by which its decimal mark is judged."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -121,6 +125,7 @@ class Table:
         return values
 
     def mistake(self, row: int, message: str) -> ScanposeError:
+        """The error for a row, which names the file and the row's line."""
         return ScanposeError(f"{self.path}, line {self.lines[row]}: {message}")
 
     def refuse(self, rows: Array, message: str) -> None:
@@ -147,9 +152,8 @@ class Table:
         if not unit or units is None:
             return 1.0
         if unit not in units:
-            raise ScanposeError(
-                f"{self.path}: '{title}' has an unknown unit. Use one of: {', '.join(units)}."
-            )
+            known = ", ".join(units)
+            raise ScanposeError(f"{self.path}: '{title}' has an unknown unit. Use one of: {known}.")
         return units[unit]
 
     @cached_property
@@ -157,27 +161,25 @@ class Table:
         return numerals.Notation.of(self.sample)
 
 
-def read_table(path: Path, required: Sequence[str], headerless: Sequence[str] = ()) -> Table:
-    """Read the rows below the first line that names all the `required` columns.
-
-    `headerless` names the columns of a file that has no header, but that many numbers between spaces.
-    """
-    return parse_table(path, read_text(path, MAX_BYTES), required, headerless)
+def read_table(path: Path, required: Sequence[str]) -> Table:
+    """Read the rows below the first line that names all the `required` columns."""
+    return parse_table(path, read_text(path, MAX_BYTES), required)
 
 
 def parse_table(path: Path, text: str, required: Sequence[str], headerless: Sequence[str] = ()) -> Table:
-    """Like `read_table`, for a file's text."""
-    has_quotes, lines = '"' in text, io.StringIO(text.replace("\0", ""), newline=None).readlines()
+    """Like `read_table`, for a file's text. `headerless` names the columns of a file with only numbers."""
+    has_quotes = '"' in text
+    lines = io.StringIO(text.replace("\0", ""), newline=None).readlines()
     del text
     first, separator, titles = _find_header(path, lines[:_HEADER_LINES], required, headerless)
-    width, line_numbers, sample = len(titles), list[int](), list[str]()
+    width = len(titles)
+    line_numbers: list[int] = []
+    sample: list[str] = []
     pieces: list[list[str]] = [[] for _ in titles]
     chunks = _chunks(path, lines, first, separator, titles, has_quotes)
     for count, (numbers, cells) in enumerate(chunks):
         if not count and (units := _units_row(cells[:width])):
-            titles = [
-                f"{title} ({unit})" if unit else title for title, unit in zip(titles, units, strict=True)
-            ]
+            titles = [f"{name} ({unit})" if unit else name for name, unit in zip(titles, units, strict=True)]
             numbers, cells = numbers[1:], cells[width:]
         sample += cells if count < 2 else cells[:width]
         line_numbers += numbers
@@ -195,7 +197,7 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
 def table_text(
     header: Sequence[str], rows: Iterable[Sequence[object]], at_once: int = _CHUNK_ROWS
 ) -> Iterator[str]:
-    """The text of that file, in pieces of so many rows."""
+    """The text that `write_table` writes, in pieces of `at_once` rows."""
     left = itertools.chain([header], rows)
     while some := list(itertools.islice(left, at_once)):
         piece = io.StringIO()
@@ -302,7 +304,7 @@ def _find_header(
                 return number + reader.line_num, separator, [title.strip() for title in titles]
             fewest_missing = min(fewest_missing, missing, key=len)
     words = next((line.split() for line in head if line.strip() and not line.startswith("#")), [])
-    numbers = words[headerless[:1] == ("image",) :]
+    numbers = words[1:] if headerless[:1] == ("image",) else words
     if headerless and len(words) in (0, len(headerless)) and all(map(numerals.PLAIN.fullmatch, numbers)):
         return 0, " ", list(headerless)
     kind = "header with" if len(fewest_missing) == len(required) else "column"

@@ -1,4 +1,7 @@
-"""Other projects' pose files, told apart by their contents."""
+"""Other projects' pose files, told apart by their contents.
+
+They are tables, which `tables` reads already. evo, the usual reader, is under the GPL.
+"""
 
 import re
 from dataclasses import replace
@@ -33,9 +36,8 @@ def read_trajectory(path: PathLike) -> PoseTable:
 def _read(path: Path) -> PoseTable:
     if path.is_dir() and (path / "frames.csv").is_file():
         path = path / "frames.csv"
-    if (path.is_dir() or path.name in MODEL_FILES) and (
-        model := find_model(path if path.is_dir() else path.parent)
-    ):
+    folder = path if path.is_dir() else path.parent
+    if (path.is_dir() or path.name in MODEL_FILES) and (model := find_model(folder)):
         posed = read_colmap_poses(model)
         return PoseTable.from_poses([pose for pose, _ in posed.values()], list(posed))
     text = read_text(path, MAX_BYTES)
@@ -76,12 +78,8 @@ def _warehouse(path: Path, text: str) -> PoseTable:
     cameras = Rotation.from_quat(poses.wxyz, scalar_first=True) * forward
     clocks = [re.search(r"-(\d\d)_(\d\d)_(\d\d\.\d+)_", name) for name in poses.images or []]
     times = [np.dot(list(map(float, one.groups())), (3600, 60, 1)) if one else np.nan for one in clocks]
-    return PoseTable(
-        poses.positions,
-        cameras.as_quat(canonical=True, scalar_first=True),
-        poses.images,
-        np.array(times) if any(clocks) else None,
-    )
+    wxyz = cameras.as_quat(canonical=True, scalar_first=True)
+    return PoseTable(poses.positions, wxyz, poses.images, np.array(times) if any(clocks) else None)
 
 
 def _euroc(table: Table) -> PoseTable:
@@ -91,7 +89,7 @@ def _euroc(table: Table) -> PoseTable:
 
 
 def _kitti(table: Table) -> PoseTable:
-    """It has neither names nor times, so rows are named by their number."""
+    """KITTI has neither names nor times, so rows are named by their number."""
     matrices = table.numbers(*_KITTI).reshape(-1, 3, 4)
     table.refuse(~are_rotations(matrices[..., :3]), "this is no pose. Give 3x4 matrices.")
     wxyz = Rotation.from_matrix(matrices[..., :3]).as_quat(canonical=True, scalar_first=True)

@@ -21,7 +21,7 @@ def first_of_each(cells: Array) -> Array:
 
 
 def wrapped(degrees: Angles) -> Angles:
-    """The same turn, between -180 and 180."""
+    """The same angle, between -180 and 180 degrees."""
     turn: Angles = (degrees + 180) % 360 - 180
     return turn
 

@@ -17,5 +17,5 @@ UP_AXES = {
 
 
 def upright(up: str) -> Pose:
-    """From a frame in which that axis is up to one in which z is."""
+    """The rotation from a frame in which the axis `up` points up to one in which z does."""
     return Pose(np.array(choose("up axis", up.lower(), UP_AXES), float), np.zeros(3))

@@ -25,7 +25,8 @@ def cut_out(mesh: Mesh, cuboids: Sequence[Cuboid]) -> tuple[Mesh, list[Mesh]]:
     large_corners = mesh.vertices[mesh.faces[larges].T]
     lows, highs = large_corners.min(axis=0), large_corners.max(axis=0)
     offcuts: list[Array] = []
-    bounds, parts = np.empty((len(cuboids), 2, 3)), []
+    bounds = np.empty((len(cuboids), 2, 3))
+    parts = []
     for number, cuboid in enumerate(cuboids):
         reach = np.linalg.norm(cuboid.size) / 2
         close = smalls[tree.query_ball_point(cuboid.center, reach + _SMALL_EDGE)]

@@ -24,6 +24,7 @@ class Features:
 
     @classmethod
     def of(cls, colour: Array, most: int, where: Array | None = None) -> Features:
+        """Find at most `most` RootSIFT features in an RGB image, inside the uint8 mask `where`."""
         grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY)
         # Old paintings and dim rooms keep their detail in the shadows.
         lifted = cv2.LUT(grey, np.round(255 * np.linspace(0, 1, 256) ** 0.6).astype(np.uint8))
@@ -40,7 +41,7 @@ class Features:
 
 
 class FeatureTrees:
-    """The descriptors of many pictures, in trees whose search time hardly grows with their number."""
+    """A FLANN index of many pictures' descriptors: k-d trees for approximate nearest neighbours."""
 
     def __init__(self, descriptors: list[Array]) -> None:
         self._descriptors = np.vstack(descriptors, dtype=np.float32)

@@ -39,7 +39,7 @@ class Mesh:
         uvs: Array | None = None,
         texture: bytes | None = None,
     ) -> Mesh:
-        """A mesh with at most one texture."""
+        """Make a mesh with at most one texture. Shapes are those of the attributes, or one RGB colour."""
         count = len(vertices)
         return cls(
             np.asarray(vertices, np.float64),
@@ -84,6 +84,7 @@ class Mesh:
         )
 
     def moved(self, pose: Pose) -> Mesh:
+        """The mesh with `pose` applied to its vertices."""
         return replace(self, vertices=pose.apply(self.vertices))
 
     @property
@@ -93,6 +94,6 @@ class Mesh:
 
 
 def texture_header(texture: bytes) -> Image.Image:
-    """For its `format` and `size`. `Image.open` alone would refuse the usual 16,384² JPEG atlas."""
+    """Open a texture lazily. `Image.open` alone would refuse the usual 16,384² JPEG atlas."""
     opener = JpegImagePlugin.JpegImageFile if texture.startswith(b"\xff\xd8") else Image.open
     return opener(io.BytesIO(texture))

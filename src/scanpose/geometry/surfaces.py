@@ -34,16 +34,15 @@ def edge_ranges(vertices: Array, faces: Array) -> tuple[Array, Array]:
         for corner in range(3):
             squared = 0.0
             for axis in range(vertices.shape[1]):
-                squared += (
-                    vertices[faces[face, corner], axis] - vertices[faces[face, corner - 1], axis]
-                ) ** 2
+                step = vertices[faces[face, corner], axis] - vertices[faces[face, corner - 1], axis]
+                squared += step**2
             shortest[face], longest[face] = min(shortest[face], squared), max(longest[face], squared)
     return np.sqrt(shortest), np.sqrt(longest)
 
 
 @kernel
 def face_areas(vertices: Array, faces: Array) -> Array:
-    """Of triangles in two or three dimensions."""
+    """The (F,) areas of triangles in two or three dimensions."""
     areas = np.empty(len(faces))
     for face in range(len(faces)):
         aa = bb = ab = 0.0
@@ -56,7 +55,7 @@ def face_areas(vertices: Array, faces: Array) -> Array:
 
 
 def sample_surface(mesh: Mesh, count: int, areas: Array | None = None) -> Samples:
-    """The same mesh gives the same points. Give `areas` with zeros to leave triangles out."""
+    """Spread points evenly, alike for the same mesh. Zeros in (F,) `areas` leave triangles out."""
     totals = np.cumsum(face_areas(mesh.vertices, mesh.faces) if areas is None else areas)
     faces = np.searchsorted(totals, (np.arange(count) + 0.5) * (totals[-1] / count))
     steps = np.random.default_rng(0).random((count, 2))
@@ -69,11 +68,10 @@ def sample_surface(mesh: Mesh, count: int, areas: Array | None = None) -> Sample
 
 
 def sample_colours(mesh: Mesh, samples: Samples) -> Array:
-    """(N, 3) from 0 to 1, with textures much reduced."""
+    """The samples' (N, 3) RGB colours from 0 to 1, read from thumbnails of the textures."""
     corners, textures = mesh.faces[samples.faces], mesh.face_textures[samples.faces]
-    colours, uvs = (
-        np.einsum("nc,nck->nk", samples.weights, one[corners]) for one in (mesh.colours, mesh.uvs)
-    )
+    colours = np.einsum("nc,nck->nk", samples.weights, mesh.colours[corners])
+    uvs = np.einsum("nc,nck->nk", samples.weights, mesh.uvs[corners])
     for texture in np.unique(textures[textures >= 0]):
         image = texture_header(mesh.textures[texture])
         image.thumbnail((_THUMBNAIL, _THUMBNAIL), reducing_gap=1.0)

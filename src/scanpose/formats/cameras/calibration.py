@@ -52,10 +52,8 @@ class Calibration:
         if length is None:
             raise ValueError(f"this lens takes at most {lengths[-1]} coefficients. Calibrate it with those.")
         padded = (*distortion, 0.0, 0.0, 0.0, 0.0)[:length]
-        if is_fisheye(model):
-            return cls(tuple(intrinsics), pixels, "fisheye", padded)
-        if any(padded):
-            return cls(tuple(intrinsics), pixels, "radial", padded)
+        if is_fisheye(model) or any(padded):
+            return cls(tuple(intrinsics), pixels, "fisheye" if is_fisheye(model) else "radial", padded)
         return cls(tuple(intrinsics), pixels, "pinhole", ())
 
     def fits(self, size: tuple[int, int]) -> bool:

@@ -1,4 +1,7 @@
-"""The cameras and poses of a COLMAP model, in text or binary."""
+"""The cameras and poses of a COLMAP model, in text or binary.
+
+pycolmap is not used because it installs over 100 MB, and these two files are all that is needed of a model.
+"""
 
 import re
 import struct
@@ -50,8 +53,13 @@ def is_colmap(path: Path) -> bool:
 
 
 def read_colmap(path: Path) -> Cameras:
-    """A model of one camera serves every photo. With more, its `images` file says which has which."""
-    path = _cameras_file(path) if path.is_dir() else path
+    """Read a model's cameras. A single one serves every photo; with more, the `images` file assigns them."""
+    if path.is_dir() and (model := find_model(path)):
+        path = model
+    elif path.is_dir():
+        raise ScanposeError(
+            f"{path} holds no cameras.txt or cameras.bin. Give a COLMAP model or a camera file."
+        )
     images = path.with_stem("images")
     with _reading(path):
         cameras = _cameras(path)
@@ -85,14 +93,6 @@ def find_model(folder: Path) -> Path | None:
     models = (folder, folder / "0", folder / "sparse", folder / "sparse" / "0")
     files = (model / name for model in models for name in ("cameras.bin", "cameras.txt"))
     return next(filter(Path.is_file, files), None)
-
-
-def _cameras_file(folder: Path) -> Path:
-    if path := find_model(folder):
-        return path
-    raise ScanposeError(
-        f"{folder} holds no cameras.txt or cameras.bin. Give a COLMAP model or a camera file."
-    )
 
 
 @contextmanager
@@ -153,10 +153,8 @@ def _binary_cameras(path: Path) -> Iterator[tuple[int, Calibration]]:
         camera, number, *size = struct.unpack_from("<IiQQ", data, offset)
         model = models.get(number, str(number))
         count = len(_parameters(path, model))
-        yield (
-            camera,
-            colmap_calibration(path, model, size, struct.unpack_from(f"<{count}d", data, offset + 24)),
-        )
+        values = struct.unpack_from(f"<{count}d", data, offset + 24)
+        yield camera, colmap_calibration(path, model, size, values)
         offset += 24 + 8 * count
 
 

@@ -1,4 +1,7 @@
-"""One camera's calibration in YAML, as OpenCV and ROS write it."""
+"""One camera's calibration in YAML, as OpenCV and ROS write it.
+
+PyYAML parses it, so that one reader takes OpenCV's tagged matrices, ROS's untagged ones and plain lists.
+"""
 
 import re
 from pathlib import Path
@@ -21,9 +24,8 @@ def read_yaml(path: Path) -> Cameras:
     try:
         document = next(yaml.load_all(text, yaml.BaseLoader), None)
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
-        raise ScanposeError(
-            f"{path} is not valid YAML ({' '.join(str(error).split())}). Correct it."
-        ) from error
+        cause = " ".join(str(error).split())
+        raise ScanposeError(f"{path} is not valid YAML ({cause}). Correct it.") from error
     items = document.items() if isinstance(document, dict) else ()
     try:
         return Cameras(path, {}, _calibration({key.lower().replace("_", ""): value for key, value in items}))

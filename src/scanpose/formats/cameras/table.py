@@ -30,7 +30,7 @@ def read_camera_table(path: Path) -> Cameras:
 
 
 def write_camera_table(path: Path, cameras: Mapping[str, Camera]) -> None:
-    """A row for each photo."""
+    """Write a row for each photo, given the cameras by photo name."""
     header, rows = camera_cells(cameras.values())
     write_table(path, ["image", *header], ([name, *row] for name, row in zip(cameras, rows, strict=True)))
 

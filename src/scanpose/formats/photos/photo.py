@@ -1,7 +1,5 @@
 """One photo or video frame."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from scanpose.geometry import Array

@@ -33,7 +33,7 @@ _UPRIGHT = {
 
 
 class TooManyPixelsError(ScanposeError):
-    """Found from the header, before anything is decoded."""
+    """A photo's header states more pixels than are allowed."""
 
 
 def read_still(path: Path, name: str, longest_side: int | None = None) -> Photo:
@@ -48,6 +48,7 @@ def read_still(path: Path, name: str, longest_side: int | None = None) -> Photo:
 
 
 def decode_still(content: bytes, longest_side: int, most_pixels: int) -> Photo:
+    """Decode a file's bytes. Unlike `read_still`, it raises `ScanposeError` for a failure."""
     return _read(io.BytesIO(content), "The photo", "", longest_side, most_pixels)
 
 
@@ -63,9 +64,8 @@ def _read(file: BinaryIO, source: object, name: str, longest_side: int | None, m
                 _require_whole_heif(file, size)
             return _decode(image, name, longest_side)
     except Image.DecompressionBombError:
-        raise TooManyPixelsError(
-            f"{source} has over {most_pixels // 10**6} megapixels. Save it smaller."
-        ) from None
+        message = f"{source} has over {most_pixels // 10**6} megapixels. Save it smaller."
+        raise TooManyPixelsError(message) from None
     except UnidentifiedImageError:
         cause = "is not a JPEG, PNG, HEIC or WebP picture, or is damaged" if size else "is empty"
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:

@@ -1,5 +1,6 @@
 """A live camera."""
 
+import itertools
 import os
 import re
 import threading
@@ -22,16 +23,17 @@ def is_live(source: object) -> bool:
 
 
 def read_live(source: str, longest_side: int) -> Iterator[Photo]:
-    """Always the newest frame: those that came in the meantime are dropped. Times count from the first."""
+    """Yield the camera's newest frame each time, dropping those between. Times count from the first."""
     match = _LIVE.fullmatch(source)
     assert match is not None
     # Their messages would repeat the address, with its password.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, _TIMEOUT_MS, cv2.CAP_PROP_READ_TIMEOUT_MSEC, _TIMEOUT_MS]
-    capture = (
-        cv2.VideoCapture(int(match[1])) if match[1] else cv2.VideoCapture(source, cv2.CAP_FFMPEG, limits)
-    )
+    if match[1]:
+        capture = cv2.VideoCapture(int(match[1]))
+    else:
+        capture = cv2.VideoCapture(source, cv2.CAP_FFMPEG, limits)
     if not capture.isOpened():
         shown = re.sub(r"//.*@", "//", source).partition("?")[0]
         raise ScanposeError(
@@ -41,10 +43,11 @@ def read_live(source: str, longest_side: int) -> Iterator[Photo]:
     changed, ended = threading.Condition(), threading.Event()
 
     def watch() -> None:
-        number = 0
-        while not ended.is_set() and (read := capture.read())[0]:
+        for number in itertools.count():
+            if ended.is_set() or not (read := capture.read())[0]:
+                break
             with changed:
-                newest[:], number = [(number, time.monotonic(), read[1])], number + 1
+                newest[:] = [(number, time.monotonic(), read[1])]
                 changed.notify()
         capture.release()
         with changed:
@@ -59,12 +62,12 @@ def read_live(source: str, longest_side: int) -> Iterator[Photo]:
                 changed.wait_for(lambda: newest or ended.is_set())
                 if not newest:
                     return
-                number, moment, pixels = newest.pop()
-            start, size = start or moment, (pixels.shape[1], pixels.shape[0])
+                number, arrival, pixels = newest.pop()
+            start = start or arrival
+            size = pixels.shape[1], pixels.shape[0]
             small = cv2.resize(pixels, reduced(size, longest_side), interpolation=cv2.INTER_AREA)
-            yield Photo(
-                f"live{FRAME_MARK}{number:06d}", moment - start, cv2.cvtColor(small, cv2.COLOR_BGR2RGB), size
-            )
+            rgb = cv2.cvtColor(small, cv2.COLOR_BGR2RGB)
+            yield Photo(f"live{FRAME_MARK}{number:06d}", arrival - start, rgb, size)
     finally:
         ended.set()
         watcher.join(1)

@@ -87,9 +87,5 @@ def _photo(frame: VideoFrame, stream: VideoStream, name: str, number: int, longe
     pixels = frame.to_ndarray(width=width, height=height, format="rgb24", interpolation="AREA")
     turns = round(frame.rotation / 90)
     time = frame.time if frame.pts is not None else float(number / (stream.guessed_rate or 30))
-    return Photo(
-        f"{name}{FRAME_MARK}{number:06d}",
-        time,
-        np.ascontiguousarray(np.rot90(pixels, turns)),
-        (size[1], size[0]) if turns % 2 else size,
-    )
+    upright = np.ascontiguousarray(np.rot90(pixels, turns))
+    return Photo(f"{name}{FRAME_MARK}{number:06d}", time, upright, (size[1], size[0]) if turns % 2 else size)

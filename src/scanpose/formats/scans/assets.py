@@ -96,9 +96,8 @@ class Assets:
             ]
             if matches:
                 return matches[0] if len(matches) == 1 else None
-        beside = [
-            path for path in candidates if _folded(path.parent)[-1] in ("textures", "texture", "images")
-        ]
+        usual = ("textures", "texture", "images")
+        beside = [path for path in candidates if _folded(path.parent)[-1] in usual]
         return beside[0] if len(beside) == 1 else None
 
     def missing(self, kind: str, name: str) -> ScanposeError:

@@ -1,4 +1,7 @@
-"""COLLADA. Read here because pycollada holds coordinates as float32, which survey coordinates overflow."""
+"""COLLADA.
+
+pycollada is not used because it holds coordinates as float32, which rounds survey coordinates to decimetres.
+"""
 
 from collections.abc import Iterator
 from xml.etree import ElementTree
@@ -93,9 +96,8 @@ class _Document:
         found = {semantic: values[ids[corners]] for semantic, (values, ids) in inputs.items()}
         colour, texture = self._material(bindings.get(primitive.get("material", "")))
         if texture and "TEXCOORD" in found:
-            return triangle_soup(
-                found["POSITION"], uvs=found["TEXCOORD"][..., :2] * (1, -1) + (0, 1), texture=texture
-            )
+            uvs = found["TEXCOORD"][..., :2] * (1, -1) + (0, 1)
+            return triangle_soup(found["POSITION"], uvs=uvs, texture=texture)
         return triangle_soup(found["POSITION"], byte_colours(found.get("COLOR", colour)[..., :3]))
 
     def _source(self, named: Element) -> Array:
@@ -133,9 +135,8 @@ def _corners(primitive: Element, lengths: list[int], positions: Array, ids: Arra
     if primitive.tag in ("tristrips", "trifans"):
         runs = np.split(np.arange(len(ids)), np.cumsum(lengths)[:-1])
         return np.concatenate([strip_or_fan(run, fan=primitive.tag == "trifans") for run in runs])
-    sizes = (
-        _numbers(_child(primitive, "vcount"), np.int64) if primitive.tag == "polylist" else np.array(lengths)
-    )
+    is_list = primitive.tag == "polylist"
+    sizes = _numbers(_child(primitive, "vcount"), np.int64) if is_list else np.array(lengths)
     if sizes.sum() != len(ids) or sizes.min() < 3 or sizes.max() > len(ids):
         raise ValueError("a polygon is incomplete")
     return triangulate(positions, ids, sizes)[0]

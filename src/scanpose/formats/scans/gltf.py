@@ -1,4 +1,7 @@
-"""glTF 2.0 and GLB: the default scene, flattened into one mesh."""
+"""glTF 2.0 and GLB: the default scene, flattened into one mesh.
+
+trimesh is not used because it reads neither meshopt, sparse accessors, GPU instancing nor texture transforms.
+"""
 
 import math
 from collections.abc import Iterator
@@ -16,7 +19,7 @@ from scanpose.formats.scans.scan import Scan
 from scanpose.geometry import Array, Mesh
 from scanpose.runtime.progress import log
 
-_TRIANGLES, _STRIP, _FAN = 4, 5, 6
+_TRIANGLES, _FAN = 4, 6  # A strip is 5.
 _REPEAT = 10497
 # Materials and lights change only the shading, which an unlit mesh has none of.
 _READ_EXTENSIONS = (
@@ -68,9 +71,8 @@ def _placements(document: Document) -> Iterator[tuple[int, Array]]:
     if scenes := document.json.get("scenes"):
         roots = scenes[document.json.get("scene", 0)].get("nodes", [])
     else:
-        roots = sorted(
-            set(range(len(nodes))) - {child for node in nodes for child in node.get("children", [])}
-        )
+        children = {child for node in nodes for child in node.get("children", [])}
+        roots = sorted(set(range(len(nodes))) - children)
     pending = [(root, np.eye(4)) for root in reversed(roots)]
     visited = set()
     while pending:
@@ -115,27 +117,20 @@ def _primitive(document: Document, primitive: dict[str, Any], copies: int, warni
             raise ValueError("positions and texture coordinates differ in number")
         texture = document.json["textures"][reference["index"]]
         others = texture.get("extensions", {})
-        picture = document.image(
-            (texture if "source" in texture else others.get(KTX2) or others["EXT_texture_webp"])["source"]
-        )
+        holder = texture if "source" in texture else others.get(KTX2) or others["EXT_texture_webp"]
+        picture = document.image(holder["source"])
         sampler = document.json["samplers"][texture["sampler"]] if "sampler" in texture else {}
         unrepeated = [sampler.get(wrap, _REPEAT) != _REPEAT for wrap in ("wrapS", "wrapT")]
         if (np.abs(uvs[:, unrepeated] - 0.5) > 0.51).any():
             warnings.add("clamped and mirrored textures are drawn repeating.")
-    faces = _faces(ids, primitive.get("mode", _TRIANGLES))
+    if (topology := primitive.get("mode", _TRIANGLES)) > _FAN:
+        raise ValueError(f"primitive mode {topology} is unknown")
+    faces = ids.reshape(-1, 3) if topology == _TRIANGLES else strip_or_fan(ids, fan=topology == _FAN)
     part = Mesh.from_arrays(vertices, faces, srgb(colours), uvs, picture)
     if (mode := material.get("alphaMode", "OPAQUE")) == "OPAQUE":
         return part
     cutoff = material.get("alphaCutoff", 0.5) if mode == "MASK" else 0.5
     return document.assets.cut_out(part, factor[3] if len(factor) > 3 else 1.0, cutoff, copies)
-
-
-def _faces(ids: Array, mode: int) -> Array:
-    if mode == _TRIANGLES:
-        return ids.reshape(-1, 3)
-    if mode in (_STRIP, _FAN):
-        return strip_or_fan(ids, fan=mode == _FAN)
-    raise ValueError(f"primitive mode {mode} is unknown")
 
 
 def _base_colour(material: dict[str, Any]) -> tuple[Array, dict[str, Any] | None]:

@@ -1,4 +1,8 @@
-"""Wavefront OBJ."""
+"""Wavefront OBJ.
+
+trimesh is not used because it passes over a missing material file or texture and an incomplete face with
+only a debug message, and splits concave polygons into fans, which cover ground outside them.
+"""
 
 import itertools
 import re
@@ -53,17 +57,14 @@ def read_obj(assets: Assets) -> Scan:
         uvs, _ = _in_blocks(partial(_rows, width=2), statements.text.pop(b"vt"))
         point_ids, uv_ids, sizes = _in_blocks(_corners, statements.text.pop(b"f"))
     except ValueError as error:
-        raise assets.damaged(
-            "a v, vt or f line is incomplete or holds something else than numbers"
-        ) from error
+        cause = "a v, vt or f line is incomplete or holds something else than numbers"
+        raise assets.damaged(cause) from error
     if (widths < 3).any():
         raise assets.damaged("a vertex has fewer than three coordinates")
     assets.limit_triangles(int((sizes - 2).sum()))
 
-    lengths, *per_run = np.array(statements.face_runs).T
-    polygon_materials, polygon_groups, points_before, uvs_before = (
-        np.repeat(values, lengths) for values in per_run
-    )
+    runs = np.array(statements.face_runs).T
+    polygon_materials, polygon_groups, points_before, uvs_before = np.repeat(runs[1:], runs[0], axis=1)
     has_uv = uv_ids != 0
     point_ids = np.where(point_ids < 0, point_ids + np.repeat(points_before, sizes), point_ids - 1)
     uv_ids = np.where(uv_ids < 0, uv_ids + np.repeat(uvs_before, sizes), uv_ids - 1)
@@ -103,9 +104,8 @@ def read_obj(assets: Assets) -> Scan:
 
 def _sort_lines(data: bytes, assets: Assets) -> _Statements:
     data = data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    statements = _Statements(
-        unended=not data[-1:].isspace() and data[data.rfind(b"\n") + 1 :].startswith(b"f")
-    )
+    last_line = data[data.rfind(b"\n") + 1 :]
+    statements = _Statements(unended=last_line.startswith(b"f") and not last_line[-1:].isspace())
     counts = {b"v": 0, b"vt": 0}
     material, group = None, ""
     for run in _RUN.finditer(data.replace(b"\\\n", b" ") + b"\n"):

@@ -1,4 +1,8 @@
-"""Stanford PLY, with colours on vertices or faces, or with textures."""
+"""Stanford PLY: a mesh with colours on vertices or faces or with textures, or a point cloud.
+
+trimesh is not used because it holds a whole cloud in memory, takes only one texture, and refuses a binary
+file whose polygons differ in size.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -36,11 +36,11 @@ def triangulate(vertices: Array, corners: Array, sizes: Array) -> tuple[Array, A
 
 
 def strip_or_fan(ids: Array, fan: bool) -> Array:
+    """The (F, 3) faces of a triangle strip or a triangle fan."""
     steps = np.arange(len(ids) - 2)
-    corners = (
-        [steps + 1, steps + 2, 0 * steps] if fan else [steps, steps + 1 + steps % 2, steps + 2 - steps % 2]
-    )
-    return np.asarray(ids[np.stack(corners, axis=1)])
+    if fan:
+        return np.asarray(ids[np.column_stack([steps + 1, steps + 2, 0 * steps])])
+    return np.asarray(ids[np.column_stack([steps, steps + 1 + steps % 2, steps + 2 - steps % 2])])
 
 
 def triangle_soup(
@@ -74,7 +74,7 @@ def instanced(part: Mesh, matrices: Array) -> Mesh:
 
 
 def srgb(linear: Array) -> Array:
-    """glTF's and USD's factors and vertex colours are linear light, unlike their textures."""
+    """Encode linear light as uint8 sRGB. glTF's and USD's factors and vertex colours are linear."""
     linear = np.clip(np.nan_to_num(linear), 0, 1)
     encoded = np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
     return np.asarray(np.rint(255 * encoded), np.uint8)
@@ -84,7 +84,9 @@ def byte_colours(values: Array) -> Array:
     """Colours as uint8, from floats up to 1, or from 8-bit or 16-bit values."""
     values = np.nan_to_num(values)
     highest = values.max(initial=0)
-    white = 1 if values.dtype.kind == "f" and highest < 2 else 255 if highest <= 255 else 65535
+    white = 255 if highest <= 255 else 65535
+    if values.dtype.kind == "f" and highest < 2:
+        white = 1
     return np.asarray(np.clip(np.rint(values * (255 / white)), 0, 255), np.uint8)
 
 

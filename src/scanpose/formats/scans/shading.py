@@ -1,5 +1,7 @@
 """Light for models whose colours hold none."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from scanpose.formats.scans.scan import Scan
@@ -11,7 +13,7 @@ _MOST_USES, _MOST_FLAT_COLOURS, _LEAST_SCANNED_FACES = 8, 1000, 1000
 
 
 def needs_shading(scan: Scan) -> bool:
-    """A scan gives each spot its own colour. A model repeats textures, or has flat or vast faces."""
+    """Whether this is a model without baked light: one with repeated textures, or flat or vast faces."""
     if scan.baked is not None:
         return not scan.baked
     mesh = scan.mesh
@@ -40,11 +42,5 @@ def _lit(mesh: Mesh, brightness: Array) -> Mesh:
     pairs, faces = np.unique(mesh.faces.astype(np.int64) << 8 | levels[:, None], return_inverse=True)
     sources = pairs >> 8
     colours = (mesh.colours[sources] * (pairs & 255)[:, None] + 127) // 255
-    return Mesh(
-        mesh.vertices[sources],
-        faces.reshape(-1, 3).astype(np.int32),
-        colours.astype(np.uint8),
-        mesh.uvs[sources],
-        mesh.face_textures,
-        mesh.textures,
-    )
+    split = Mesh.from_arrays(mesh.vertices[sources], faces.reshape(-1, 3), colours, mesh.uvs[sources])
+    return replace(split, face_textures=mesh.face_textures, textures=mesh.textures)

@@ -1,4 +1,4 @@
-"""USD and USDZ, as phones' scanning apps export them."""
+"""USD and USDZ, as phones' scanning apps export them. Pixar's library parses and composes the layers."""
 
 import os
 import subprocess
@@ -28,7 +28,7 @@ _CUBE_FACES = np.array([0, 1, 3, 2, 4, 6, 7, 5, 0, 4, 5, 1, 2, 3, 7, 6, 0, 2, 6,
 
 
 def read_usdz(assets: Assets) -> Scan:
-    """A zip whose first file is the scene. Unpacked, it is held to the same limits as any other."""
+    """Read a zip whose first layer is the scene. It is unpacked within the same limits as any other zip."""
     with open_archive(assets.scan) as archive:
         layers = [name for name in archive.names if name.suffix.lower() in LAYER_SUFFIXES]
         if not layers:
@@ -106,20 +106,17 @@ def _placements(prim: Any, scan_from_parent: Array, assets: Assets) -> Iterator[
     from pxr import Usd, UsdGeom
 
     time, shown = Usd.TimeCode.Default(), UsdGeom.Imageable(prim)
-    if shown and (
-        shown.GetVisibilityAttr().Get() == "invisible" or shown.GetPurposeAttr().Get() in ("guide", "proxy")
-    ):
+    if shown and shown.GetVisibilityAttr().Get() == "invisible":
         return
-    placed = UsdGeom.Xformable(prim)
-    matrices = (
-        scan_from_parent @ np.array(placed.GetLocalTransformation(time)).T if placed else scan_from_parent
-    )
+    if shown and shown.GetPurposeAttr().Get() in ("guide", "proxy"):
+        return
+    matrices = scan_from_parent
+    if placed := UsdGeom.Xformable(prim):
+        matrices = matrices @ np.array(placed.GetLocalTransformation(time)).T
     if prim.IsA(UsdGeom.Mesh) or prim.IsA(UsdGeom.Cube):
         yield prim, matrices
     if instancer := UsdGeom.PointInstancer(prim):
-        local = instancer.ComputeInstanceTransformsAtTime(
-            time, time, UsdGeom.PointInstancer.ExcludeProtoXform
-        )
+        local = instancer.ComputeInstanceTransformsAtTime(time, time, instancer.ExcludeProtoXform)
         assets.limit_triangles(len(local) * len(matrices))
         kinds = np.array(instancer.GetProtoIndicesAttr().Get())
         for kind, path in enumerate(instancer.GetPrototypesRel().GetTargets()):
@@ -131,7 +128,7 @@ def _placements(prim: Any, scan_from_parent: Array, assets: Assets) -> Iterator[
 
 
 def _parts(prim: Any, assets: Assets, copies: int) -> Iterator[Mesh]:
-    """One for each of a mesh's materials."""
+    """Yield a mesh for each of a prim's materials."""
     from pxr import UsdGeom, UsdShade
 
     if cube := UsdGeom.Cube(prim):
@@ -184,7 +181,7 @@ class _PreviewSurface:
         self.opacity, self.transparent = 1.0, False
         self._uv_transform: Any = None
         material = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial()[0]
-        if not (surface := material and material.ComputeSurfaceSource()[0]):
+        if not material or not (surface := material.ComputeSurfaceSource()[0]):
             return
         if (opacity := _value(surface, "opacity")) is not None:
             self.opacity = _numbers(opacity).item()

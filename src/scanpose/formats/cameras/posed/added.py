@@ -1,4 +1,4 @@
-"""The photos that were added to a site: SITE/photos/NAME for each time, which only `add` writes."""
+"""The photos that were added to a site. Each run of `add` writes one folder, SITE/photos/NAME."""
 
 import itertools
 import re
@@ -11,7 +11,7 @@ from scanpose.formats.poses import read_poses
 
 
 def read_added(site: Path) -> list[PosedPhoto]:
-    """With poses in the site frame."""
+    """The site's added photos, with poses in the site frame."""
     return [photo for table in _tables(site) for photo in read_posed_table(table)]
 
 
@@ -21,6 +21,7 @@ def added_originals(site: Path) -> set[str]:
 
 
 def new_folder(site: Path, title: str) -> Path:
+    """An unused folder for a set of photos, named after `title`."""
     stem = "-".join(re.findall(r"\w+", title[:50])) or "added"
     names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
     return next(folder for name in names if not (folder := site / PHOTOS / name).exists())

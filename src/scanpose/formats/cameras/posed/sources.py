@@ -32,15 +32,17 @@ class Source(NamedTuple):
 def open_source(
     source: PathLike, folder: PathLike | None = None, camera: PathLike | None = None
 ) -> Iterator[Source]:
-    """The photos' files last as long as the block. `folder` holds them, and `camera` serves a pose table."""
-    path, home = Path(source), Path(folder) if folder else None
+    """Yield posed photos, whose files last for the block. `folder` holds them; `camera` serves a table."""
+    path = Path(source)
+    home = Path(folder) if folder else None
     if not path.exists():
         raise ScanposeError(f"{path} does not exist. Check the path.")
     path = _in_folder(path) if path.is_dir() else path
     is_e57, is_model = path.suffix.lower() == ".e57", path.name in MODEL_FILES
-    if (camera and (is_e57 or is_model)) or (folder and is_e57):
-        option = "`camera`" if camera else "`photos`"
-        raise ScanposeError(f"{path} brings its own {'cameras' if camera else 'photos'}. Leave out {option}.")
+    if camera and (is_e57 or is_model):
+        raise ScanposeError(f"{path} brings its own cameras. Leave out `camera`.")
+    if folder and is_e57:
+        raise ScanposeError(f"{path} brings its own photos. Leave out `photos`.")
     if is_e57:
         with tempfile.TemporaryDirectory(prefix="scanpose-") as scratch:
             try:

@@ -36,7 +36,8 @@ def write_photo_set(
         loaded = photo.load(longest_side)
         if (picture := change(loaded)) is None:
             return None
-        name, copied = photo.path.relative_to(home).as_posix(), picture is loaded and not longest_side
+        name = photo.path.relative_to(home).as_posix()
+        copied = picture is loaded and not longest_side
         if not copied and photo.path.suffix.lower() not in (".jpg", ".jpeg"):
             while name.casefold() in taken:
                 name += ".jpg"

@@ -1,4 +1,7 @@
-"""LAS and LAZ."""
+"""LAS and LAZ, decoded by laspy and lazrs.
+
+Both allocate whatever a file's counts and lengths ask for, so those are first checked against its size.
+"""
 
 import os
 import re

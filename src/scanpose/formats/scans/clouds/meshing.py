@@ -51,7 +51,7 @@ class _Clusters(NamedTuple):
 
 
 def find_surface(positions: Array) -> Surface | None:
-    """None if the points fill a volume or lie along lines."""
+    """Triangulate (N, 3) points. Returns None if they fill a volume or lie along lines."""
     clusters = _choose_clusters(positions)
     if clusters is None:
         return None
@@ -73,10 +73,10 @@ def find_surface(positions: Array) -> Surface | None:
         keys += _triangle_keys(vertices, far_neighbours, far_planes, powers)
     faces = (_distinct(np.concatenate(keys))[:, None] >> (2 * _BITS, _BITS, 0)) & ((1 << _BITS) - 1)
     # Outliers far from the building have only each other for neighbours.
-    edges = edge_ranges(vertices, faces := faces.astype(np.int32))[1]
-    faces = _without_small_components(
-        faces[edges <= _LONGEST_EDGE * np.median(edges)] if len(faces) else faces, len(vertices)
-    )
+    faces = faces.astype(np.int32)
+    if len(edges := edge_ranges(vertices, faces)[1]):
+        faces = faces[edges <= _LONGEST_EDGE * np.median(edges)]
+    faces = _without_small_components(faces, len(vertices))
     numbers = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)
     return Surface(vertices, planes.sharp_normals, faces, numbers[clusters.owners]) if len(faces) else None
 

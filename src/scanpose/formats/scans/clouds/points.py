@@ -43,7 +43,8 @@ class _Store:
         # Scanners write a ray that did not return as NaN or as 0 0 0.
         reach = np.abs(chunk.positions.T, order="C").max(axis=0)
         valid = (reach > 0) & (reach < _FARTHEST)
-        positions = chunk.positions if valid.all() else chunk.positions[valid]
+        kept = slice(None) if valid.all() else valid  # A slice copies nothing.
+        positions = chunk.positions[kept]
         if not len(positions):
             return
         if self.origin is None:
@@ -54,7 +55,7 @@ class _Store:
         new = self.rows[self.count : stop]
         new[:, _POSITION], new[:, _WEIGHT] = positions - self.origin, 1
         for columns, values in ((_COLOUR, chunk.colours), (_INTENSITY, chunk.intensities)):
-            new[:, columns] = np.nan if values is None else values if valid.all() else values[valid]
+            new[:, columns] = np.nan if values is None else values[kept]
         self.count = merge_rows(self.rows, self.count, stop, self._side, self._table) if self._side else stop
 
     def _downsample(self, most: float) -> None:

@@ -41,6 +41,7 @@ class _Chart(NamedTuple):
 
 
 def texture_surface(surface: Surface, points: Points) -> Mesh:
+    """Colour the surface with texture atlases, or by vertex where its points are few."""
     members, starts = list_members(surface.owners, len(surface.vertices))
     sizes = np.diff(starts)
     numbers, seeds = _grow_charts(surface, *list_members(surface.faces.ravel(), len(surface.vertices)))
@@ -73,11 +74,8 @@ def _grow_charts(surface: Surface, corners: Array, starts: Array) -> tuple[Array
     vertices, normals, faces, _ = surface
     bends = np.empty(len(faces), np.bool_)
     for face in range(len(faces)):
-        a, b, c = (
-            row_of(normals, faces[face, 0]),
-            row_of(normals, faces[face, 1]),
-            row_of(normals, faces[face, 2]),
-        )
+        a = row_of(normals, faces[face, 0])
+        b, c = row_of(normals, faces[face, 1]), row_of(normals, faces[face, 2])
         bends[face] = min(abs(dot(a, b)), abs(dot(a, c))) < 0.98
     numbers, queue = np.full(len(faces), -1, np.int32), np.empty(len(faces), np.int32)
     seeds, count = np.empty(len(faces), np.int32), 0
@@ -87,7 +85,8 @@ def _grow_charts(surface: Surface, corners: Array, starts: Array) -> tuple[Array
         seed = faces[first, 0]
         normal = row_of(normals, seed)
         across, down = tangents(normal)
-        numbers[first], seeds[count], queue[0], done, queued, edges = count, seed, first, 0, 1, 0.0
+        numbers[first], seeds[count], queue[0] = count, seed, first
+        done, queued, edges = 0, 1, 0.0
         while done < queued:
             edge = between(vertices, faces[queue[done], 0], faces[queue[done], 1])
             edges += math.sqrt(dot(edge, edge))

@@ -29,11 +29,8 @@ def new_hash_table(points: int) -> Array:
 @inlined
 def _voxel(points: Array, row: int, side: float) -> tuple[int, int, int]:
     # The odd offset keeps the round coordinates of modelled walls off the borders between voxels.
-    return (
-        math.floor(points[row, 0] / side + 0.37),
-        math.floor(points[row, 1] / side + 0.37),
-        math.floor(points[row, 2] / side + 0.37),
-    )
+    x, y, z = points[row, 0] / side, points[row, 1] / side, points[row, 2] / side
+    return math.floor(x + 0.37), math.floor(y + 0.37), math.floor(z + 0.37)
 
 
 @inlined

@@ -1,4 +1,8 @@
-"""Points as lines of text: XYZ, PTS and the body of a text PLY. No standard says which column is which."""
+"""Points as lines of text: XYZ, PTS and the body of a text PLY.
+
+NumPy parses the numbers. The rest is ours because no standard says which column is which, and because a file
+may be larger than the memory.
+"""
 
 import io
 import itertools
@@ -32,8 +36,10 @@ _INTENSITY_NAMES = ("intensity", "scalar_intensity", "i", "reflectance")
 
 
 class Columns(NamedTuple):
+    """Which columns of a row hold the position, the colour and the intensity."""
+
     positions: list[int]
-    colours: list[int] | None
+    colours: list[int]
     intensity: int | None
 
     @classmethod
@@ -41,15 +47,14 @@ class Columns(NamedTuple):
         places = {name.lower(): place for place, name in enumerate(names)}
         if not {"x", "y", "z"} <= places.keys():
             return None
-        colours = next((trio for trio in COLOUR_NAMES if set(trio) <= places.keys()), None)
+        colours = next((trio for trio in COLOUR_NAMES if set(trio) <= places.keys()), ())
         intensity = next((places[name] for name in _INTENSITY_NAMES if name in places), None)
-        return cls([places[axis] for axis in "xyz"], colours and [places[c] for c in colours], intensity)
+        return cls([places[axis] for axis in "xyz"], [places[name] for name in colours], intensity)
 
     def chunk(self, rows: Array) -> Chunk:
-        colours = None if self.colours is None else rows[:, self.colours]
-        return Chunk(
-            rows[:, self.positions], colours, None if self.intensity is None else rows[:, self.intensity]
-        )
+        colours = rows[:, self.colours] if self.colours else None
+        intensities = None if self.intensity is None else rows[:, self.intensity]
+        return Chunk(rows[:, self.positions], colours, intensities)
 
 
 def read_xyz(assets: Assets) -> Cloud:
@@ -88,7 +93,8 @@ def read_rows(path: Path, start: int, most: int | None = None, table: bytes = _S
                 except ValueError as error:
                     raise damaged(path, _odd_line(text)) from error
             if rows.shape[1] > 1:
-                if rows.shape[1] != (width := width or rows.shape[1]):
+                width = width or rows.shape[1]
+                if rows.shape[1] != width:
                     raise damaged(path, "its lines differ in length")
                 yield rows
 
@@ -135,16 +141,12 @@ def _guess_columns(rows: Array) -> Columns:
             others = [other for other in others if not place <= other < place + 3]
     for place in others:
         trio = rows[:, place : place + 3]
-        if (
-            len(rows) > 1
-            and place + 2 in others
-            and trio.min() >= 0
-            and (trio.max() <= 1 or whole[place : place + 3].all())
-        ):
+        in_range = trio.min() >= 0 and (trio.max() <= 1 or whole[place : place + 3].all())
+        if len(rows) > 1 and place + 2 in others and in_range:
             with np.errstate(invalid="ignore", divide="ignore"):
                 # Red, green and blue rise and fall together. In doubt, the intensity comes first, as in PTS.
                 likeness[place] = np.nan_to_num(np.corrcoef(trio.T), nan=-1).min() + 0.02 * place
     red = max(likeness, key=likeness.__getitem__, default=None)
-    colours = None if red is None else [red, red + 1, red + 2]
-    intensity = next((place for place in others if place not in (colours or ())), None)
+    colours = [] if red is None else [red, red + 1, red + 2]
+    intensity = next((place for place in others if place not in colours), None)
     return Columns([first, first + 1, first + 2], colours, intensity)
