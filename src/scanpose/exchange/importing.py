@@ -1,31 +1,116 @@
 """Turning another project's dataset into ours."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from scanpose.exchange import layouts
 from scanpose.exchange.reconstructions import NO_DEPTH
 from scanpose.formats import datasets
 from scanpose.formats.cameras import read_cameras
 from scanpose.formats.datasets import Dataset, Manifest, Record
+from scanpose.formats.files import read_text
 from scanpose.formats.folders import PathLike, require_empty, staged
+from scanpose.formats.names import inner_path
+from scanpose.formats.numerals import measurable
+from scanpose.formats.photos.inputs import in_natural_order
 from scanpose.formats.png import encode_png
+from scanpose.formats.poses import are_rotations
+from scanpose.formats.trajectories import read_trajectory
 from scanpose.geometry import Camera, Pose
 from scanpose.geometry.axes import upright
 from scanpose.runtime.errors import ScanposeError, choose
 from scanpose.runtime.progress import log, track
 from scanpose.runtime.threads import map_ordered
 
-_LAYOUTS = {
-    "7scenes": (layouts.seven_scenes, "seq-01/frame-000000.pose.txt"),
-    "cambridge": (layouts.cambridge, "dataset_train.txt"),
-    "posenet": (layouts.cambridge, "dataset_train.txt"),
-    "warehouse": (layouts.warehouse, "lists of 'path x y z w p q r'"),
-}
 _QUALITY = 95
+_LARGEST_LIST = 500_000_000
+_KINECT_FOCAL = 585.0
+_NVM_CAMERA = re.compile(r"\S+\.(?:jpg|png)\s+([1-9]\d{0,5}(?:\.\d*)?)\s")
+
+
+class _Frame(NamedTuple):
+    image: str
+    """relative to the folder"""
+    site_from_camera: Pose
+    walk: str
+    time: float | None = None
+    split: str | None = None
+    camera: str | None = None
+    depth: Path | None = None
+
+
+_Layout = tuple[list[_Frame], float | None]
+"""A folder's frames, and their focal length in pixels if it is known."""
+
+
+def _read_seven_scenes(folder: Path) -> _Layout:
+    splits = {
+        int(number): part.lower()
+        for part in ("Train", "Test")
+        if (file := folder / f"{part}Split.txt").is_file() and file.stat().st_size
+        for number in re.findall(r"\d+", read_text(file, _LARGEST_LIST))
+    }
+    frames = []
+    for file in in_natural_order([*folder.glob("seq-*/frame-*.pose.txt"), *folder.glob("frame-*.pose.txt")]):
+        stem = file.relative_to(folder).as_posix().removesuffix(".pose.txt")
+        depth = folder / f"{stem}.depth.png"
+        split = splits.get(int(re.sub(r"\D", "", file.parent.name) or 0))
+        frames.append(_Frame(f"{stem}.color.png", _matrix(file), file.parent.name, None, split, None, depth))
+    return frames, _KINECT_FOCAL
+
+
+def _matrix(file: Path) -> Pose:
+    try:
+        matrix = np.array(read_text(file, 10_000).split(), float).reshape(4, 4)
+    except ValueError:
+        matrix = np.zeros((4, 4))
+    if not (measurable(matrix.flat) and are_rotations(matrix[:3, :3])):
+        raise ScanposeError(f"{file} is not a 4x4 pose. Copy it again, or remove that frame's files.")
+    return Pose(matrix[:3, :3], matrix[:3, 3])
+
+
+def _read_cambridge(folder: Path) -> _Layout:
+    lists = [(file, part) for part in ("train", "test") if (file := folder / f"dataset_{part}.txt").is_file()]
+    frames = [frame._replace(split=part) for file, part in lists for frame in _listed(folder, file)]
+    focals = []
+    if (model := folder / "reconstruction.nvm").is_file():
+        with model.open(encoding="utf-8", errors="replace") as lines:
+            focals = [float(line[1]) for line in map(_NVM_CAMERA.match, lines) if line]
+    return frames, float(np.median(focals)) if focals else None
+
+
+def _read_warehouse(folder: Path) -> _Layout:
+    """Read Fraunhofer's Warehouse lists. They overlap, so each image is taken once."""
+    frames = {}
+    for file in in_natural_order(list(folder.rglob("*.txt"))):
+        with file.open(encoding="utf-8-sig", errors="replace") as lines:
+            is_list = re.search(r"cam\d\S*\.jpg(\s+\S+){7}", lines.read(2000), re.IGNORECASE)
+        for frame in _listed(folder, file) if is_list else []:
+            camera, walk = re.search(r"cam\d+", frame.image), frame.image.partition("/")[0]
+            frames[frame.image] = frame._replace(walk=walk, camera=camera[0] if camera else None)
+    return list(frames.values()), None
+
+
+def _listed(folder: Path, file: Path) -> Iterator[_Frame]:
+    table = read_trajectory(file)
+    for row, name in enumerate(table.images or []):
+        if not (path := inner_path(name)):
+            raise ScanposeError(f"{file} names '{name}', which is outside {folder}. Use relative names.")
+        image = next(filter(Path.is_file, (folder / path, file.parent / path)), folder / path)
+        time = None if table.times is None else float(table.times[row])
+        yield _Frame(image.relative_to(folder).as_posix(), table.known_pose(row), path.parent.name, time)
+
+
+_LAYOUTS = {
+    "7scenes": (_read_seven_scenes, "seq-01/frame-000000.pose.txt"),
+    "cambridge": (_read_cambridge, "dataset_train.txt"),
+    "posenet": (_read_cambridge, "dataset_train.txt"),
+    "warehouse": (_read_warehouse, "lists of 'path x y z w p q r'"),
+}
 
 
 def convert(
@@ -123,7 +208,7 @@ def _contents(image: Path, depth: Path | None) -> tuple[list[bytes], tuple[int, 
     return files, size
 
 
-def _check_upright(frames: list[layouts.Frame], site_from_world: Pose, folder: Path) -> None:
+def _check_upright(frames: list[_Frame], site_from_world: Pose, folder: Path) -> None:
     up = -np.mean([frame.site_from_camera.rotation[:, 1] for frame in frames], axis=0)
     axis = int(np.abs(up).argmax())
     if site_from_world.rotation[2, axis] * up[axis] < abs(up[axis]) / 2:

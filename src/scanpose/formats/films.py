@@ -13,7 +13,7 @@ _ENCODER_OPTIONS = {"deadline": "realtime", "cpu-used": "8", "row-mt": "1", "crf
 
 
 def write_film(path: Path, frames: Iterable[Array], fps: float) -> None:
-    """Write RGB frames at the first one's size, in VP9, which browsers play and whose licence is permissive."""
+    """Write RGB frames at the first one's size, in VP9, which is royalty-free and plays in browsers."""
     import av
 
     with av.open(str(path.absolute()), "w") as container:

@@ -1,4 +1,4 @@
-"""Wavefront OBJ.
+"""Wavefront OBJ and its MTL material libraries.
 
 trimesh is not used because it passes over a missing material file or texture and an incomplete face with
 only a debug message, and splits concave polygons into fans, which cover ground outside them.
@@ -6,16 +6,16 @@ only a debug message, and splits concave polygons into fans, which cover ground 
 
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
-from scanpose.formats.files import decode
-from scanpose.formats.scans.assets import Assets
+from scanpose.formats.files import decode, read_bytes
+from scanpose.formats.scans.assets import MAX_BYTES, Assets
 from scanpose.formats.scans.cleaning import usable
-from scanpose.formats.scans.mtl import Material, read_materials
 from scanpose.formats.scans.polygons import byte_colours, triangulate
 from scanpose.formats.scans.scan import Groups, Scan
 from scanpose.geometry import Array, Mesh
@@ -29,6 +29,10 @@ _KEYWORDS_TO_SPACES = bytes.maketrans(b"vt", b"  ")
 _FACE_MARKS_TO_SPACES = bytes.maketrans(b"f/", b"  ")
 _BLOCK_BYTES = 4_000_000
 _MOST_GROUP_POINTS = 500_000
+_NUMBER = r"\s+[-+]?[\d.]+(?:[eE][-+]?\d+)?(?=\s)"
+_MAP_OPTION = re.compile(
+    rf"-(?:(o|s|t|mm)((?:{_NUMBER}){{1,3}})|(?:blendu|blendv|bm|boost|cc|clamp|imfchan|texres|type)\s+\S+)\s+"
+)
 
 
 @dataclass
@@ -46,6 +50,16 @@ class _Statements:
     last_keyword: bytes = b""
     unended: bool = False
     """Whether the file stops within a line of a face."""
+
+
+@dataclass
+class _Material:
+    folder: Path | None = None
+    """Where its library lies."""
+    colour: tuple[float, ...] = (1.0, 1.0, 1.0)
+    texture: str | None = None
+    uv_scale: tuple[float, ...] = (1.0, 1.0)
+    uv_offset: tuple[float, ...] = (0.0, 0.0)
 
 
 def read_obj(assets: Assets) -> Scan:
@@ -199,11 +213,11 @@ def _check_ending(statements: _Statements, unused_share: float, assets: Assets) 
         log.warning(f"{assets.scan}: no face uses {unused_share:.0%} of the vertices. It may be cut off.")
 
 
-def _used_materials(statements: _Statements, assets: Assets) -> list[Material]:
+def _used_materials(statements: _Statements, assets: Assets) -> list[_Material]:
     beside = f"{assets.scan.stem}.mtl"
     unlisted = [beside] if any(statements.materials) and assets.find(beside) else []
     libraries = statements.libraries or unlisted
-    defined = read_materials(libraries, assets)
+    defined = _read_materials(libraries, assets)
     by_folded_name = {name.casefold(): material for name, material in defined.items()}
     used = []
     for name in statements.materials:
@@ -214,7 +228,7 @@ def _used_materials(statements: _Statements, assets: Assets) -> list[Material]:
         elif name and (material := defined.get(name) or by_folded_name.get(name.casefold())):
             used.append(material)
         elif not name or not libraries or name.casefold() in ("none", "(null)", "default"):
-            used.append(Material())
+            used.append(_Material())
         else:
             raise ScanposeError(
                 f"{assets.scan} uses the material '{name}', which {', '.join(libraries)} does not define. "
@@ -224,7 +238,7 @@ def _used_materials(statements: _Statements, assets: Assets) -> list[Material]:
 
 
 def _textured(
-    points: Array, uvs: Array, point_ids: Array, uv_ids: Array, material: Material, assets: Assets
+    points: Array, uvs: Array, point_ids: Array, uv_ids: Array, material: _Material, assets: Assets
 ) -> Mesh:
     """A part that shows its texture alone: beside `map_Kd`, exporters write any `Kd`, black included."""
     assert material.texture is not None
@@ -233,3 +247,44 @@ def _textured(
     mapped[:, 1] = 1 - mapped[:, 1]
     texture = assets.texture_file(material.texture, material.folder)
     return Mesh.from_arrays(points[pairs // len(uvs), :3], faces.reshape(-1, 3), uvs=mapped, texture=texture)
+
+
+def _read_materials(statements: Sequence[str], assets: Assets) -> dict[str, _Material]:
+    """The materials, by name, of the libraries that `mtllib` statements list."""
+    materials: dict[str, _Material] = {}
+    for statement in dict.fromkeys(statements):
+        # Spaces separate libraries by the standard, but exporters also leave them in names.
+        for name in [statement] if assets.find(statement) else re.split(r"(?i)(?<=\.mtl)\s+", statement):
+            materials |= _read_library(assets.require("material file", name))
+    return materials
+
+
+def _read_library(path: Path) -> dict[str, _Material]:
+    materials: dict[str, _Material] = {}
+    material = _Material()
+    for number, line in enumerate(decode(read_bytes(path, MAX_BYTES)).splitlines(), 1):
+        keyword, rest = [*line.strip().split(maxsplit=1), "", ""][:2]
+        try:
+            match keyword.lower():
+                case "newmtl":
+                    material = materials[rest] = _Material(path.parent)
+                case "kd":
+                    values = tuple(map(float, rest.partition("#")[0].replace(",", ".").split()))
+                    material.colour = values[:3] if len(values) >= 3 else (values[0],) * 3
+                case "map_kd" if rest:
+                    _set_texture(material, re.sub(r"\s+#\s.*", "", rest))
+        except (ValueError, IndexError) as error:
+            raise ScanposeError(
+                f"{path}, line {number}: cannot read '{line.strip()[:80]}'. Export or copy it again."
+            ) from error
+    return materials
+
+
+def _set_texture(material: _Material, statement: str) -> None:
+    while option := _MAP_OPTION.match(statement):
+        if option[1] == "s":
+            material.uv_scale = (*map(float, option[2].split()), 1.0)[:2]
+        elif option[1] == "o":
+            material.uv_offset = (*map(float, option[2].split()), 0.0)[:2]
+        statement = statement[option.end() :]
+    material.texture = statement

@@ -22,8 +22,7 @@ from scanpose.formats.scans.clouds.xyz import read_xyz
 from scanpose.formats.scans.collada import read_collada
 from scanpose.formats.scans.gltf import read_gltf
 from scanpose.formats.scans.obj import read_obj
-from scanpose.formats.scans.ply import has_faces, read_ply
-from scanpose.formats.scans.ply_elements import HEADER_BYTES
+from scanpose.formats.scans.ply import HEADER_BYTES, has_faces, read_ply
 from scanpose.formats.scans.scan import Cloud, Scan
 from scanpose.formats.scans.usd import LAYER_SUFFIXES, read_usd, read_usdz
 from scanpose.runtime.errors import ScanposeError
