@@ -2,10 +2,12 @@
 
 import itertools
 import os
+import queue
 import re
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
 import cv2
 
@@ -39,30 +41,24 @@ def read_live(source: str, longest_side: int) -> Iterator[Photo]:
         raise ScanposeError(
             f"The camera {shown} cannot be opened. Check its address, and that nothing else uses it."
         )
-    newest: list[tuple[int, float, Array]] = []
-    changed, ended = threading.Condition(), threading.Event()
+    newest: queue.SimpleQueue[tuple[int, float, Array] | None] = queue.SimpleQueue()
+    ended = threading.Event()
 
     def watch() -> None:
         for number in itertools.count():
             if ended.is_set() or not (read := capture.read())[0]:
                 break
-            with changed:
-                newest[:] = [(number, time.monotonic(), read[1])]
-                changed.notify()
+            with suppress(queue.Empty):
+                newest.get_nowait()
+            newest.put((number, time.monotonic(), read[1]))
         capture.release()
-        with changed:
-            ended.set()
-            changed.notify()
+        newest.put(None)
 
-    watcher, start = threading.Thread(target=watch, daemon=True), None
+    watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
+    start = None
     try:
-        while True:
-            with changed:
-                changed.wait_for(lambda: newest or ended.is_set())
-                if not newest:
-                    return
-                number, arrival, pixels = newest.pop()
+        for number, arrival, pixels in iter(newest.get, None):
             start = start or arrival
             size = pixels.shape[1], pixels.shape[0]
             small = cv2.resize(pixels, reduced(size, longest_side), interpolation=cv2.INTER_AREA)
