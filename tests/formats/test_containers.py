@@ -50,6 +50,13 @@ def test_textures_may_lie_beside_the_meshs_folder(tmp_path, files):
     assert read_scan(archive).mesh.textures == WALL.textures
 
 
+def test_names_that_are_not_utf8_are_refused_with_a_remedy(tmp_path, files):
+    archive = zipped(tmp_path / "a.zip", files | {"faXade.txt": "x"})
+    archive.write_bytes(archive.read_bytes().replace(b"faXade", "façade".encode("cp437")))
+    with pytest.raises(ScanposeError, match=r"not UTF-8\. Unpack it"):
+        read_scan(archive)
+
+
 @pytest.mark.parametrize(
     "name", ["../escaped.txt", "a/../../escaped.txt", "..\\escaped.txt", "{}/escaped.txt"]
 )

@@ -2,8 +2,10 @@
 
 import random
 import struct
+import sys
 import zipfile
 from functools import partial
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -265,6 +267,19 @@ RARE = {
     "an empty view": ("gltf", swap('"byteLength": 72', '"byteLength": 0'), "runs past"),
     "many zeros": ("gltf", swap('5121, "count": 6', '5121, "count": 10000000'), "has no data"),
     "a vast number": ("gltf", swap('"rotation": 1', f'"rotation": {10**400}'), "not valid glTF"),
+    "a list for an index": ("gltf", swap('"mesh": 0', '"mesh": [0]'), "mesh holds a value of the wrong type"),
+    "text for an object": ("gltf", swap('{"source": 0}', '"a"'), "textures holds a value of the wrong type"),
+    "text for a file": ("usda", swap("asset inputs:file = @a.png@", 'string inputs:file = "a"'), "no asset"),
+    "a colour for an opacity": (
+        "usda",
+        swap("float inputs:opacity = 0.9", "float3 inputs:opacity = (1, 1, 1)"),
+        "not valid USD",
+    ),
+    "one number for a list": (
+        "usda",
+        swap("int[] faceVertexCounts = [6, 3]", "int faceVertexCounts = 6"),
+        "a face is incomplete",
+    ),
     "deep json": ("gltf", swap("{", "[" * 100_000), "not valid glTF"),
     "deep yaml": ("yaml", swap("D:", "D:\n " + "- " * 2000), "not valid YAML"),
     "yaml aliases": (
@@ -296,6 +311,34 @@ def test_a_colmap_pose_must_be_numbers(tmp_path, number):
     _, read = prepare("colmap", tmp_path)
     write(tmp_path / "images.txt", f"1 1 0 0 0 1 2 {number} 1 a.jpg\n")
     with pytest.raises(ScanposeError, match="damaged"):
+        read()
+
+
+@pytest.mark.parametrize("error", [TypeError, AttributeError])
+@pytest.mark.parametrize(
+    ("kind", "function"),
+    [
+        ("gltf", "gltf.srgb"),
+        ("collada", "collada.triangulate"),
+        ("ply", "ply.triangulate"),
+        ("usda", "usd.triangulate"),
+        ("las", "clouds.las._unit"),
+        ("e57", "clouds.e57.pose_of"),
+    ],
+)
+def test_a_programming_error_is_not_called_damage(tmp_path, kind, function, error):
+    _, read = prepare(kind, tmp_path)
+    with mock.patch(f"scanpose.formats.scans.{function}", side_effect=error), pytest.raises(error):
+        read()
+
+
+@pytest.mark.parametrize(
+    ("kind", "module"), [("glb draco", "DracoPy"), ("glb meshopt", "meshopt"), ("xlsx", "openpyxl")]
+)
+def test_a_library_that_the_light_install_lacks_is_asked_for(tmp_path, monkeypatch, kind, module):
+    _, read = prepare(kind, tmp_path)
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(ScanposeError, match="needs the full install"):
         read()
 
 

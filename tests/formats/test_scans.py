@@ -116,6 +116,18 @@ def test_obj_mixes_face_forms_materials_and_vertex_colours(tmp_path):
     )
 
 
+def test_obj_material_names_that_are_not_utf8_stay_distinct(tmp_path):
+    write(tmp_path / "a.mtl", b"newmtl \xe8\nKd 1 0 0\nnewmtl \xe9\nKd 0 1 0\n")
+    faces = b"# caf\xe9\nmtllib a.mtl\nusemtl \xe8\nf 1 2 3\nusemtl \xe9\nf 1 3 4\n"
+    mesh = read(write(tmp_path / "a.obj", SQUARE.encode() + faces))
+    assert mesh.colours[mesh.faces[:, 0]].tolist() == [[255, 0, 0], [0, 255, 0]]
+
+
+def test_gltf_may_have_nulls_whole_floats_and_any_extras(tmp_path):
+    nodes = [{"mesh": 0.0, "children": None, "extras": {"mesh": "a name"}}]
+    np.testing.assert_array_equal(read(glb(tmp_path / "a.glb", nodes=nodes)).triangles, [TRIANGLE])
+
+
 def test_concave_polygons_keep_their_outline(tmp_path):
     text = "v 2 0 1\nv 1 0 1\nv 1 0 2\nv 0 0 2\nv 0 0 0\nv 2 0 0\nf 1 2 3 4 5 6\n"
     assert area(read(write(tmp_path / "a.obj", text))) == pytest.approx(3)
