@@ -1,5 +1,7 @@
 import math
+import threading
 from fractions import Fraction
+from types import SimpleNamespace
 
 import av
 import cv2
@@ -8,6 +10,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from scanpose.formats.photos import read_photos, stills
+from scanpose.formats.photos.streams import read_live
 from scanpose.runtime.errors import ScanposeError
 
 CORNERS = np.array([[[250, 0, 0], [0, 250, 0]], [[0, 0, 250], [120, 120, 120]]], np.uint8)
@@ -168,3 +171,27 @@ def test_a_cut_off_video_gives_its_frames_and_then_a_problem(tmp_path):
     path.write_bytes(path.read_bytes()[:-1000])
     first, *_, last = read_photos([path])
     assert first.problem is None and "cut off" in last.problem
+
+
+def test_a_live_camera_gives_its_newest_frame_and_ends_with_its_stream(monkeypatch):
+    first_taken, released = threading.Event(), threading.Event()
+
+    def reads():
+        for blue in range(4):
+            yield True, np.full((20, 40, 3), (blue, 0, 0), np.uint8)
+            first_taken.wait(10)
+        yield False, None
+
+    camera = SimpleNamespace(isOpened=lambda: True, read=reads().__next__, release=released.set)
+    monkeypatch.setattr("cv2.VideoCapture", lambda *_: camera)
+    frames = read_live("usb:0", 20)
+    first = next(frames)
+    first_taken.set()
+    assert released.wait(10)
+    [last] = frames
+    assert (first.name, first.time, first.size) == ("live#000000", 0, (40, 20))
+    assert (last.name, last.pixels.shape, last.pixels[0, 0].tolist()) == (
+        "live#000003",
+        (10, 20, 3),
+        [0, 0, 3],
+    )
