@@ -47,7 +47,9 @@ def _read(path: Path) -> PoseTable:
     if "p_RS_R_x" in head:
         return _euroc(parse_table(path, text, _EUROC))
     if header := re.search(r"ImageFile.*", head):
-        return _cambridge(path, "\n" * head.count("\n", 0, header.end()) + text[header.end() :])
+        poses = _listed(path, "\n" * head.count("\n", 0, header.end()) + text[header.end() :])
+        # Cambridge's position is the camera's centre, but its quaternion turns the world into the camera.
+        return replace(poses, wxyz=poses.wxyz * (1, -1, -1, -1))
     if numeric == [True] * 12:
         return _kitti(parse_table(path, text, _KITTI, _KITTI))
     if numeric == [False] + [True] * 7:
@@ -63,12 +65,6 @@ def _read(path: Path) -> PoseTable:
 def _listed(path: Path, text: str) -> PoseTable:
     table = parse_table(path, text, _LISTED, _LISTED)
     return PoseTable(*pose_columns(table), table.paths("image"))
-
-
-def _cambridge(path: Path, text: str) -> PoseTable:
-    """The position is the camera's centre, but the quaternion turns the world into the camera."""
-    poses = _listed(path, text)
-    return PoseTable(poses.positions, poses.wxyz * (1, -1, -1, -1), poses.images)
 
 
 def _warehouse(path: Path, text: str) -> PoseTable:

@@ -62,10 +62,8 @@ def read_video(path: Path, name: str, longest_side: int | None = None) -> Iterat
             # Only MP4's index lists each frame that should be there.
             if not number or ("mp4" in container.format.name and packets < len(stream.index_entries)):
                 yield unreadable("it is cut off")
-    except av.FFmpegError as error:
-        yield unreadable(error.strerror)
-    except EOFError as error:
-        yield unreadable(error)
+    except (av.FFmpegError, EOFError) as error:
+        yield unreadable(getattr(error, "strerror", error))
 
 
 @contextmanager

@@ -40,8 +40,14 @@ class Archive:
         self._path, self._zip = path, file
         if len(file.filelist) > MOST_FILES:
             raise ScanposeError(f"{path} holds over {MOST_FILES:,} files. Zip only the scan.")
-        files = [member for member in file.filelist if not member.filename.endswith(("/", "\\"))]
-        self._members = {self._name(member.filename): member for member in files}
+        self._members = {}
+        for member in file.filelist:
+            if member.filename.endswith(("/", "\\")):
+                continue
+            if (name := inner_path(member.filename)) is None:
+                outside = f"a file outside itself, '{member.filename}'"
+                raise ScanposeError(f"{path} names {outside}, and is not unpacked. Export it again.")
+            self._members[name] = member
         self.names = list(self._members)
 
     @contextlib.contextmanager
@@ -76,13 +82,6 @@ class Archive:
             raise ScanposeError(f"{self._path} has a password. Unpack it, and give its folder.")
         with _reading(self._path), self._zip.open(self._members[name]) as packed:
             yield packed
-
-    def _name(self, text: str) -> PurePosixPath:
-        if (name := inner_path(text)) is None:
-            raise ScanposeError(
-                f"{self._path} names a file outside itself, '{text}', and is not unpacked. Export it again."
-            )
-        return name
 
 
 @contextlib.contextmanager

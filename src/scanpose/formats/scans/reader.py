@@ -76,7 +76,7 @@ def read_scan(path: PathLike) -> Scan:
 
 def _read_file(path: Path, root: Path) -> Scan:
     if path.suffix.lower() not in _FORMATS:
-        raise _unsupported(path) or ScanposeError(f"{path} is of an unknown format. {_EXPORT}")
+        raise _refusal([path], f"{path} is of an unknown format. {_EXPORT}")
     assets = Assets(path, root)
     # Coordinates that are not finite pass through the readers, and are dropped here.
     with np.errstate(invalid="ignore", over="ignore"):
@@ -149,10 +149,12 @@ def _choose(container: Path, names: Sequence[PurePosixPath], opener: _Opener) ->
             )
         log.info(f"The scan in it is {first}")
         return first
-    refusals = filter(None, (_unsupported(container / name) for name in names))
-    raise next(refusals, ScanposeError(f"{container} holds no scan. {_EXPORT}"))
+    raise _refusal([container / name for name in names], f"{container} holds no scan. {_EXPORT}")
 
 
-def _unsupported(path: Path) -> ScanposeError | None:
-    kinds = (kind for suffixes, kind in _UNSUPPORTED.items() if path.suffix.lower() in suffixes)
-    return next((ScanposeError(f"{path} is {kind}") for kind in kinds), None)
+def _refusal(paths: list[Path], otherwise: str) -> ScanposeError:
+    for path in paths:
+        for suffixes, kind in _UNSUPPORTED.items():
+            if path.suffix.lower() in suffixes:
+                return ScanposeError(f"{path} is {kind}")
+    return ScanposeError(otherwise)

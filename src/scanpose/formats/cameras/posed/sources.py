@@ -1,25 +1,29 @@
-"""Finding the poses, the cameras and the photo files that belong together."""
+"""The sources of posed photos: a pose table, a COLMAP model, or the pinhole pictures in an E57 file."""
 
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from scanpose.formats.cameras import Cameras, read_cameras
+from scanpose.formats.cameras.calibration import Calibration, Cameras
 from scanpose.formats.cameras.colmap import MODEL_FILES, find_model, read_colmap_poses
-from scanpose.formats.cameras.posed.e57 import unpack_e57_photos
-from scanpose.formats.cameras.posed.photo import PosedPhoto
+from scanpose.formats.cameras.posed.photo import OPENGL_AXES, PosedPhoto
+from scanpose.formats.e57 import child, children, number, open_e57, pose_of
 from scanpose.formats.folders import PathLike
 from scanpose.formats.names import NameIndex
 from scanpose.formats.photos import read_photos
 from scanpose.formats.poses import read_poses
 from scanpose.formats.tables import MissingColumnError
 from scanpose.runtime.errors import ScanposeError
-from scanpose.runtime.progress import log
+from scanpose.runtime.progress import log, track
 
 MAX_PHOTOS = 100_000
 POSES, TRUTH, CAMERAS, PHOTOS = "poses.csv", "truth.csv", "cameras.csv", "photos"
+_PINHOLE = "pinholeRepresentation"
+_BLOBS = {"jpegImage": ".jpg", "pngImage": ".png"}
 
 
 class Source(NamedTuple):
@@ -46,7 +50,7 @@ def open_source(
     if is_e57:
         with tempfile.TemporaryDirectory(prefix="scanpose-") as scratch:
             try:
-                yield Source(path, "e57", unpack_e57_photos(path, Path(scratch)))
+                yield Source(path, "e57", _unpack_e57_photos(path, Path(scratch)))
             except ScanposeError as error:
                 if scratch not in str(error):
                     raise
@@ -136,3 +140,40 @@ def _find_files(source: Path, names: Sequence[str], folders: Sequence[Path]) -> 
             )
         found[file] = name
     return list(found)
+
+
+def _unpack_e57_photos(path: Path, folder: Path) -> list[PosedPhoto]:
+    """Write the pictures into a folder, as they are stored."""
+    photos = []
+    with open_e57(path) as file:
+        images = children(file.root(), "images2D")
+        for place, image in enumerate(track(images, "Unpacking photos")):
+            if image.isDefined(_PINHOLE) and image.isDefined("pose"):
+                photos.append(_unpack(path, image, folder, place))
+    if not photos:
+        has = f"{len(images)} pictures, but only panoramas or ones with no pose" if images else "no pictures"
+        raise ScanposeError(f"{path} has {has}. Export it with pinhole or cube map images.")
+    if len(photos) < len(images):
+        log.warning(f"{path}: left out {len(images) - len(photos)} panoramas or pictures with no pose.")
+    return photos
+
+
+def _unpack(path: Path, image: Any, folder: Path, place: int) -> PosedPhoto:
+    pinhole = child(image, _PINHOLE, "Structure")
+    kind = next(filter(pinhole.isDefined, _BLOBS), "jpegImage")
+    # Titles repeat from one station to the next, and may hold anything.
+    title = child(image, "name", "String").value() if image.isDefined("name") else ""
+    name = "-".join([f"{place:04}", *re.findall(r"\w+", title[:50])]) + _BLOBS[kind]
+    blob = child(pinhole, kind, "Blob")
+    if blob.byteCount() > path.stat().st_size:
+        raise ValueError("a picture is larger than the file")
+    (folder / name).write_bytes(blob.read_buffer())
+    pixel = [number(pinhole, side) for side in ("pixelWidth", "pixelHeight")]
+    if min(pixel) <= 0:
+        raise ValueError("a picture's pixels have no size")
+    focal = [number(pinhole, "focalLength") / side for side in pixel]
+    # E57 counts pixels from the picture's corner, and its cameras look along -z with y up.
+    centre = [number(pinhole, f"principalPoint{axis}") - 0.5 for axis in "XY"]
+    size = [number(pinhole, side) for side in ("imageWidth", "imageHeight")]
+    cameras = Cameras(path, {}, Calibration.checked(focal + centre, size, "pinhole", ()))
+    return PosedPhoto(name, folder / name, pose_of(image) @ OPENGL_AXES, cameras, ignores_exif=True)

@@ -1,6 +1,7 @@
 """The points of an E57 file: any number of stations, each in its own frame."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -43,8 +44,8 @@ def _station_chunks(file: Any, station: Any) -> Iterator[Chunk]:
     buffers = libe57.VectorSourceDestBuffer()
     for name, array in arrays.items():
         buffers.append(libe57.SourceDestBuffer(file, name, array, CHUNK, True, True))
-    file_from_station, reader = pose_of(station), station["points"].reader(buffers)
-    try:
+    file_from_station = pose_of(station)
+    with closing(station["points"].reader(buffers)) as reader:
         while count := reader.read():
             fields = {name: array[:count] for name, array in arrays.items()}
             local = np.column_stack([fields[name] for name in _CARTESIAN]) if cartesian else _rays(fields)
@@ -58,8 +59,6 @@ def _station_chunks(file: Any, station: Any) -> Iterator[Chunk]:
                 intensities = _stretched(station, "intensityLimits", "intensity", fields["intensity"])
                 intensities = _valid(intensities, fields.get("isIntensityInvalid"))
             yield Chunk(file_from_station.apply(_valid(local, fields.get(flag))), colours, intensities)
-    finally:
-        reader.close()
 
 
 def _rays(fields: dict[str, Array]) -> Array:
