@@ -10,6 +10,7 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from scanpose.formats.files import read_bytes, read_text
@@ -108,10 +109,8 @@ def _sheets(path: Path, data: bytes) -> Iterator[str]:
                 sheet.reset_dimensions()  # some programs state a wrong size
                 text = io.StringIO()
                 writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL)
-                for number, row in enumerate(sheet.iter_rows(max_col=MOST_COLUMNS, values_only=True)):
+                for row in islice(sheet.iter_rows(max_col=MOST_COLUMNS, values_only=True), _MOST_SHEET_ROWS):
                     cells = ["" if value is None else _shown(value) for value in row]
-                    if number >= _MOST_SHEET_ROWS:
-                        break
                     writer.writerow(cells if any(cells) else [])
                 yield text.getvalue()
     except ScanposeError:

@@ -1,14 +1,12 @@
 """The dataset folder: `dataset.json`, `frames.csv`, and an image, a depth map and a mask for each frame."""
 
-from __future__ import annotations
-
 import itertools
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import Any
+from typing import Any, Self
 
 import cv2
 import numpy as np
@@ -95,7 +93,7 @@ class Dataset:
     manifest: Manifest
 
     @classmethod
-    def open(cls, path: PathLike) -> Dataset:
+    def open(cls, path: PathLike) -> Self:
         """Open the folder that `simulate`, `convert` or `annotate` wrote, or a part of a split."""
         file = Path(path, MANIFEST)
         if not file.is_file() and Path(path, DRAFT).is_dir():

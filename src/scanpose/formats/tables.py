@@ -224,7 +224,7 @@ def _chunks(
 
 
 def _plain_cells(lines: list[str], separator: str, titles: list[str]) -> list[str] | None:
-    """All cells, if each line is simply a full row. That is several times quicker than the csv module."""
+    """All cells, if each line is a full row with no quotes. Long tables need this: csv is much slower."""
     if set(map(str.count, lines, itertools.repeat(separator))) != {len(titles) - 1}:
         return None
     text = "".join(lines).removesuffix("\n").replace("\n", separator)

@@ -1,12 +1,10 @@
 """Calibrations as files state them, and their fitting to a photo."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from scanpose.formats.names import NameIndex, video_of
 from scanpose.formats.numerals import LARGEST, measurable
@@ -36,7 +34,7 @@ class Calibration:
         size: Sequence[float] | None,
         model: str,
         distortion: Sequence[float],
-    ) -> Calibration:
+    ) -> Self:
         """From a file's values, with `model` in any usual spelling. Raises ValueError with the cause."""
         if not measurable((*intrinsics, *distortion)) or min(intrinsics[:2]) < 1 / LARGEST:
             raise ValueError(

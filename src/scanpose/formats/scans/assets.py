@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -180,13 +181,9 @@ class Assets:
     @cached_property
     def _by_name(self) -> dict[str, list[Path]]:
         files: dict[str, list[Path]] = {}
-        count = 0
-        for folder, _, names in os.walk(self._roots[0]):
-            for name in names:
-                files.setdefault(_folded(Path(name))[-1], []).append(Path(folder, name))
-            count += len(names)
-            if count > _MAX_SEARCHED_FILES:
-                break
+        paths = (Path(folder, name) for folder, _, names in os.walk(self._roots[0]) for name in names)
+        for path in islice(paths, _MAX_SEARCHED_FILES):
+            files.setdefault(folded(path.name), []).append(path)
         return files
 
 

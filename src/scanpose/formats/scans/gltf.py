@@ -165,14 +165,14 @@ def _inline(uri: str) -> bytes:
 
 
 def read_gltf(assets: Assets) -> Scan:
+    """Read a .gltf or .glb file, which the standard puts in metres with y up."""
     with parsing(assets.scan, "glTF"):
         document = _Document(assets.contents(), assets)
         unlit = "KHR_materials_unlit" in document.json.get("extensionsUsed", ())
-        return Scan(assets.scan, _flatten(document), "y", 1.0, unlit or None, expects_lights=True)
+        return Scan(assets.scan, _flatten(document, assets), "y", 1.0, unlit or None, expects_lights=True)
 
 
-def _flatten(document: _Document) -> Mesh:
-    assets = document.assets
+def _flatten(document: _Document, assets: Assets) -> Mesh:
     required = document.json.get("extensionsRequired", [])
     if unread := [name for name in required if not name.startswith(_READ_EXTENSIONS)]:
         raise assets.unsupported(" and ".join(unread), "Export it as plain GLB, with JPEG or PNG textures.")

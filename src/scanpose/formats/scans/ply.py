@@ -208,11 +208,10 @@ def _chunks(path: Path, header: _Header, count: int, row: np.dtype[np.void]) -> 
 def _read_mesh(header: _Header, assets: Assets) -> Mesh:
     assets.limit_triangles(header.faces)
     _read_body(header, assets.contents()[header.size :])
-    elements = header.elements
-    vertex, face = elements["vertex"].values, elements["face"].values
+    vertex, face = header.elements["vertex"].values, header.elements["face"].values
     vertices = np.column_stack([vertex[axis] for axis in "xyz"]).astype(float)
     indices = "vertex_indices" if "vertex_indices" in face else "vertex_index"
-    corners, sizes = face[indices].astype(int), elements["face"].lengths[indices]
+    corners, sizes = face[indices].astype(int), header.elements["face"].lengths[indices]
     if sizes.min() < 3 or corners.min() < 0 or corners.max() >= len(vertices):
         raise assets.damaged("a face is incomplete or uses a vertex that is not in the file")
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
@@ -119,14 +120,11 @@ def _inside(folder: Path, name: PurePosixPath) -> Path:
 
 
 def _files_in(folder: Path) -> list[PurePosixPath]:
-    names: list[PurePosixPath] = []
-    for parent, _, files in os.walk(folder):
-        names += [PurePosixPath(Path(parent, name).relative_to(folder).as_posix()) for name in files]
-        if len(names) > MOST_FILES:
-            raise ScanposeError(
-                f"{folder} holds over {MOST_FILES:,} files. Give the scan's own folder or file."
-            )
-    return names
+    files = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    found = [PurePosixPath(file.relative_to(folder).as_posix()) for file in islice(files, MOST_FILES + 1)]
+    if len(found) > MOST_FILES:
+        raise ScanposeError(f"{folder} holds over {MOST_FILES:,} files. Give the scan's own folder or file.")
+    return found
 
 
 def _choose(container: Path, names: Sequence[PurePosixPath], opener: _Opener) -> PurePosixPath:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from scanpose.formats.scans.scan import Scan
-from scanpose.geometry import Array, Mesh
+from scanpose.geometry import Mesh
 from scanpose.geometry.surfaces import face_areas
 
 _KEY_LIGHT = np.array([0.8, 0.45, 0.4]) / np.linalg.norm([0.8, 0.45, 0.4])
@@ -33,11 +33,8 @@ def shade(mesh: Mesh) -> Mesh:
     first, second, third = (mesh.vertices[corner] for corner in mesh.faces.T)
     normals = np.cross(second - first, third - first)
     normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-30)
-    return _lit(mesh, 0.66 + 0.22 * np.abs(normals[:, 2]) + 0.3 * np.abs(normals @ _KEY_LIGHT))
-
-
-def _lit(mesh: Mesh, brightness: Array) -> Mesh:
-    """Split a vertex wherever its triangles differ in brightness, so that edges stay sharp."""
+    brightness = 0.66 + 0.22 * np.abs(normals[:, 2]) + 0.3 * np.abs(normals @ _KEY_LIGHT)
+    # A vertex is split wherever its triangles differ in brightness, so that edges stay sharp.
     levels = np.rint(255 * np.minimum(brightness, 1)).astype(np.int64)
     pairs, faces = np.unique(mesh.faces.astype(np.int64) << 8 | levels[:, None], return_inverse=True)
     sources = pairs >> 8

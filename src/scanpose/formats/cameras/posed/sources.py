@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from scanpose.formats.cameras import Cameras, read_cameras
-from scanpose.formats.cameras.calibration import Calibration, Cameras
+from scanpose.formats.cameras.calibration import Calibration
 from scanpose.formats.cameras.colmap import MODEL_FILES, find_model, read_colmap_poses
 from scanpose.formats.cameras.posed.photo import OPENGL_AXES, PosedPhoto
 from scanpose.formats.e57 import child, children, number, open_e57, pose_of
