@@ -10,6 +10,7 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from scanpose.formats.files import read_bytes, read_text
@@ -18,6 +19,7 @@ from scanpose.formats.names import folded
 from scanpose.formats.photos import read_photos, stills
 from scanpose.formats.tables import MissingColumnError, Table, parse_table
 from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.extras import require_full_install
 
 MOST_WORKS = 20_000
 MOST_COLUMNS = 500
@@ -63,15 +65,12 @@ def read_catalogue(path: PathLike, pictures: PathLike | None = None) -> list[Ent
             problem = f"the picture could be {found[0]} or {found[1]}. Give its folder and extension."
         elif not found:
             problem = f"{folder.path} has no picture '{names[0]}'." if names else "it names no picture."
-        entries.append(
-            Entry(
-                title or number or (found[0].stem if found else f"line {line}"),
-                number,
-                {name: str(cells[position]) for name, position in columns.items() if cells[position]},
-                None if problem else found[0],
-                problem and f"{path}, line {line}: {problem}",
-            )
-        )
+        title = title or number or (found[0].stem if found else f"line {line}")
+        fields = {name: str(cells[position]) for name, position in columns.items() if cells[position]}
+        if problem:
+            entries.append(Entry(title, number, fields, None, f"{path}, line {line}: {problem}"))
+        else:
+            entries.append(Entry(title, number, fields, found[0]))
     if all(entry.problem for entry in entries):
         raise ScanposeError(
             f"{entries[0].problem} No other work has a picture either. Give their folder with `pictures`, "
@@ -94,6 +93,7 @@ def _read_works(path: Path) -> Table:
 
 def _sheets(path: Path, data: bytes) -> Iterator[str]:
     """Each visible sheet as CSV text, with the values that its formulas last had."""
+    require_full_install("openpyxl", f"Reading {path}")
     import openpyxl
 
     try:
@@ -109,10 +109,8 @@ def _sheets(path: Path, data: bytes) -> Iterator[str]:
                 sheet.reset_dimensions()  # some programs state a wrong size
                 text = io.StringIO()
                 writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL)
-                for number, row in enumerate(sheet.iter_rows(max_col=MOST_COLUMNS, values_only=True)):
+                for row in islice(sheet.iter_rows(max_col=MOST_COLUMNS, values_only=True), _MOST_SHEET_ROWS):
                     cells = ["" if value is None else _shown(value) for value in row]
-                    if number >= _MOST_SHEET_ROWS:
-                        break
                     writer.writerow(cells if any(cells) else [])
                 yield text.getvalue()
     except ScanposeError:
@@ -154,10 +152,8 @@ class _Folder:
         stem = wanted.stem if wanted.suffix in stills.SUFFIXES else wanted.name
 
         def fit(have: PurePosixPath) -> tuple[int, bool, bool, bool]:
-            folders = sum(
-                a == b for a, b in zip(have.parent.parts[::-1], wanted.parent.parts[::-1], strict=False)
-            )
-            return folders, have.stem == stem, have.name == wanted.name, have == wanted
+            pairs = zip(have.parent.parts[::-1], wanted.parent.parts[::-1], strict=False)
+            return sum(a == b for a, b in pairs), have.stem == stem, have.name == wanted.name, have == wanted
 
         # An inventory number such as 12/3 is no path.
         files = self._by_stem.get(self._key(stem)) or self._by_stem.get(self._key(name), [])

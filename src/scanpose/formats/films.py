@@ -9,15 +9,15 @@ import cv2
 from scanpose.geometry import Array
 
 SUFFIXES = (".mp4", ".webm", ".mkv")
-_QUICK = {"deadline": "realtime", "cpu-used": "8", "row-mt": "1", "crf": "34", "b": "0"}
+_ENCODER_OPTIONS = {"deadline": "realtime", "cpu-used": "8", "row-mt": "1", "crf": "34", "b": "0"}
 
 
 def write_film(path: Path, frames: Iterable[Array], fps: float) -> None:
-    """In VP9, which browsers play and which has a permissive licence. Frames take the first one's size."""
+    """Write RGB frames at the first one's size, in VP9, which is royalty-free and plays in browsers."""
     import av
 
     with av.open(str(path.absolute()), "w") as container:
-        stream = container.add_stream("libvpx-vp9", Fraction(fps).limit_denominator(1001), _QUICK)
+        stream = container.add_stream("libvpx-vp9", Fraction(fps).limit_denominator(1001), _ENCODER_OPTIONS)
         assert isinstance(stream, av.VideoStream)
         for number, pixels in enumerate(frames):
             if not number:

@@ -15,9 +15,9 @@ from scanpose.runtime.errors import ScanposeError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 _UNFINISHED = ".unfinished-"
-_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
+_SYSTEM_FILES = (".DS_Store", "Thumbs.db", "desktop.ini")
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_PATIENCE = 5.0
+_LOCK_TIMEOUT = 5.0
 """Seconds to wait for another writer. That is enough for any one file."""
 
 
@@ -32,16 +32,18 @@ class WriteError(ScanposeError, OSError):
 
 def contents(folder: Path) -> list[str]:
     """The names in a folder, without a file manager's, or what a running or killed command writes."""
-    return [entry.name for entry in folder.iterdir() if not entry.name.startswith((_UNFINISHED, *_LITTER))]
+    return [
+        entry.name for entry in folder.iterdir() if not entry.name.startswith((_UNFINISHED, *_SYSTEM_FILES))
+    ]
 
 
 def require_empty(folder: Path) -> None:
-    if contents(folder) if folder.is_dir() else folder.exists():
+    if folder.exists() and (not folder.is_dir() or contents(folder)):
         raise ScanposeError(f"{folder} already holds something else. Give a new or empty folder.")
 
 
 def require_writable(target: Path) -> None:
-    """Fail before a long job, not after it."""
+    """Refuse an output that cannot be written, so that a long job fails before it starts."""
     folder = next(parent for parent in target.resolve().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise ScanposeError(
@@ -50,7 +52,7 @@ def require_writable(target: Path) -> None:
 
 
 def require_replaceable(out: Path, is_result: Callable[[bytes], bool], kind: str) -> None:
-    """An earlier result, known by its first bytes, may be replaced. A user's own file may not."""
+    """Refuse `out` unless it is new or an earlier result, which `is_result` tells by its first bytes."""
     require_writable(out)
     if out.is_dir():
         raise ScanposeError(f"{out} is a folder. Give a file name.")
@@ -96,7 +98,7 @@ def workspace(target: Path) -> Iterator[Path]:
     lock = scratch.with_name(f"{name}.lock")
     try:
         scratch.parent.mkdir(parents=True, exist_ok=True)
-        held = FileLock(lock).acquire(_PATIENCE)
+        held = FileLock(lock).acquire(_LOCK_TIMEOUT)
     except Timeout:
         raise WriteError(f"Another run is writing {target}. Wait for it to end.") from None
     except OSError as error:

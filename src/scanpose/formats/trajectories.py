@@ -1,4 +1,7 @@
-"""Other projects' pose files, told apart by their contents."""
+"""Other projects' pose files, told apart by their contents.
+
+They are tables, which `tables` reads already. evo, the usual reader, is under the GPL.
+"""
 
 import re
 from dataclasses import replace
@@ -11,7 +14,7 @@ from scanpose.formats import numerals
 from scanpose.formats.cameras.colmap import MODEL_FILES, find_model, read_colmap_poses
 from scanpose.formats.files import read_text
 from scanpose.formats.folders import PathLike
-from scanpose.formats.poses import POSITION, QUATERNION, PoseTable, parse_poses, pose_columns
+from scanpose.formats.poses import POSITION, QUATERNION, PoseTable, are_rotations, parse_poses, pose_columns
 from scanpose.formats.tables import MAX_BYTES, Table, parse_table
 from scanpose.geometry import Pose
 from scanpose.runtime.errors import ScanposeError
@@ -33,9 +36,8 @@ def read_trajectory(path: PathLike) -> PoseTable:
 def _read(path: Path) -> PoseTable:
     if path.is_dir() and (path / "frames.csv").is_file():
         path = path / "frames.csv"
-    if (path.is_dir() or path.name in MODEL_FILES) and (
-        model := find_model(path if path.is_dir() else path.parent)
-    ):
+    folder = path if path.is_dir() else path.parent
+    if (path.is_dir() or path.name in MODEL_FILES) and (model := find_model(folder)):
         posed = read_colmap_poses(model)
         return PoseTable.from_poses([pose for pose, _ in posed.values()], list(posed))
     text = read_text(path, MAX_BYTES)
@@ -45,7 +47,9 @@ def _read(path: Path) -> PoseTable:
     if "p_RS_R_x" in head:
         return _euroc(parse_table(path, text, _EUROC))
     if header := re.search(r"ImageFile.*", head):
-        return _cambridge(path, "\n" * head.count("\n", 0, header.end()) + text[header.end() :])
+        poses = _listed(path, "\n" * head.count("\n", 0, header.end()) + text[header.end() :])
+        # Cambridge's position is the camera's centre, but its quaternion turns the world into the camera.
+        return replace(poses, wxyz=poses.wxyz * (1, -1, -1, -1))
     if numeric == [True] * 12:
         return _kitti(parse_table(path, text, _KITTI, _KITTI))
     if numeric == [False] + [True] * 7:
@@ -63,12 +67,6 @@ def _listed(path: Path, text: str) -> PoseTable:
     return PoseTable(*pose_columns(table), table.paths("image"))
 
 
-def _cambridge(path: Path, text: str) -> PoseTable:
-    """The position is the camera's centre, but the quaternion turns the world into the camera."""
-    poses = _listed(path, text)
-    return PoseTable(poses.positions, poses.wxyz * (1, -1, -1, -1), poses.images)
-
-
 def _warehouse(path: Path, text: str) -> PoseTable:
     """The quaternions are level, with z up. The camera is taken to look along their x."""
     poses = _listed(path, text)
@@ -76,12 +74,8 @@ def _warehouse(path: Path, text: str) -> PoseTable:
     cameras = Rotation.from_quat(poses.wxyz, scalar_first=True) * forward
     clocks = [re.search(r"-(\d\d)_(\d\d)_(\d\d\.\d+)_", name) for name in poses.images or []]
     times = [np.dot(list(map(float, one.groups())), (3600, 60, 1)) if one else np.nan for one in clocks]
-    return PoseTable(
-        poses.positions,
-        cameras.as_quat(canonical=True, scalar_first=True),
-        poses.images,
-        np.array(times) if any(clocks) else None,
-    )
+    wxyz = cameras.as_quat(canonical=True, scalar_first=True)
+    return PoseTable(poses.positions, wxyz, poses.images, np.array(times) if any(clocks) else None)
 
 
 def _euroc(table: Table) -> PoseTable:
@@ -91,10 +85,8 @@ def _euroc(table: Table) -> PoseTable:
 
 
 def _kitti(table: Table) -> PoseTable:
-    """It has neither names nor times, so rows are named by their number."""
+    """KITTI has neither names nor times, so rows are named by their number."""
     matrices = table.numbers(*_KITTI).reshape(-1, 3, 4)
-    stretch = np.abs(matrices[..., :3] @ matrices[..., :3].mT - np.eye(3)).max(axis=(1, 2))
-    skewed = (np.abs(np.linalg.det(matrices[..., :3]) - 1) > 0.05) | (stretch > 0.1)
-    table.refuse(skewed, "this is no pose. Give 3x4 matrices.")
+    table.refuse(~are_rotations(matrices[..., :3]), "this is no pose. Give 3x4 matrices.")
     wxyz = Rotation.from_matrix(matrices[..., :3]).as_quat(canonical=True, scalar_first=True)
     return PoseTable(matrices[..., 3], wxyz, [f"row {row}" for row in range(1, len(table) + 1)])

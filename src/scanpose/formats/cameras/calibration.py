@@ -1,12 +1,10 @@
 """Calibrations as files state them, and their fitting to a photo."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from scanpose.formats.names import NameIndex, video_of
 from scanpose.formats.numerals import LARGEST, measurable
@@ -36,7 +34,7 @@ class Calibration:
         size: Sequence[float] | None,
         model: str,
         distortion: Sequence[float],
-    ) -> Calibration:
+    ) -> Self:
         """From a file's values, with `model` in any usual spelling. Raises ValueError with the cause."""
         if not measurable((*intrinsics, *distortion)) or min(intrinsics[:2]) < 1 / LARGEST:
             raise ValueError(
@@ -52,10 +50,8 @@ class Calibration:
         if length is None:
             raise ValueError(f"this lens takes at most {lengths[-1]} coefficients. Calibrate it with those.")
         padded = (*distortion, 0.0, 0.0, 0.0, 0.0)[:length]
-        if is_fisheye(model):
-            return cls(tuple(intrinsics), pixels, "fisheye", padded)
-        if any(padded):
-            return cls(tuple(intrinsics), pixels, "radial", padded)
+        if is_fisheye(model) or any(padded):
+            return cls(tuple(intrinsics), pixels, "fisheye" if is_fisheye(model) else "radial", padded)
         return cls(tuple(intrinsics), pixels, "pinhole", ())
 
     def fits(self, size: tuple[int, int]) -> bool:

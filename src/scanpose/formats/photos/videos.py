@@ -62,10 +62,8 @@ def read_video(path: Path, name: str, longest_side: int | None = None) -> Iterat
             # Only MP4's index lists each frame that should be there.
             if not number or ("mp4" in container.format.name and packets < len(stream.index_entries)):
                 yield unreadable("it is cut off")
-    except av.FFmpegError as error:
-        yield unreadable(error.strerror)
-    except EOFError as error:
-        yield unreadable(error)
+    except (av.FFmpegError, EOFError) as error:
+        yield unreadable(getattr(error, "strerror", error))
 
 
 @contextmanager
@@ -87,9 +85,5 @@ def _photo(frame: VideoFrame, stream: VideoStream, name: str, number: int, longe
     pixels = frame.to_ndarray(width=width, height=height, format="rgb24", interpolation="AREA")
     turns = round(frame.rotation / 90)
     time = frame.time if frame.pts is not None else float(number / (stream.guessed_rate or 30))
-    return Photo(
-        f"{name}{FRAME_MARK}{number:06d}",
-        time,
-        np.ascontiguousarray(np.rot90(pixels, turns)),
-        (size[1], size[0]) if turns % 2 else size,
-    )
+    upright = np.ascontiguousarray(np.rot90(pixels, turns))
+    return Photo(f"{name}{FRAME_MARK}{number:06d}", time, upright, (size[1], size[0]) if turns % 2 else size)

@@ -4,16 +4,16 @@ import io
 import os
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
 
 import simplejpeg
 from PIL import Image, UnidentifiedImageError
 
-from scanpose.formats.files import read_bytes
+from scanpose.formats.files import damaged, read_bytes
 from scanpose.formats.names import folded
 from scanpose.formats.scans.cutouts import cut_out
-from scanpose.formats.scans.damage import damaged
 from scanpose.formats.scans.gltf_compression import decode_ktx2
 from scanpose.formats.scans.polygons import instanced
 from scanpose.geometry import Array, Mesh
@@ -97,9 +97,8 @@ class Assets:
             ]
             if matches:
                 return matches[0] if len(matches) == 1 else None
-        beside = [
-            path for path in candidates if _folded(path.parent)[-1] in ("textures", "texture", "images")
-        ]
+        usual = ("textures", "texture", "images")
+        beside = [path for path in candidates if _folded(path.parent)[-1] in usual]
         return beside[0] if len(beside) == 1 else None
 
     def missing(self, kind: str, name: str) -> ScanposeError:
@@ -182,13 +181,9 @@ class Assets:
     @cached_property
     def _by_name(self) -> dict[str, list[Path]]:
         files: dict[str, list[Path]] = {}
-        count = 0
-        for folder, _, names in os.walk(self._roots[0]):
-            for name in names:
-                files.setdefault(_folded(Path(name))[-1], []).append(Path(folder, name))
-            count += len(names)
-            if count > _MAX_SEARCHED_FILES:
-                break
+        paths = (Path(folder, name) for folder, _, names in os.walk(self._roots[0]) for name in names)
+        for path in islice(paths, _MAX_SEARCHED_FILES):
+            files.setdefault(folded(path.name), []).append(path)
         return files
 
 

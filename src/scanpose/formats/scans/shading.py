@@ -1,9 +1,11 @@
 """Light for models whose colours hold none."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from scanpose.formats.scans.scan import Scan
-from scanpose.geometry import Array, Mesh
+from scanpose.geometry import Mesh
 from scanpose.geometry.surfaces import face_areas
 
 _KEY_LIGHT = np.array([0.8, 0.45, 0.4]) / np.linalg.norm([0.8, 0.45, 0.4])
@@ -11,7 +13,7 @@ _MOST_USES, _MOST_FLAT_COLOURS, _LEAST_SCANNED_FACES = 8, 1000, 1000
 
 
 def needs_shading(scan: Scan) -> bool:
-    """A scan gives each spot its own colour. A model repeats textures, or has flat or vast faces."""
+    """Whether this is a model without baked light: one with repeated textures, or flat or vast faces."""
     if scan.baked is not None:
         return not scan.baked
     mesh = scan.mesh
@@ -31,20 +33,11 @@ def shade(mesh: Mesh) -> Mesh:
     first, second, third = (mesh.vertices[corner] for corner in mesh.faces.T)
     normals = np.cross(second - first, third - first)
     normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-30)
-    return _lit(mesh, 0.66 + 0.22 * np.abs(normals[:, 2]) + 0.3 * np.abs(normals @ _KEY_LIGHT))
-
-
-def _lit(mesh: Mesh, brightness: Array) -> Mesh:
-    """Split a vertex wherever its triangles differ in brightness, so that edges stay sharp."""
+    brightness = 0.66 + 0.22 * np.abs(normals[:, 2]) + 0.3 * np.abs(normals @ _KEY_LIGHT)
+    # A vertex is split wherever its triangles differ in brightness, so that edges stay sharp.
     levels = np.rint(255 * np.minimum(brightness, 1)).astype(np.int64)
     pairs, faces = np.unique(mesh.faces.astype(np.int64) << 8 | levels[:, None], return_inverse=True)
     sources = pairs >> 8
     colours = (mesh.colours[sources] * (pairs & 255)[:, None] + 127) // 255
-    return Mesh(
-        mesh.vertices[sources],
-        faces.reshape(-1, 3).astype(np.int32),
-        colours.astype(np.uint8),
-        mesh.uvs[sources],
-        mesh.face_textures,
-        mesh.textures,
-    )
+    split = Mesh.from_arrays(mesh.vertices[sources], faces.reshape(-1, 3), colours, mesh.uvs[sources])
+    return replace(split, face_textures=mesh.face_textures, textures=mesh.textures)

@@ -1,4 +1,4 @@
-"""USD and USDZ, as phones' scanning apps export them."""
+"""USD and USDZ, as phones' scanning apps export them. Pixar's library parses and composes the layers."""
 
 import os
 import subprocess
@@ -11,25 +11,25 @@ from typing import Any
 
 import numpy as np
 
-from scanpose.formats.scans import usd_trial
-from scanpose.formats.scans.archives import Archive
+from scanpose.formats.files import parsing
+from scanpose.formats.scans import usd_probe
+from scanpose.formats.scans.archives import open_archive
 from scanpose.formats.scans.assets import Assets
-from scanpose.formats.scans.damage import parsing
-from scanpose.formats.scans.polygons import srgb, triangulate, unshared
+from scanpose.formats.scans.polygons import srgb, triangle_soup, triangulate
 from scanpose.formats.scans.scan import Scan
 from scanpose.geometry import Array, Mesh
 from scanpose.runtime.extras import require_extra
 
 LAYER_SUFFIXES = (".usdc", ".usda", ".usd")
 _BINARY = b"PXR-USDC"
-_TRIAL_SECONDS, _TRIAL_BYTES_A_SECOND = 30, 1_000_000
+_PROBE_SECONDS, _PROBE_BYTES_A_SECOND = 30, 1_000_000
 _CUBE_CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T - 0.5
 _CUBE_FACES = np.array([0, 1, 3, 2, 4, 6, 7, 5, 0, 4, 5, 1, 2, 3, 7, 6, 0, 2, 6, 4, 1, 5, 7, 3])
 
 
 def read_usdz(assets: Assets) -> Scan:
-    """A zip whose first file is the scene. Unpacked, it is held to the same limits as any other."""
-    with Archive(assets.scan) as archive:
+    """Read a zip whose first layer is the scene. It is unpacked within the same limits as any other zip."""
+    with open_archive(assets.scan) as archive:
         layers = [name for name in archive.names if name.suffix.lower() in LAYER_SUFFIXES]
         if not layers:
             raise assets.damaged("it holds no USD scene")
@@ -89,13 +89,13 @@ def _is_safe_to_open(layer: Path) -> bool:
     with layer.open("rb") as file:
         if file.read(len(_BINARY)) != _BINARY:
             return True
-    patience = _TRIAL_SECONDS + layer.stat().st_size / _TRIAL_BYTES_A_SECOND
+    timeout = _PROBE_SECONDS + layer.stat().st_size / _PROBE_BYTES_A_SECOND
     # A crash leaves a report in the temporary folder.
     with tempfile.TemporaryDirectory(prefix="scanpose-") as scratch:
-        command = [sys.executable, "-P", usd_trial.__file__, str(layer)]
+        command = [sys.executable, "-P", usd_probe.__file__, str(layer)]
         environment = os.environ | {"TMPDIR": scratch, "PYTHONPATH": os.pathsep.join(sys.path)}
         try:
-            subprocess.run(command, env=environment, capture_output=True, timeout=patience, check=True)
+            subprocess.run(command, env=environment, capture_output=True, timeout=timeout, check=True)
         except subprocess.SubprocessError:
             return False
     return True
@@ -106,20 +106,17 @@ def _placements(prim: Any, scan_from_parent: Array, assets: Assets) -> Iterator[
     from pxr import Usd, UsdGeom
 
     time, shown = Usd.TimeCode.Default(), UsdGeom.Imageable(prim)
-    if shown and (
-        shown.GetVisibilityAttr().Get() == "invisible" or shown.GetPurposeAttr().Get() in ("guide", "proxy")
-    ):
+    if shown and shown.GetVisibilityAttr().Get() == "invisible":
         return
-    placed = UsdGeom.Xformable(prim)
-    matrices = (
-        scan_from_parent @ np.array(placed.GetLocalTransformation(time)).T if placed else scan_from_parent
-    )
+    if shown and shown.GetPurposeAttr().Get() in ("guide", "proxy"):
+        return
+    matrices = scan_from_parent
+    if placed := UsdGeom.Xformable(prim):
+        matrices = matrices @ np.array(placed.GetLocalTransformation(time)).T
     if prim.IsA(UsdGeom.Mesh) or prim.IsA(UsdGeom.Cube):
         yield prim, matrices
     if instancer := UsdGeom.PointInstancer(prim):
-        local = instancer.ComputeInstanceTransformsAtTime(
-            time, time, UsdGeom.PointInstancer.ExcludeProtoXform
-        )
+        local = instancer.ComputeInstanceTransformsAtTime(time, time, instancer.ExcludeProtoXform)
         assets.limit_triangles(len(local) * len(matrices))
         kinds = np.array(instancer.GetProtoIndicesAttr().Get())
         for kind, path in enumerate(instancer.GetPrototypesRel().GetTargets()):
@@ -131,17 +128,16 @@ def _placements(prim: Any, scan_from_parent: Array, assets: Assets) -> Iterator[
 
 
 def _parts(prim: Any, assets: Assets, copies: int) -> Iterator[Mesh]:
-    """One for each of a mesh's materials."""
+    """Yield a mesh for each of a prim's materials."""
     from pxr import UsdGeom, UsdShade
 
     if cube := UsdGeom.Cube(prim):
-        points, ids, sizes = _CUBE_CORNERS * cube.GetSizeAttr().Get(), _CUBE_FACES, np.full(6, 4)
+        points = _CUBE_CORNERS * _numbers(cube.GetSizeAttr().Get()).item()
+        ids, sizes = _CUBE_FACES, np.full(6, 4)
     else:
-        points = np.array(prim.GetAttribute("points").Get() or (), float)
-        ids, sizes = (
-            np.array(prim.GetAttribute(name).Get() or (), int)
-            for name in ("faceVertexIndices", "faceVertexCounts")
-        )
+        points = _numbers(prim.GetAttribute("points").Get()).reshape(-1, 3)
+        ids = _numbers(prim.GetAttribute("faceVertexIndices").Get(), int).ravel()
+        sizes = _numbers(prim.GetAttribute("faceVertexCounts").Get(), int).ravel()
     if not len(sizes) or not copies:
         return
     if sizes.sum() != len(ids) or sizes.min() < 3 or ids.min() < 0:
@@ -153,66 +149,75 @@ def _parts(prim: Any, assets: Assets, copies: int) -> Iterator[Mesh]:
     def primvar(name: str, faces: Array) -> Array | None:
         found = UsdGeom.PrimvarsAPI(prim).FindPrimvarWithInheritance(name)
         values = found.ComputeFlattened() if found else None
-        return np.array(values, float)[rows[found.GetInterpolation()][faces]] if values else None
+        return _numbers(values)[rows[found.GetInterpolation()][faces]] if values else None
 
     subsets = UsdShade.MaterialBindingAPI(prim).GetMaterialBindSubsets()
     owners = np.zeros(len(sizes), int)
     for number, subset in enumerate(subsets, 1):
-        owners[np.array(subset.GetIndicesAttr().Get() or (), int)] = number
+        owners[_numbers(subset.GetIndicesAttr().Get(), int)] = number
     for number, bound in enumerate([prim, *(subset.GetPrim() for subset in subsets)]):
         if not len(faces := np.flatnonzero(owners[polygons] == number)):
             continue
-        look, triangles = _Look(bound), points[ids[corners[faces]]]
+        look, triangles = _PreviewSurface(bound), points[ids[corners[faces]]]
         uvs = primvar(look.primvar, faces) if look.file else None
         if uvs is not None:
             texture = assets.texture_file(look.file, look.folder)
-            part = unshared(triangles, uvs=look.moved(uvs[..., :2]) * (1, -1) + (0, 1), texture=texture)
+            part = triangle_soup(triangles, uvs=look.moved(uvs[..., :2]) * (1, -1) + (0, 1), texture=texture)
         else:
             colours = primvar(look.primvar or "displayColor", faces) if look.colour is None else look.colour
-            part = unshared(triangles, srgb(np.ones(3) if colours is None else colours[..., :3]))
+            part = triangle_soup(triangles, srgb(np.ones(3) if colours is None else colours[..., :3]))
         yield assets.cut_out(part, look.opacity, 0.5, copies) if look.transparent else part
 
 
-class _Look:
+class _PreviewSurface:
     """What a UsdPreviewSurface says about colour."""
 
     def __init__(self, prim: Any) -> None:
-        from pxr import UsdShade
+        from pxr import Sdf, UsdShade
 
         self.file = self.primvar = ""
         self.folder: Path | None = None
         self.colour: Array | None = None
         self.opacity, self.transparent = 1.0, False
-        self._placing: Any = None
+        self._uv_transform: Any = None
         material = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial()[0]
-        if not (surface := material and material.ComputeSurfaceSource()[0]):
+        if not material or not (surface := material.ComputeSurfaceSource()[0]):
             return
         if (opacity := _value(surface, "opacity")) is not None:
-            self.opacity = float(opacity)
-        self.transparent = self.opacity < 1 or bool(_feeder(surface, "opacity"))
-        node = _feeder(surface, "diffuseColor") or _feeder(surface, "emissiveColor")
+            self.opacity = _numbers(opacity).item()
+        self.transparent = self.opacity < 1 or bool(_source_shader(surface, "opacity"))
+        node = _source_shader(surface, "diffuseColor") or _source_shader(surface, "emissiveColor")
         if not node and (colour := _value(surface, "diffuseColor")) is not None:
-            self.colour = np.array(colour, float)
+            self.colour = _numbers(colour)
         if node and (file := _value(node, "file")):
+            if not isinstance(file, Sdf.AssetPath):
+                raise ValueError("a texture's file is no asset")
             self.primvar = "st"
             self.folder = Path(file.resolvedPath).parent if file.resolvedPath else None
             self.file = Path(file.resolvedPath).name if file.resolvedPath else file.path
-            node = _feeder(node, "st")
+            node = _source_shader(node, "st")
         if node and node.GetShaderId() == "UsdTransform2d":
-            self._placing, node = node, _feeder(node, "in")
+            self._uv_transform, node = node, _source_shader(node, "in")
         if node:
             self.primvar = str(_value(node, "varname") or self.primvar)
 
     def moved(self, uvs: Array) -> Array:
-        if not self._placing:
+        if not self._uv_transform:
             return uvs
-        turn = np.radians(_value(self._placing, "rotation") or 0)
+        turn = np.radians(_numbers(_value(self._uv_transform, "rotation") or 0).item())
         rotation = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
-        scale, shift = (
-            _value(self._placing, "scale") or (1, 1),
-            _value(self._placing, "translation") or (0, 0),
+        scale = _numbers(_value(self._uv_transform, "scale") or (1, 1))
+        return np.asarray(
+            (uvs * scale) @ rotation + _numbers(_value(self._uv_transform, "translation") or (0, 0))
         )
-        return np.asarray((uvs * np.array(scale)) @ rotation + np.array(shift))
+
+
+def _numbers(value: Any, dtype: type = float) -> Array:
+    """An attribute's value as an array, which is empty for None. A layer may declare any type for it."""
+    array = np.array(() if value is None else value)
+    if array.dtype.kind not in "biuf":
+        raise ValueError("an attribute holds something else than numbers")
+    return array.astype(dtype)
 
 
 def _origin(shader: Any, name: str) -> Any:
@@ -225,7 +230,7 @@ def _value(shader: Any, name: str) -> Any:
     return origin.Get() if (origin := _origin(shader, name)) else None
 
 
-def _feeder(shader: Any, name: str) -> Any:
+def _source_shader(shader: Any, name: str) -> Any:
     from pxr import UsdShade
 
     origin = _origin(shader, name)

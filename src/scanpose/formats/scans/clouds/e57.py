@@ -1,13 +1,15 @@
 """The points of an E57 file: any number of stations, each in its own frame."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from scanpose.formats.e57 import children, number, open_e57, pose_of
-from scanpose.formats.scans.clouds.cloud import CHUNK, Chunk, Cloud
+from scanpose.formats.e57 import child, children, number, open_e57, pose_of
+from scanpose.formats.scans.assets import Assets
+from scanpose.formats.scans.scan import CHUNK, Chunk, Cloud
 from scanpose.geometry import Array
 
 _CARTESIAN = ("cartesianX", "cartesianY", "cartesianZ")
@@ -16,10 +18,12 @@ _COLOURS = ("colorRed", "colorGreen", "colorBlue")
 _FLAGS = ("cartesianInvalidState", "sphericalInvalidState", "isColorInvalid", "isIntensityInvalid")
 
 
-def read_e57(path: Path) -> Cloud:
-    with open_e57(path) as file:
-        count = sum(station["points"].childCount() for station in children(file.root(), "data3D"))
-    return Cloud(path, count, _chunks(path), "z", 1.0)
+def read_e57(assets: Assets) -> Cloud:
+    """Read the points of all stations, in the file's frame."""
+    with open_e57(assets.scan) as file:
+        stations = children(file.root(), "data3D")
+        count = sum(child(station, "points", "CompressedVector").childCount() for station in stations)
+    return Cloud(assets.scan, count, _chunks(assets.scan), "z", 1.0)
 
 
 def _chunks(path: Path) -> Iterator[Chunk]:
@@ -40,8 +44,8 @@ def _station_chunks(file: Any, station: Any) -> Iterator[Chunk]:
     buffers = libe57.VectorSourceDestBuffer()
     for name, array in arrays.items():
         buffers.append(libe57.SourceDestBuffer(file, name, array, CHUNK, True, True))
-    file_from_station, reader = pose_of(station), station["points"].reader(buffers)
-    try:
+    file_from_station = pose_of(station)
+    with closing(station["points"].reader(buffers)) as reader:
         while count := reader.read():
             fields = {name: array[:count] for name, array in arrays.items()}
             local = np.column_stack([fields[name] for name in _CARTESIAN]) if cartesian else _rays(fields)
@@ -55,8 +59,6 @@ def _station_chunks(file: Any, station: Any) -> Iterator[Chunk]:
                 intensities = _stretched(station, "intensityLimits", "intensity", fields["intensity"])
                 intensities = _valid(intensities, fields.get("isIntensityInvalid"))
             yield Chunk(file_from_station.apply(_valid(local, fields.get(flag))), colours, intensities)
-    finally:
-        reader.close()
 
 
 def _rays(fields: dict[str, Array]) -> Array:

@@ -1,4 +1,8 @@
-"""Points as lines of text: XYZ, PTS and the body of a text PLY. No standard says which column is which."""
+"""Points as lines of text: XYZ, PTS and the body of a text PLY.
+
+NumPy parses the numbers. The rest is ours because no standard says which column is which, and because a file
+may be larger than the memory.
+"""
 
 import io
 import itertools
@@ -9,8 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scanpose.formats.scans.clouds.cloud import CHUNK, Chunk, Cloud
-from scanpose.formats.scans.damage import damaged
+from scanpose.formats.files import damaged, decode
+from scanpose.formats.scans.assets import Assets
+from scanpose.formats.scans.scan import CHUNK, Chunk, Cloud
 from scanpose.geometry import Array
 from scanpose.runtime.errors import ScanposeError
 
@@ -31,8 +36,10 @@ _INTENSITY_NAMES = ("intensity", "scalar_intensity", "i", "reflectance")
 
 
 class Columns(NamedTuple):
+    """Which columns of a row hold the position, the colour and the intensity."""
+
     positions: list[int]
-    colours: list[int] | None
+    colours: list[int]
     intensity: int | None
 
     @classmethod
@@ -40,18 +47,19 @@ class Columns(NamedTuple):
         places = {name.lower(): place for place, name in enumerate(names)}
         if not {"x", "y", "z"} <= places.keys():
             return None
-        colours = next((trio for trio in COLOUR_NAMES if set(trio) <= places.keys()), None)
+        colours = next((trio for trio in COLOUR_NAMES if set(trio) <= places.keys()), ())
         intensity = next((places[name] for name in _INTENSITY_NAMES if name in places), None)
-        return cls([places[axis] for axis in "xyz"], colours and [places[c] for c in colours], intensity)
+        return cls([places[axis] for axis in "xyz"], [places[name] for name in colours], intensity)
 
     def chunk(self, rows: Array) -> Chunk:
-        colours = None if self.colours is None else rows[:, self.colours]
-        return Chunk(
-            rows[:, self.positions], colours, None if self.intensity is None else rows[:, self.intensity]
-        )
+        colours = rows[:, self.colours] if self.colours else None
+        intensities = None if self.intensity is None else rows[:, self.intensity]
+        return Chunk(rows[:, self.positions], colours, intensities)
 
 
-def read_text(path: Path) -> Cloud:
+def read_xyz(assets: Assets) -> Cloud:
+    """Read an XYZ or PTS file."""
+    path = assets.scan
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
     start = 3 if head.startswith(b"\xef\xbb\xbf") else 0
@@ -85,7 +93,8 @@ def read_rows(path: Path, start: int, most: int | None = None, table: bytes = _S
                 except ValueError as error:
                     raise damaged(path, _odd_line(text)) from error
             if rows.shape[1] > 1:
-                if rows.shape[1] != (width := width or rows.shape[1]):
+                width = width or rows.shape[1]
+                if rows.shape[1] != width:
                     raise damaged(path, "its lines differ in length")
                 yield rows
 
@@ -93,23 +102,20 @@ def read_rows(path: Path, start: int, most: int | None = None, table: bytes = _S
 def _parse(text: bytes) -> Array:
     if not text or text.isspace():
         return np.empty((0, 0))
-    return np.loadtxt(io.BytesIO(text), ndmin=2, comments="#", encoding="latin-1")
+    return np.loadtxt(io.BytesIO(text), ndmin=2, comments="#", encoding="utf-8")
 
 
 def _odd_line(text: bytes) -> str:
     lines = [line for line in text.splitlines() if line.strip() and not _COUNT_LINE.match(line)]
     width = len(lines[0].split())
     odd = next((line for line in lines if len(line.split()) != width or not _ROW.fullmatch(line)), b"")
-    return f"the line {odd[:80].decode('latin-1').strip()!r} is not {width} numbers like the others"
+    return f"the line {decode(odd[:80]).strip()!r} is not {width} numbers like the others"
 
 
 def _chunks(path: Path, start: int, header: bytes, table: bytes) -> Iterator[Chunk]:
     header = header.translate(_SEPARATORS)
     # Units are dropped from titles such as 'X [m]', and comment marks from '//X'.
-    titles = [
-        re.findall(r"\w+", re.sub(r"[(\[].*?[)\]]", "", line))
-        for line in header.decode("latin-1").split("\n")
-    ]
+    titles = [re.findall(r"\w+", re.sub(r"[(\[].*?[)\]]", "", line)) for line in decode(header).split("\n")]
     columns, count = None, 0
     for rows in read_rows(path, start, table=table):
         if columns is None:
@@ -135,16 +141,12 @@ def _guess_columns(rows: Array) -> Columns:
             others = [other for other in others if not place <= other < place + 3]
     for place in others:
         trio = rows[:, place : place + 3]
-        if (
-            len(rows) > 1
-            and place + 2 in others
-            and trio.min() >= 0
-            and (trio.max() <= 1 or whole[place : place + 3].all())
-        ):
+        in_range = trio.min() >= 0 and (trio.max() <= 1 or whole[place : place + 3].all())
+        if len(rows) > 1 and place + 2 in others and in_range:
             with np.errstate(invalid="ignore", divide="ignore"):
                 # Red, green and blue rise and fall together. In doubt, the intensity comes first, as in PTS.
                 likeness[place] = np.nan_to_num(np.corrcoef(trio.T), nan=-1).min() + 0.02 * place
     red = max(likeness, key=likeness.__getitem__, default=None)
-    colours = None if red is None else [red, red + 1, red + 2]
-    intensity = next((place for place in others if place not in (colours or ())), None)
+    colours = [] if red is None else [red, red + 1, red + 2]
+    intensity = next((place for place in others if place not in colours), None)
     return Columns([first, first + 1, first + 2], colours, intensity)
