@@ -168,7 +168,6 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
 
 def parse_table(path: Path, text: str, required: Sequence[str], headerless: Sequence[str] = ()) -> Table:
     """Like `read_table`, for a file's text. `headerless` names the columns of a file with only numbers."""
-    has_quotes = '"' in text
     lines = io.StringIO(text.replace("\0", ""), newline=None).readlines()
     del text
     first, separator, titles = _find_header(path, lines[:_HEADER_LINES], required, headerless)
@@ -176,8 +175,7 @@ def parse_table(path: Path, text: str, required: Sequence[str], headerless: Sequ
     line_numbers: list[int] = []
     sample: list[str] = []
     pieces: list[list[str]] = [[] for _ in titles]
-    chunks = _chunks(path, lines, first, separator, titles, has_quotes)
-    for count, (numbers, cells) in enumerate(chunks):
+    for count, (numbers, cells) in enumerate(_chunks(path, lines, first, separator, titles)):
         if not count and (units := _units_row(cells[:width])):
             titles = [f"{name} ({unit})" if unit else name for name, unit in zip(titles, units, strict=True)]
             numbers, cells = numbers[1:], cells[width:]
@@ -207,63 +205,45 @@ def table_text(
 
 
 def _chunks(
-    path: Path, lines: list[str], first: int, separator: str, titles: list[str], has_quotes: bool
-) -> Iterator[tuple[Sequence[int], list[str]]]:
+    path: Path, lines: list[str], first: int, separator: str, titles: list[str]
+) -> Iterator[tuple[list[int], list[str]]]:
     """Line numbers and all their cells. A few rows at a time spare memory and the garbage collector."""
-    step = len(lines) if has_quotes else _CHUNK_ROWS
-    for start in range(first, len(lines), step):
-        some = lines[start : start + step]
-        if not has_quotes and (cells := _plain_cells(some, separator, titles)):
-            yield range(start + 1, start + 1 + len(some)), cells
-            continue
-        rows = ((n, list(map(str.strip, row))) for n, row in _rows(path, some, start, separator, len(titles)))
-        # Tables that were joined end to end repeat their header.
-        filled = ((number, row) for number, row in rows if any(row) and row != titles)
-        while chunk := list(itertools.islice(filled, _CHUNK_ROWS)):
-            yield [number for number, _ in chunk], [cell for _, row in chunk for cell in row]
-
-
-def _plain_cells(lines: list[str], separator: str, titles: list[str]) -> list[str] | None:
-    """All cells, if each line is a full row with no quotes. Long tables need this: csv is much slower."""
-    if set(map(str.count, lines, itertools.repeat(separator))) != {len(titles) - 1}:
-        return None
-    text = "".join(lines).removesuffix("\n").replace("\n", separator)
-    cells = text.split(separator)
-    if not text.isascii() or any(space in text for space in " \t".replace(separator, "")):
-        cells = list(map(str.strip, cells))
-    starts = cells[:: len(titles)]
-    if "" in starts or titles[0] in starts or any(map(str.startswith, starts, itertools.repeat(_REMARKS))):
-        return None
-    return None if separator == " " and ("" in cells or "\t" in text) else cells
-
-
-def _rows(
-    path: Path, lines: list[str], first: int, separator: str, width: int
-) -> Iterator[tuple[int, list[str]]]:
-    """Each row's line number and its `width` cells. `first` lines precede these."""
-    body: Iterable[str] = lines
+    body: Iterable[str] = itertools.islice(lines, first, None)
     if separator == " ":
         body = (line.replace("\t", " ").strip() for line in body)
-    reader = csv.reader(body, delimiter=separator, skipinitialspace=True)
+    reader, width = csv.reader(body, delimiter=separator, skipinitialspace=True), len(titles)
+    numbers: list[int] = []
+    cells: list[str] = []
     try:
         for row in reader:
             number = first + reader.line_num
             if not row or (row[0].startswith(_REMARKS) and (separator == " " or not any(row[1:]))):
                 continue
-            if len(row) > width and "".join(row[width:]).strip():
-                raise ScanposeError(
-                    f"{path}, line {number}: {len(row)} cells under {width} column names. "
-                    f"Put quotes around cells that hold '{separator}', or name every column."
-                )
-            if len(row) < width and not lines[reader.line_num - 1].endswith("\n") and "".join(row).strip():
-                raise ScanposeError(
-                    f"{path} is cut off in line {number}. Copy it again, or complete that row."
-                )
-            if len(row) < width and any("\n" in cell for cell in row):
-                raise csv.Error("a quote that opens above is never closed")
-            yield number, row if len(row) == width else row[:width] + [""] * (width - len(row))
+            if len(row) != width:
+                _check_ragged(path, row, width, separator, number, lines[number - 1])
+                row = (row + [""] * width)[:width]
+            row = list(map(str.strip, row))
+            if any(row) and row != titles:  # Tables that were joined end to end repeat their header.
+                numbers.append(number)
+                cells += row
+            if len(numbers) == _CHUNK_ROWS:
+                yield numbers, cells
+                numbers, cells = [], []
     except csv.Error as error:
         raise ScanposeError(f"{path}, line {first + reader.line_num}: {error}. Check its quotes.") from error
+    yield numbers, cells
+
+
+def _check_ragged(path: Path, row: list[str], width: int, separator: str, number: int, line: str) -> None:
+    if "".join(row[width:]).strip():
+        raise ScanposeError(
+            f"{path}, line {number}: {len(row)} cells under {width} column names. "
+            f"Put quotes around cells that hold '{separator}', or name every column."
+        )
+    if len(row) < width and not line.endswith("\n") and "".join(row).strip():
+        raise ScanposeError(f"{path} is cut off in line {number}. Copy it again, or complete that row.")
+    if len(row) < width and any("\n" in cell for cell in row):
+        raise csv.Error("a quote that opens above is never closed")
 
 
 def _units_row(cells: list[str]) -> list[str] | None:
