@@ -14,7 +14,6 @@ from scanpose.formats.files import read_text
 from scanpose.formats.folders import PathLike
 from scanpose.formats.names import NameIndex
 from scanpose.runtime.errors import ScanposeError
-from scanpose.runtime.extras import require_full_install
 
 _Entry = dict[str, Any]
 _LARGEST_FILE, _CONFIDENT = 2_000_000_000, 0.5
@@ -76,7 +75,6 @@ def evaluate_detections(truth: Dataset | PathLike, results: PathLike | list[_Ent
     Returns:
         The average precisions, and how often the central exhibit is right.
     """
-    require_full_install("faster_coco_eval", "Scoring detections")
     found = results if isinstance(results, list) else _read(Path(results))
     is_file = not isinstance(truth, Dataset) and Path(truth).is_file()
     true = _read(Path(str(truth))) if is_file else annotations_of(open_dataset(truth))

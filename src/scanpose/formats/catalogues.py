@@ -19,7 +19,6 @@ from scanpose.formats.names import folded
 from scanpose.formats.photos import read_photos, stills
 from scanpose.formats.tables import MissingColumnError, Table, parse_table
 from scanpose.runtime.errors import ScanposeError
-from scanpose.runtime.extras import require_full_install
 
 MOST_WORKS = 20_000
 MOST_COLUMNS = 500
@@ -93,7 +92,6 @@ def _read_works(path: Path) -> Table:
 
 def _sheets(path: Path, data: bytes) -> Iterator[str]:
     """Each visible sheet as CSV text, with the values that its formulas last had."""
-    require_full_install("openpyxl", f"Reading {path}")
     import openpyxl
 
     try:

@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 
 from scanpose.geometry import Array
-from scanpose.runtime.extras import require_full_install
 
 LEAST_SIDE, LEAST_SHARE = 20, 0.25
 """An exhibit counts in a score if its box is this many pixels each way, and this share of it is visible."""
@@ -50,7 +49,6 @@ class Region(NamedTuple):
 
     def to_rle(self, width: int, height: int) -> dict[str, Any]:
         """The region as COCO's run-length encoding of a mask of this size."""
-        require_full_install("faster_coco_eval", "Writing COCO masks")
         from faster_coco_eval.core import mask as run_lengths
 
         whole = np.zeros((height, width), np.uint8, order="F")

@@ -18,7 +18,6 @@ _LARGEST_SIDE = 16_384
 
 def decode_draco(data: bytes, attributes: dict[str, int]) -> tuple[Array, dict[str, Array]]:
     """The triangles' corners, and each attribute's values. Raises ValueError for damaged data."""
-    require_full_install("DracoPy", "Reading a Draco mesh")
     import DracoPy
 
     try:
@@ -32,7 +31,6 @@ def decode_draco(data: bytes, attributes: dict[str, int]) -> tuple[Array, dict[s
 
 
 def decode_meshopt(data: bytes, layout: dict[str, Any]) -> memoryview:
-    require_full_install("meshopt", "Reading a meshopt mesh")
     import meshopt
 
     stated = layout.get("filter", "NONE")
