@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint
+.PHONY: demo test quick docs lint
 
 demo: .venv/.installed .venv/.kernels
 	$(BIN)/scanpose demo
 
 test: .venv/.installed-dev .venv/.kernels
 	$(BIN)/python -m pytest -n 2
+
+quick: .venv/.installed-dev .venv/.kernels
+	$(BIN)/python -m pytest -n 2 -m "not slow"
+
+docs: .venv/.installed-dev
+	$(BIN)/python docs/write_api.py
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
