@@ -14,6 +14,7 @@ from scanpose.runtime.errors import ScanposeError
 
 def main() -> None:
     """Run the command in `sys.argv`. A mistake in the input becomes one message and exit status 1."""
+    gc.set_threshold(100_000)  # Collecting while libraries load would add a tenth to a short command.
     log = logging.getLogger("scanpose")
     handler = logging.StreamHandler()
     handler.setFormatter(OptionFormatter())

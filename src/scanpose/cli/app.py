@@ -7,14 +7,14 @@ import typer
 from typer import Option
 from typer.core import TyperGroup
 
-from scanpose.cli import assessing, datasets, detecting, labelling, locating, photos, samples, serving, sites
+from scanpose.cli import everyday, museums, research, robotics, sites
 
-SECTIONS = {
-    "Every day": ("demo", "init", "build", "locate", "serve"),
-    "For museums": ("label", "match", "detect", "visits"),
-    "For researchers": ("simulate", "split", "evaluate", "export", "convert", "annotate", "reproduce"),
-    "For robots and AR": ("assess", "anchor"),
-    "Sites and real photos": ("info", "health", "sample", "add", "extract"),
+_SECTIONS = {
+    "Every day": everyday.commands,
+    "For museums": museums.commands,
+    "For researchers": research.commands,
+    "For robots and AR": robotics.commands,
+    "Sites and real photos": sites.commands,
 }
 
 
@@ -22,11 +22,10 @@ class _Sectioned(TyperGroup):
     """Typer's own panels need Rich, which would make the help several times slower."""
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        for title, names in SECTIONS.items():
+        for title, section in _SECTIONS.items():
+            commands = typer.main.get_group(section).commands.items()
             with formatter.section(title):
-                formatter.write_dl(
-                    [(f"{name:9}", self.commands[name].get_short_help_str(90)) for name in names]
-                )
+                formatter.write_dl([(f"{name:9}", one.get_short_help_str(90)) for name, one in commands])
 
 
 app = typer.Typer(
@@ -36,8 +35,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for group in (samples, sites, labelling, photos, datasets, locating, detecting, assessing, serving):
-    app.add_typer(group.commands)
+for _section in _SECTIONS.values():
+    app.add_typer(_section)
 
 
 def _show_version(asked: bool) -> None:

@@ -20,3 +20,4 @@ Port = Annotated[int | None, Option(metavar="N", help="[default: its usual one, 
 Locator = Annotated[
     str, Option(metavar="NAME", help="default, retrieval, triplet, posenet or FILE.py:CLASS.")
 ]
+StoreFile = Annotated[Path | None, Option(metavar="FILE", help="Of visits. [default: beside the site]")]

@@ -1,4 +1,4 @@
-"""Commands that import a scan and describe a site."""
+"""Commands that describe or make a site, and give it real photos."""
 
 import json
 from pathlib import Path
@@ -7,26 +7,26 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 import scanpose
-from scanpose.cli.arguments import AsJson, SitePath
+from scanpose.cli.arguments import (
+    AsJson,
+    NewFolder,
+    Seed,
+    SitePath,
+)
 
 commands = Typer()
 
+_Source = Annotated[Path, Argument(metavar="SOURCE", help="A pose table, a COLMAP model or an E57 file.")]
+_Photos = Annotated[Path | None, Option(metavar="FOLDER", help="The photos, if not beside the source.")]
+_Camera = Annotated[Path | None, Option(metavar="FILE", help="A pose table's calibration.")]
+
 
 @commands.command()
-def init(
-    scan: Annotated[
-        Path, Argument(metavar="SCAN", help="A mesh or a point cloud: a file, a folder or a zip.")
-    ],
-    site: SitePath,
-    up: Annotated[
-        str | None, Option(metavar="AXIS", help="x, y, z, -x, -y or -z. [default: worked out]")
-    ] = None,
-    units: Annotated[
-        str | None, Option(metavar="UNIT", help="m, cm, mm, ft or in. [default: worked out]")
-    ] = None,
-) -> None:
-    """Import a scan, find its floors and rooms, and report on its health."""
-    print(scanpose.health(scanpose.init(scan, site, up=up, units=units)))
+def info(site: SitePath, as_json: AsJson = False) -> None:
+    """Say what a site holds."""
+    summary = scanpose.info(site).summary()
+    lines = (f"{key:12}{value:,}" for key, value in summary.items())
+    print(json.dumps(summary) if as_json else "\n".join(lines))
 
 
 @commands.command()
@@ -36,9 +36,33 @@ def health(site: SitePath) -> None:
 
 
 @commands.command()
-def info(site: SitePath, as_json: AsJson = False) -> None:
-    """Say what a site holds."""
-    summary = scanpose.info(site).summary()
-    print(
-        json.dumps(summary) if as_json else "\n".join(f"{key:12}{value:,}" for key, value in summary.items())
-    )
+def sample(
+    kind: Annotated[str, Argument(metavar="KIND", help="museum, office or warehouse.")],
+    site: SitePath,
+    art: Annotated[Path | None, Option(metavar="FOLDER", help="Hang these pictures.")] = None,
+    rooms: Annotated[int | None, Option(help="How many rooms.")] = None,
+    seed: Seed = 0,
+) -> None:
+    """Generate a labelled site."""
+    print(scanpose.sample(kind, site, art=art, rooms=rooms, seed=seed).path)
+
+
+@commands.command()
+def add(site: SitePath, source: _Source, photos: _Photos = None, camera: _Camera = None) -> None:
+    """Store posed photos in a site, for build to learn from."""
+    if folder := scanpose.add(site, source, photos=photos, camera=camera):
+        print(folder)
+
+
+@commands.command()
+def extract(
+    source: _Source,
+    out: NewFolder,
+    site: Annotated[
+        Path | None, Option("--site", metavar="SITE", help="Use its frame, and skip photos added to it.")
+    ] = None,
+    photos: _Photos = None,
+    camera: _Camera = None,
+) -> None:
+    """Write posed photos as a test set for locate and evaluate."""
+    print(scanpose.extract(source, out, site=site, photos=photos, camera=camera))

@@ -152,11 +152,8 @@ class Evaluation:
     def _outage(self) -> dict[str, float | None]:
         """The longest run of a walk and camera with no pose, until the next frame or else its own last."""
         times, count = self.truth.times, len(self.truth)
-        runs = [
-            np.unique(np.array(cells, str), return_inverse=True)[1]
-            for name in ("walk", "camera")
-            if (cells := self.truth.columns.get(name))
-        ]
+        labels = filter(None, map(self.truth.columns.get, ("walk", "camera")))
+        runs = [np.unique(np.array(cells, str), return_inverse=True)[1] for cells in labels]
         order = np.lexsort([np.arange(count) if times is None else times, *runs])
         joined = np.all([np.diff(run[order]) == 0 for run in (np.zeros(count), *runs)], axis=0)
         out = ~self.located[order]

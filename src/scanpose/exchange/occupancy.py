@@ -48,6 +48,5 @@ def write_occupancy(site: Site, out: Path) -> None:
             "occupied_thresh": 0.65,
             "free_thresh": 0.196,
         }
-        write_text(
-            out / f"{name}.yaml", yaml.safe_dump(description, default_flow_style=None, sort_keys=False)
-        )
+        text = yaml.safe_dump(description, default_flow_style=None, sort_keys=False)
+        write_text(out / f"{name}.yaml", text)

@@ -107,9 +107,8 @@ def write_seven_scenes(dataset: Dataset, out: Path) -> None:
         stem.with_suffix(".color.png").write_bytes(encode_png(dataset.colour(row)))
         if "depth" in dataset.manifest.layers:
             depth = cv2.multiply(dataset.depth(row), np.array(1000.0), dtype=cv2.CV_16U)
-            stem.with_suffix(".depth.png").write_bytes(
-                encode_png(np.where(depth, depth, np.uint16(NO_DEPTH)))
-            )
+            marked = np.where(depth, depth, np.uint16(NO_DEPTH))
+            stem.with_suffix(".depth.png").write_bytes(encode_png(marked))
 
     list(each_frame(dataset, write))
     for file, is_test in (("TrainSplit.txt", False), ("TestSplit.txt", True)):

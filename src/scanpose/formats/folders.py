@@ -32,9 +32,8 @@ class WriteError(ScanposeError, OSError):
 
 def contents(folder: Path) -> list[str]:
     """The names in a folder, without a file manager's, or what a running or killed command writes."""
-    return [
-        entry.name for entry in folder.iterdir() if not entry.name.startswith((_UNFINISHED, *_SYSTEM_FILES))
-    ]
+    names = (entry.name for entry in folder.iterdir())
+    return [name for name in names if not name.startswith((_UNFINISHED, *_SYSTEM_FILES))]
 
 
 def require_empty(folder: Path) -> None:

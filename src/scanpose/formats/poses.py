@@ -78,13 +78,10 @@ class PoseTable:
             positions[list(known)] = [pose.position for pose in known.values()]
             rotations = Rotation.from_matrix(np.array([pose.rotation for pose in known.values()]))
             wxyz[list(known)] = rotations.as_quat(canonical=True, scalar_first=True)
-        return cls(
-            positions,
-            wxyz,
-            None if images is None else list(images),
-            None if times is None else np.array(times, float),
-            {name: list(cells) for name, cells in (columns or {}).items()},
-        )
+        names = None if images is None else list(images)
+        seconds = None if times is None else np.array(times, float)
+        further = {name: list(cells) for name, cells in (columns or {}).items()}
+        return cls(positions, wxyz, names, seconds, further)
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -115,13 +112,10 @@ class PoseTable:
     def select(self, rows: Array) -> PoseTable:
         """The table of these `rows`, an (M,) integer array, in their order."""
         chosen = rows.tolist()
-        return PoseTable(
-            self.positions[rows],
-            self.wxyz[rows],
-            None if self.images is None else [self.images[row] for row in chosen],
-            None if self.times is None else self.times[rows],
-            {name: [cells[row] for row in chosen] for name, cells in self.columns.items()},
-        )
+        images = None if self.images is None else [self.images[row] for row in chosen]
+        times = None if self.times is None else self.times[rows]
+        columns = {name: [cells[row] for row in chosen] for name, cells in self.columns.items()}
+        return PoseTable(self.positions[rows], self.wxyz[rows], images, times, columns)
 
     def known_pose(self, row: int) -> Pose:
         """The `site_from_camera` of a row that is known to have one."""
@@ -154,13 +148,9 @@ def parse_poses(path: Path, text: str) -> PoseTable:
     positions, wxyz = pose_columns(table, blanks=True)
     images = table.paths("image") if "image" in table else None
     times = table.numbers("time", units=SECONDS, blanks=True)[:, 0] if "time" in table else None
-    return PoseTable(
-        positions,
-        wxyz,
-        images if images and any(images) else None,
-        None if times is None or np.isnan(times).all() else times,
-        _further_columns(table),
-    )
+    images = images if images and any(images) else None
+    times = None if times is None or np.isnan(times).all() else times
+    return PoseTable(positions, wxyz, images, times, _further_columns(table))
 
 
 def write_poses(path: PathLike, table: PoseTable) -> None:
@@ -192,10 +182,8 @@ def pose_columns(table: Table, blanks: bool = False) -> tuple[Array, Array]:
     positions = table.numbers(*POSITION, units=METRES, blanks=blanks)
     wxyz = table.numbers(*QUATERNION, blanks=blanks)
     empty = np.isnan(np.hstack([positions, wxyz]))
-    table.refuse(
-        empty.any(axis=1) != empty.all(axis=1),
-        "the pose is incomplete. Fill in all of x,y,z,qw,qx,qy,qz, or none of them.",
-    )
+    is_partial = empty.any(axis=1) != empty.all(axis=1)
+    table.refuse(is_partial, "the pose is incomplete. Fill in all of x,y,z,qw,qx,qy,qz, or none of them.")
     lengths = np.linalg.norm(wxyz, axis=1)
     table.refuse(np.abs(lengths - 1) > 0.05, "qw,qx,qy,qz is not a unit quaternion. Check those columns.")
     return positions, wxyz / lengths[:, None]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
@@ -74,15 +74,8 @@ class Camera:
     def resized(self, width: int, height: int) -> Camera:
         """The same view at a resolution of `width` x `height` pixels."""
         across, down = width / self.width, height / self.height
-        return replace(
-            self,
-            width=width,
-            height=height,
-            fx=self.fx * across,
-            fy=self.fy * down,
-            cx=(self.cx + 0.5) * across - 0.5,
-            cy=(self.cy + 0.5) * down - 0.5,
-        )
+        cx, cy = (self.cx + 0.5) * across - 0.5, (self.cy + 0.5) * down - 0.5
+        return Camera(width, height, self.fx * across, self.fy * down, cx, cy, self.lens, self.distortion)
 
     def quarter_turned(self) -> Camera:
         """The camera of the image after a quarter turn anticlockwise."""

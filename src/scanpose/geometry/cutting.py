@@ -65,14 +65,10 @@ def _corners(mesh: Mesh, faces: Array) -> Array:
 
 def _as_mesh(corners: Array, textures: tuple[bytes, ...]) -> Mesh:
     rows = corners.reshape(-1, 9)
-    return Mesh(
-        np.ascontiguousarray(rows[:, :3]),
-        np.arange(len(rows), dtype=np.int32).reshape(-1, 3),
-        rows[:, 3:6].round().astype(np.uint8),
-        rows[:, 6:8].astype(np.float32),
-        corners[:, 0, 8].round().astype(np.int32),
-        textures,
-    )
+    vertices, faces = np.ascontiguousarray(rows[:, :3]), np.arange(len(rows), dtype=np.int32).reshape(-1, 3)
+    colours, uvs = rows[:, 3:6].round().astype(np.uint8), rows[:, 6:8].astype(np.float32)
+    face_textures = corners[:, 0, 8].round().astype(np.int32)
+    return Mesh(vertices, faces, colours, uvs, face_textures, textures)
 
 
 def _split(corners: Array, heights: Array) -> tuple[Array, Array]:

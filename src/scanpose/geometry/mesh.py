@@ -60,13 +60,11 @@ class Mesh:
             face_textures.append(np.array([*positions, -1], np.int32)[part.face_textures])
             faces.append(part.faces + first_vertex)
             first_vertex += len(part.vertices)
+        vertices = np.concatenate([part.vertices for part in parts])
+        colours = np.concatenate([part.colours for part in parts])
+        uvs = np.concatenate([part.uvs for part in parts])
         return cls(
-            np.concatenate([part.vertices for part in parts]),
-            np.concatenate(faces),
-            np.concatenate([part.colours for part in parts]),
-            np.concatenate([part.uvs for part in parts]),
-            np.concatenate(face_textures),
-            tuple(textures),
+            vertices, np.concatenate(faces), colours, uvs, np.concatenate(face_textures), tuple(textures)
         )
 
     def select(self, chosen: Array) -> Mesh:
@@ -74,14 +72,9 @@ class Mesh:
         faces = self.faces[chosen]
         used = np.zeros(len(self.vertices), bool)
         used[faces] = True
-        return Mesh(
-            self.vertices[used],
-            (np.cumsum(used, dtype=np.int32) - 1)[faces],
-            self.colours[used],
-            self.uvs[used],
-            self.face_textures[chosen],
-            self.textures,
-        )
+        renumbered = (np.cumsum(used, dtype=np.int32) - 1)[faces]
+        vertices, colours, uvs = self.vertices[used], self.colours[used], self.uvs[used]
+        return Mesh(vertices, renumbered, colours, uvs, self.face_textures[chosen], self.textures)
 
     def moved(self, pose: Pose) -> Mesh:
         """The mesh with `pose` applied to its vertices."""

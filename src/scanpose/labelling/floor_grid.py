@@ -77,8 +77,9 @@ class Structure:
 
 def nearest_values(values: Array, known: Array) -> tuple[Array, Array]:
     """For each cell, the value of the nearest known one and its distance in cells."""
+    unknown = (~known).view(np.uint8)
     distance, labels = cv2.distanceTransformWithLabels(
-        (~known).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+        unknown, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
     )
     nearest = labels.astype(np.intp)
     by_label = np.zeros(nearest.max() + 1, values.dtype)
@@ -113,9 +114,8 @@ def main_direction(vertices: Array, faces: Array) -> float:
 
 def find_structure(grid: FloorGrid, vertices: Array, faces: Array, ground: Array) -> Structure:
     layers = _solid_layers(grid, vertices, faces, ground)
-    scanned = grid.closed(
-        (layers & _band(LOWEST, 1.8) > 0) | grid.dilated(grid.paint(ground, True), 0.2), 0.4
-    )
+    near_ground = grid.dilated(grid.paint(ground, True), 0.2)
+    scanned = grid.closed((layers & _band(LOWEST, 1.8) > 0) | near_ground, 0.4)
     holes = ndimage.label(~scanned)[0]
     scanned |= (np.bincount(holes.ravel()) * grid.cell**2 < LARGEST_HOLE_M2)[holes]
 

@@ -59,8 +59,9 @@ def compare(renderer: Renderer, grey: Array, guess: Hanging) -> Hanging:
         for blur, steps in ((2.0, 12), (1.0, 8)):
             criteria = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, steps, 1e-3)
             template, image = _band_pass(known, blur)[inner].copy(), _band_pass(seen, blur)
+            whole = np.ones(image.shape, np.uint8)
             agreement, warp = cv2.findTransformECC(
-                template, image, warp, cv2.MOTION_AFFINE, criteria, np.ones(image.shape, np.uint8), 1
+                template, image, warp, cv2.MOTION_AFFINE, criteria, whole, 1
             )
             if agreement < LEAST_LIKENESS / 2:
                 return guess

@@ -57,10 +57,8 @@ class Alignment:
 
     @property
     def is_convincing(self) -> bool:
-        return (
-            self.agreement > thresholds.CONVINCING_AGREEMENT
-            and self.evidence > thresholds.CONVINCING_EVIDENCE
-        )
+        agrees = self.agreement > thresholds.CONVINCING_AGREEMENT
+        return agrees and self.evidence > thresholds.CONVINCING_EVIDENCE
 
     def coincides_with(self, other: "Alignment") -> bool:
         """Whether the two settled in one place."""
@@ -135,6 +133,5 @@ def _is_displaced(reference: Reference, search: FoundPatches, errors: Array) -> 
 def _covariance(fit: Fit, agreement: float) -> Array:
     """A scan's faults move many patches together, and the more so the less it looks like the photo."""
     independent = np.linalg.inv(fit.information + 1e-3 * np.eye(PARAMETERS))[:6, :6]
-    return np.asarray(
-        independent * (thresholds.ERROR_SCALE / max(agreement, thresholds.HOPELESS_AGREEMENT)) ** 2
-    )
+    scale = thresholds.ERROR_SCALE / max(agreement, thresholds.HOPELESS_AGREEMENT)
+    return np.asarray(independent * scale**2)

@@ -27,10 +27,8 @@ def pick_triples(
                 total += weights[row] / (1 + squared * squared)
             nearby[row] = total
         for draws in uniforms[attempt]:
-            second, third = (
-                np.searchsorted(nearby, draws[1] * total),
-                np.searchsorted(nearby, draws[2] * total),
-            )
+            second = np.searchsorted(nearby, draws[1] * total)
+            third = np.searchsorted(nearby, draws[2] * total)
             if total > 0 and _squared_distance(pixels, second, third) > apart**2:
                 triples[count, 0], triples[count, 1], triples[count, 2] = first, second, third
                 count += 1
@@ -63,9 +61,8 @@ def count_support(
                 across = muladd(x, m[0], muladd(y, m[1], muladd(z, m[2], m[3]))) * scale * focals[0] - us
                 down = muladd(x, m[4], muladd(y, m[5], muladd(z, m[6], m[7]))) * scale * focals[1] - vs
                 closeness = max(1.0 - across * across - down * down, 0.0)
-                agreement += simd.where(
-                    depth > 0.2, closeness * closeness * simd.load(probabilities, candidate * LANES), 0.0
-                )
+                score = closeness * closeness * simd.load(probabilities, candidate * LANES)
+                agreement += simd.where(depth > 0.2, score, 0.0)
             total += agreement / (1.0 + agreement)
         supports[row] = simd.total(total)
     return supports

@@ -12,9 +12,8 @@ from scanpose.localization.query import to_grey
 def measure_detail(grey: Array, coverage: Array, window: int) -> Array:
     """From 0 to 1, how clearly the window around each pixel shows something. The rim of a hole does not."""
     across, down = (cv2.Sobel(grey, -1, *order, ksize=1, scale=0.5) for order in ((1, 0), (0, 1)))
-    energy = cv2.blur(
-        (across * across + down * down) * cv2.erode(coverage, np.ones((3, 3))), (window, window)
-    )
+    inside = cv2.erode(coverage, np.ones((3, 3)))
+    energy = cv2.blur((across * across + down * down) * inside, (window, window))
     energy = np.square(energy)
     return np.asarray(coverage * energy / (energy + thresholds.FAINT_GRADIENT**4))
 

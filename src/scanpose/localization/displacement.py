@@ -22,15 +22,12 @@ def lie_on_a_wall(points: Array, weights: Array) -> bool:
         offsets = points - np.average(points[kept], axis=0, weights=weights[kept])
         normal = np.linalg.eigh((offsets.T * weights * kept) @ offsets)[1][:, 0]
         gaps = np.abs(offsets @ normal)
-        kept = (weights > 0) & (
-            gaps <= max(thresholds.PICTURE_THICKNESS, np.quantile(gaps[weights > 0], 0.75))
-        )
-    near = (gaps < thresholds.PICTURE_THICKNESS) & (
-        np.linalg.norm(offsets, axis=1) < thresholds.PICTURE_REACH
-    )
-    return bool(
-        abs(normal[2]) < _MAX_NORMAL_Z and weights[near].sum() > thresholds.SHARE_ON_PICTURE * weights.sum()
-    )
+        limit = max(thresholds.PICTURE_THICKNESS, np.quantile(gaps[weights > 0], 0.75))
+        kept = (weights > 0) & (gaps <= limit)
+    near = gaps < thresholds.PICTURE_THICKNESS
+    near &= np.linalg.norm(offsets, axis=1) < thresholds.PICTURE_REACH
+    is_upright = abs(normal[2]) < _MAX_NORMAL_Z
+    return bool(is_upright and weights[near].sum() > thresholds.SHARE_ON_PICTURE * weights.sum())
 
 
 def surroundings_differ(photo: Array, colour: Array, depth: Array, agreeing: Array) -> bool:
@@ -39,10 +36,8 @@ def surroundings_differ(photo: Array, colour: Array, depth: Array, agreeing: Arr
     Patches cannot tell, since they are grey and skip bare walls.
     """
     size = depth.shape[1] // _SHRINK, depth.shape[0] // _SHRINK
-    seen, wanted, known = (
-        cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-        for image in (photo, colour, (depth > 0) * np.uint8(255))
-    )
+    images = photo, colour, (depth > 0) * np.uint8(255)
+    seen, wanted, known = (cv2.resize(image, size, interpolation=cv2.INTER_AREA) for image in images)
     columns, rows = (agreeing // _SHRINK).clip(0, np.subtract(size, 1)).astype(np.intp).T
     thing = np.zeros(known.shape, np.uint8)
     thing[rows, columns] = 1
@@ -54,6 +49,5 @@ def surroundings_differ(photo: Array, colour: Array, depth: Array, agreeing: Arr
     shades = changes.mean(axis=2, keepdims=True)
     changed = np.linalg.norm(changes - shades, axis=2).min(axis=0) > thresholds.OTHER_HUE
     changed |= np.abs(shades[..., 0]).min(axis=0) > thresholds.OTHER_SHADE
-    return bool(
-        changed.sum() > thresholds.MAX_CHANGED_SURROUNDINGS * (len(around) + _LEAST_SURROUNDINGS * known.size)
-    )
+    share = changed.sum() / (len(around) + _LEAST_SURROUNDINGS * known.size)
+    return bool(share > thresholds.MAX_CHANGED_SURROUNDINGS)

@@ -59,9 +59,8 @@ class KalmanState:
         noise[2] += _DRIFT_A_METRE * distance + _SLIP_A_RADIAN * turn
         noise[3:5] += _SLIP_A_METRE * distance
         covariance = transition @ self.covariance[:6, :6] @ transition.T + np.diag(noise)
-        return KalmanState(
-            pose, change / max(seconds, 1e-3), KalmanState.starting_at(pose, covariance).covariance
-        )
+        velocity = change / max(seconds, 1e-3)
+        return KalmanState(pose, velocity, KalmanState.starting_at(pose, covariance).covariance)
 
     def could_reach(self, pose: Pose, covariance: Array) -> bool:
         """Whether a measured pose is this body's. The bounds are wide: they only tell places apart."""

@@ -43,9 +43,8 @@ class Landmarks(NamedTuple):
 
     def search(self, descriptors: Array, count: int, clusters: int) -> tuple[Array, Array]:
         """The (N, count) most similar landmarks in each descriptor's nearest clusters, and the cosines."""
-        nearest, _ = _search_all(
-            descriptors, self.cluster_descriptors, min(clusters, len(self.cluster_starts) - 1)
-        )
+        clusters = min(clusters, len(self.cluster_starts) - 1)
+        nearest, _ = _search_all(descriptors, self.cluster_descriptors, clusters)
         return _search(descriptors, self.descriptors, self.cluster_starts, nearest, count)
 
     def select(self, wanted: Array) -> "Landmarks":
@@ -67,17 +66,15 @@ def index_landmarks(positions: Array, descriptors: Array, seed: int) -> Landmark
         centres = sums[used] / np.linalg.norm(sums[used], axis=1, keepdims=True)
     members = np.split(np.argsort(cluster, kind="stable"), np.bincount(cluster)[used].cumsum()[:-1])
     groups = [simd.in_lanes(descriptors[rows]) for rows in members]
-    padded = np.concatenate(
-        [np.resize(rows, LANES * len(group)) for rows, group in zip(members, groups, strict=True)]
-    )
+    filled = [np.resize(rows, LANES * len(group)) for rows, group in zip(members, groups, strict=True)]
+    padded = np.concatenate(filled)
     starts = np.cumsum([0, *map(len, groups)], dtype=np.int64)
     return Landmarks(positions[padded], np.concatenate(groups), starts, simd.in_lanes(centres))
 
 
 def _search_all(queries: Array, groups: Array, count: int) -> tuple[Array, Array]:
-    return _search(
-        queries, groups, np.array([0, len(groups)], np.int64), np.zeros((len(queries), 1), np.int64), count
-    )
+    one_cluster = np.array([0, len(groups)], np.int64)
+    return _search(queries, groups, one_cluster, np.zeros((len(queries), 1), np.int64), count)
 
 
 @inlined

@@ -79,13 +79,10 @@ class Localizer:
         """The search for the poses that fit these shots, ready to run or to verify a guess."""
         prior = prior or Prior()
         prior.check(self.site)
-        queries = [
-            Query.from_photo(shot.pixels, shot.likely_camera, shot.vehicle_from_camera) for shot in shots
-        ]
+        queries = [Query.from_photo(one.pixels, one.likely_camera, one.vehicle_from_camera) for one in shots]
         spread = max(map(_focal_spread, shots))
-        return Search(
-            self._map, self.site.renderer, self._space, queries, spread, partial(prior.allows, self.site)
-        )
+        allows = partial(prior.allows, self.site)
+        return Search(self._map, self.site.renderer, self._space, queries, spread, allows)
 
     def answer(self, shots: Sequence[Shot], alignments: Sequence[Alignment]) -> Location:
         """The location that these verified poses amount to."""

@@ -30,11 +30,8 @@ class Ransac:
     ) -> None:
         """`tolerance` is the error at which a match stops counting, as a share of the longer side."""
         self._camera, self._space, self._zoom_spread = query.camera, space, zoom_spread
-        self._pixels, self._points, self._probabilities = (
-            matches.pixels,
-            matches.points,
-            matches.probabilities.copy(),
-        )
+        self._pixels, self._points = matches.pixels, matches.points
+        self._probabilities = matches.probabilities.copy()
         self._tolerance = tolerance * max(self._camera.width, self._camera.height)
         self._above_eye_level = query.height - thresholds.EYE_LEVEL
         self._rng = np.random.default_rng(0)
@@ -75,17 +72,15 @@ class Ransac:
         self._probabilities[self._errors(estimate) < 0.7 * self._tolerance] /= 2
 
     def _errors(self, estimate: Estimate) -> Array:
-        projected = estimate.zoomed(self._camera).project(
-            estimate.site_from_body.inverse().apply(self._points)
-        )
+        local = estimate.site_from_body.inverse().apply(self._points)
+        projected = estimate.zoomed(self._camera).project(local)
         return np.asarray(np.linalg.norm(projected - self._pixels[:, None], axis=-1))
 
     def _supports(self, rows: Array) -> Array:
         focals = self._camera.fx / self._tolerance, self._camera.fy / self._tolerance
         probabilities = simd.in_lanes(_GAIN * self._probabilities)
-        return count_support(
-            rows, focals, self._local_pixels / np.float32(self._tolerance), self._local_points, probabilities
-        )
+        pixels = self._local_pixels / np.float32(self._tolerance)
+        return count_support(rows, focals, pixels, self._local_points, probabilities)
 
     def _sample(self, count: int) -> Array:
         """The poses that fit random triples of matches."""
@@ -98,9 +93,8 @@ class Ransac:
         cubes = np.unique(cell_keys(points // 1.5), return_inverse=True)[1]
         weights = probabilities**2 * np.bincount(cubes, probabilities)[cubes]
         uniforms = self._rng.random((count // _PAIRS, _PAIRS, 3))
-        triples = pick_triples(
-            pixels, points, weights, np.resize(_REACHES, len(uniforms)), uniforms, 2 * self._tolerance
-        )
+        reaches = np.resize(_REACHES, len(uniforms))
+        triples = pick_triples(pixels, points, weights, reaches, uniforms, 2 * self._tolerance)
 
         zooms = np.exp(self._rng.normal(0, self._zoom_spread, len(triples)))
         rays = self._camera.unproject(pixels[triples])
@@ -139,16 +133,14 @@ class Ransac:
 
     def _to_row(self, estimate: Estimate) -> Array:
         pose = estimate.site_from_body
-        return np.append(
-            Pose(pose.rotation, pose.position - self._origin).inverse().matrix[:3], estimate.zoom
-        )
+        camera_from_local = Pose(pose.rotation, pose.position - self._origin).inverse()
+        return np.append(camera_from_local.matrix[:3], estimate.zoom)
 
     def _to_estimate(self, row: Array) -> Estimate:
         matrix = _matrices(row)[0]
         pose = Pose(matrix[:, :3], matrix[:, 3]).inverse()
-        return Estimate(
-            Pose(np.ascontiguousarray(pose.rotation), pose.position + self._origin), float(row[-1])
-        )
+        site_from_camera = Pose(np.ascontiguousarray(pose.rotation), pose.position + self._origin)
+        return Estimate(site_from_camera, float(row[-1]))
 
 
 def _matrices(rows: Array) -> Array:

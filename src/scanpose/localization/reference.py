@@ -37,9 +37,8 @@ class FoundPatches(NamedTuple):
 
     def agree(self, errors: Array) -> Array:
         """Which were found in their place, given a fit's errors in pixels."""
-        return np.asarray(
-            (errors < thresholds.MAX_PATCH_ERROR) & (self.correlations > thresholds.MIN_CORRELATION)
-        )
+        in_place = errors < thresholds.MAX_PATCH_ERROR
+        return np.asarray(in_place & (self.correlations > thresholds.MIN_CORRELATION))
 
 
 class Reference:
@@ -66,16 +65,10 @@ class Reference:
 
         camera = self.query.camera_at(level)
         expected = np.rint(self._project(points, estimate, level))
-        inside = ((expected >= RADIUS) & (expected < (camera.width - RADIUS, camera.height - RADIUS))).all(
-            axis=1
-        )
-        pixels, correlations, shapes = find_patches(
-            grey,
-            coverage * coverage,
-            centres[inside],
-            self.query.pyramid[level],
-            expected[inside].astype(np.int64),
-        )
+        size = np.array([camera.width, camera.height])
+        inside = ((expected >= RADIUS) & (expected < size - RADIUS)).all(axis=1)
+        photo, starts = self.query.pyramid[level], expected[inside].astype(np.int64)
+        pixels, correlations, shapes = find_patches(grey, coverage * coverage, centres[inside], photo, starts)
         searched = ~np.isnan(correlations)
         correlations = correlations[searched].clip(0, 1)
         independence = min(1.0, (step / _INDEPENDENT_STEP) ** 2)

@@ -3,12 +3,10 @@
 In a close-up, a few decimetres change the whole view, and landmarks lie no closer than that.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from scanpose.features.extractor import FINE_STRIDE, IMAGE_SIDE, FeatureExtractor, cell_centres
-from scanpose.geometry import Array
+from scanpose.geometry import Array, Camera
 from scanpose.localization.correspondences import Correspondences
 from scanpose.localization.fitting import Estimate
 from scanpose.localization.query import Query
@@ -34,9 +32,7 @@ class Rematcher:
         """For each cell of the photo, the two most alike cells of the render at a camera's pose."""
         camera = estimate.zoomed(self._camera)
         size = camera.width + 2 * _MARGIN, camera.height + 2 * _MARGIN
-        camera = replace(
-            camera, width=size[0], height=size[1], cx=camera.cx + _MARGIN, cy=camera.cy + _MARGIN
-        )
+        camera = Camera(*size, camera.fx, camera.fy, camera.cx + _MARGIN, camera.cy + _MARGIN)
         frame = self._renderer.render(estimate.site_from_body, camera, mask=False)
         centres = cell_centres(*size, FINE_STRIDE)
         depths = frame.depth[centres[:, 1], centres[:, 0]]

@@ -65,11 +65,8 @@ class Search:
             estimate = alignment.estimate.carrying(mount)
             support = ransac.support(estimate)
             ransac.exclude(estimate)
-            return (
-                thresholds.RIVAL_SUPPORT
-                * support
-                * min(1, alignment.agreement / thresholds.CONVINCING_AGREEMENT)
-            )
+            confidence = min(1, alignment.agreement / thresholds.CONVINCING_AGREEMENT)
+            return thresholds.RIVAL_SUPPORT * support * confidence
 
         needed, failures = max([thresholds.MIN_SUPPORT * len(matches.pixels), *map(rule_out, found)]), 0
         for _ in range(thresholds.MAX_HYPOTHESES):
@@ -108,9 +105,5 @@ def best_alignments(alignments: Sequence[Alignment]) -> list[Alignment]:
     """The best alignment, and those elsewhere that it does not clearly beat."""
     ranked = distinct(alignments)
     odds = [alignment.agreement / (1.1 - alignment.agreement) for alignment in ranked]
-    close = [
-        alignment
-        for alignment, own in zip(ranked, odds, strict=True)
-        if own * thresholds.CLEAR_LEAD > odds[0]
-    ]
+    close = [one for one, own in zip(ranked, odds, strict=True) if own * thresholds.CLEAR_LEAD > odds[0]]
     return [alignment for alignment in close if not alignment.displaced] or close

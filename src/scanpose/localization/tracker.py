@@ -112,17 +112,15 @@ class Tracker:
     def _find(self, search: Search, time: float) -> list[Alignment]:
         """Start from the predictions, and search the whole site only when they leave doubt."""
         attempts = [search.verify(Estimate(state.pose), rough=True) for state in self._states]
-        followed = best_alignments(
-            [one for one in attempts if one and not one.displaced and self._origin(one)]
-        )
+        plausible = [one for one in attempts if one and not one.displaced and self._origin(one)]
+        followed = best_alignments(plausible)
         # A last survivor is checked against the whole site, in case the true place was never among them.
         survivor = len(followed) == 1 < len(self._states)
         if followed and not survivor and followed[0].agreement > thresholds.SUDDEN_DROP * self._agreement:
             return followed
         resting = time < self._gave_up_at + thresholds.REST_SECONDS
-        found = best_alignments(
-            [*followed, *search.run(thresholds.SEARCH_STAGES[:1] if resting else thresholds.SEARCH_STAGES)]
-        )
+        stages = thresholds.SEARCH_STAGES[:1] if resting else thresholds.SEARCH_STAGES
+        found = best_alignments([*followed, *search.run(stages)])
         if not found and not resting:
             self._gave_up_at = time
         if survivor:

@@ -52,9 +52,8 @@ class TrainingViews:
         centres = cell_centres(camera.width, camera.height)
         pixels = (centres + rng.integers(-3, 4, centres.shape)).clip(0, (camera.width - 1, camera.height - 1))
         image, known = augment(colour, shown, self._clutter[rng.integers(len(self._clutter))], rng)
-        weights = (known & scanned)[pixels[:, 1], pixels[:, 0]] * (
-            cell_detail(colour, scanned) + _BLANK_WEIGHT
-        )
+        visible = (known & scanned)[pixels[:, 1], pixels[:, 0]]
+        weights = visible * (cell_detail(colour, scanned) + _BLANK_WEIGHT)
         if not weights.any():
             return self[(number + 1) % len(self)]
         cells = draw_evenly(weights, CELLS_A_VIEW, rng)

@@ -116,9 +116,8 @@ def _train_head(
         features, labels = batch
         rivals, targets = labels.unique(return_inverse=True)
         descriptors = head(features.to(device, fast_dtype(device)))
-        logits = (LOGIT_SCALE * descriptors) @ functional.normalize(table(_padded(rivals)), dim=1).to(
-            device
-        ).T
+        classes = functional.normalize(table(_padded(rivals)), dim=1).to(device)
+        logits = (LOGIT_SCALE * descriptors) @ classes.T
         with torch.autocast(device.type, enabled=False):
             return functional.cross_entropy(logits, targets.to(device))
 

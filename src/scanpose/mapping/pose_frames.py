@@ -49,9 +49,8 @@ def in_site_frame(site: Site, source: Source) -> list[PosedPhoto]:
     scores = {name: _score(site, sample, reading) for name, reading in readings.items()}
     best = max(scores, key=scores.__getitem__)
     matches, needed = scores[best][0], _LEAST_SHARE * len(sample)
-    remedy = (
-        _diagnose(site, sample, list(frames.values()), 2 * matches) if matches < len(sample) / 2 else None
-    )
+    is_doubtful = matches < len(sample) / 2
+    remedy = _diagnose(site, sample, list(frames.values()), 2 * matches) if is_doubtful else None
     if matches < needed or remedy:
         raise ScanposeError(
             f"{source.path}: only {matches} of {len(sample)} photos tried match {site.path} as posed. "

@@ -35,15 +35,13 @@ class Crop(NamedTuple):
         picture = self.photo.load(WORKING_SIDE)
         query = Query.from_photo(picture.pixels, picture.camera, None)
         # Shrinking comes first, because warping does not average.
-        pixels, camera = query.scaled(
-            round(max(query.colour.shape) * min(1, self.camera.fx / query.camera.fx))
-        )
+        shrink = min(1, self.camera.fx / query.camera.fx)
+        pixels, camera = query.scaled(round(max(query.colour.shape) * shrink))
         turn = self.site_from_camera.rotation.T @ self.site_from_photo.rotation
         warp, size = self.camera.matrix @ turn @ np.linalg.inv(camera.matrix), render.shape[1::-1]
         warped = cv2.warpPerspective(pixels, warp, size, borderMode=cv2.BORDER_REPLICATE)
-        covered = cv2.warpPerspective(
-            np.ones(pixels.shape[:2], np.uint8), warp, size, flags=cv2.INTER_NEAREST
-        )
+        whole = np.ones(pixels.shape[:2], np.uint8)
+        covered = cv2.warpPerspective(whole, warp, size, flags=cv2.INTER_NEAREST)
         return cv2.copyTo(warped, covered, render.copy()), covered > 0
 
 

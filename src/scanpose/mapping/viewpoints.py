@@ -64,9 +64,8 @@ def choose_viewpoints(site: Site, count: int, seed: int) -> list[Viewpoint]:
 def draw_evenly(weights: Array, count: int, rng: np.random.Generator) -> Array:
     """Positions in random order, each within one of as often as its weight says."""
     totals = np.cumsum(weights, dtype=float)
-    return rng.permutation(
-        np.searchsorted(totals, (np.arange(count) + rng.uniform(0.01, 0.99)) / count * totals[-1])
-    )
+    marks = (np.arange(count) + rng.uniform(0.01, 0.99)) / count * totals[-1]
+    return rng.permutation(np.searchsorted(totals, marks))
 
 
 def _random_view(ground: Array, rng: np.random.Generator) -> tuple[Pose, Camera]:

@@ -91,7 +91,6 @@ class PoseMethod(Method):
         site = self.require_site()
         area = sum(floor.walkable_m2 for floor in site.floors)
         stride = max(1, round(2 * _FRAMES_A_SQUARE_METRE * area / count))
-        visits = SimulationOptions(
-            Visitor(), count, stride, options.seed, conditions=Conditions(**conditions)
-        )
+        wanted = Conditions(**conditions)
+        visits = SimulationOptions(Visitor(), count, stride, options.seed, conditions=wanted)
         return Scenario(site, visits)

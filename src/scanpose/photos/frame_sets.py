@@ -74,9 +74,8 @@ class FrameSets:
 
     def __iter__(self) -> Iterator[FrameSet]:
         for photo in read_live(self.live, WORKING_SIDE) if self.live else ():
-            yield FrameSet(
-                photo.name, photo.time, [shot for shot in [self._shot(photo)] if shot], "live", photo.size
-            )
+            shot = self._shot(photo)
+            yield FrameSet(photo.name, photo.time, [shot] if shot else [], "live", photo.size)
         for group in self._groups:
             [(name, path)] = group[0].files.items()
             folder = posixpath.dirname(self._set_name(name)) if self._rig else str(path.parent)

@@ -118,9 +118,8 @@ def anchor(site: Site | PathLike, points: PathLike, *, map_id: str = "site") -> 
         anchors.earth = EarthTie(**tie.model_dump(), lat=lat[0], lon=lon[0], h=h[0])
     if "map_x" in table:
         other = np.column_stack([table.numbers("map_x", "map_y", units=METRES), own[:, 2]])
-        anchors.vehicle_map = MapTie(
-            **_fit(table, own, other, _MOST_ERROR_ON_MAP).model_dump(), map_id=map_id
-        )
+        tie = _fit(table, own, other, _MOST_ERROR_ON_MAP)
+        anchors.vehicle_map = MapTie(**tie.model_dump(), map_id=map_id)
     with staged(folder / FILE) as draft:
         draft.write_text(anchors.model_dump_json(indent=2) + "\n", encoding="utf-8")
     return anchors

@@ -96,9 +96,8 @@ class Site:
     def rooms(self) -> list[Room]:
         """The labelled rooms. A floor with none is one room."""
         labelled = {room.floor for room in self.labels.rooms}
-        return self.labels.rooms + [
-            self._floor_as_room(floor) for floor in self.floors if floor.id not in labelled
-        ]
+        unlabelled = [self._floor_as_room(floor) for floor in self.floors if floor.id not in labelled]
+        return self.labels.rooms + unlabelled
 
     def with_labels(self, labels: Labels) -> Site:
         """Return this site with other, unsaved `labels`. The two share what is costly to load."""

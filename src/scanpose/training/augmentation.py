@@ -57,9 +57,8 @@ def photometric_jitter(colour: Array, clutter: Array, rng: np.random.Generator) 
         grain = np.tile(cv2.cvtColor(cv2.pyrDown(clutter), cv2.COLOR_RGB2GRAY), (2, 2))[: size[1], : size[0]]
         grain = cv2.addWeighted(grain, 1, cv2.blur(grain, (5, 5)), -1, 128)
         strength = rng.uniform(0, 0.7)
-        colour = cv2.addWeighted(
-            colour, 1, cv2.cvtColor(grain, cv2.COLOR_GRAY2RGB), strength, -128 * strength
-        )
+        grain = cv2.cvtColor(grain, cv2.COLOR_GRAY2RGB)
+        colour = cv2.addWeighted(colour, 1, grain, strength, -128 * strength)
 
     focus = rng.random()
     if focus < 0.15:

@@ -106,13 +106,6 @@ def to_onnx(network: nn.Module, example: Tensor, outputs: list[str]) -> bytes:
     axes = {"input": {axis: f"axis{axis}" for axis in range(example.dim() - 1)}}
     file: Any = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # The newer exporter needs onnxscript, and is slower.
-        torch.onnx.export(
-            network,
-            (example,),
-            file,
-            input_names=["input"],
-            output_names=outputs,
-            dynamic_axes=axes,
-            dynamo=False,
-        )
+        names: dict[str, Any] = {"input_names": ["input"], "output_names": outputs, "dynamic_axes": axes}
+        torch.onnx.export(network, (example,), file, dynamo=False, **names)
     return bytes(file.getvalue())

@@ -22,15 +22,11 @@ def listen(port: int | None, usual: int, host: str = LOOPBACK) -> socket.socket:
     if not 0 <= port <= 65535:
         raise ScanposeError(f"There is no port {port}. Give 1024 to 65535, or leave `port` out.")
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
-        cause = (
-            "is in use by another program"
-            if error.errno == errno.EADDRINUSE
-            else f"cannot be opened on {host}"
-        )
+        is_taken = error.errno == errno.EADDRINUSE
+        cause = "is in use by another program" if is_taken else f"cannot be opened on {host}"
         raise ScanposeError(f"Port {port} {cause}. Give another `port`, or leave it out.") from error
     # Otherwise a small answer waits 40 ms between its head and its body.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -43,13 +43,11 @@ def init(scan: PathLike, site: PathLike, *, up: str | None = None, units: str | 
     groups = read.groups._replace(points=frame.apply(read.groups.points)) if read.groups else None
     del read
     log.info("Finding the floors and rooms among %s triangles", f"{len(mesh.faces):,}")
-    created = create_site(
-        site,
-        mesh,
-        source=str(scan),
-        frame=frame,
-        propose=lambda new: Labels(rooms=propose_rooms(new, groups)),
-    )
+
+    def propose(new: Site) -> Labels:
+        return Labels(rooms=propose_rooms(new, groups))
+
+    created = create_site(site, mesh, source=str(scan), frame=frame, propose=propose)
     log.info("Drew the plans in %s", created.plan_path(0).parent)
     return created
 

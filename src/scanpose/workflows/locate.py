@@ -89,24 +89,16 @@ def locate(
             Path(out), lambda head: head.splitlines()[0].endswith(b",status,error_m"), "located poses"
         )
     frame_sets = FrameSets(inputs, camera, fov, rig)
-    tracking = TrackingOptions(
-        fps or STILLS_PER_SECOND, read_odometry(odometry) if odometry else None, smooth, window
-    )
+    readings = read_odometry(odometry) if odometry else None
+    tracking = TrackingOptions(fps or STILLS_PER_SECOND, readings, smooth, window)
     prior = None if prior == Prior() else prior
-    localizer = open_method(
-        method, site, device, "locate", prior=prior, odometry=odometry, smooth=smooth, window=window
-    )
+    given = {"prior": prior, "odometry": odometry, "smooth": smooth, "window": window}
+    localizer = open_method(method, site, device, "locate", **given)
     located = locate_frames(localizer, frame_sets, prior, tracking if sequence or frame_sets.live else None)
-    rows = (
-        (frame_set.name, frame_set.time, location)
-        for frame_set, location in track(located, "Locating", len(frame_sets) or None)
-    )
-    tabulate = partial(
-        _tabulate,
-        frame=localizer.site.frame if in_scan_frame and localizer.site else AS_IT_IS,
-        latency=latency,
-        dataset=frame_sets.dataset,
-    )
+    progress = track(located, "Locating", len(frame_sets) or None)
+    rows = ((frame_set.name, frame_set.time, location) for frame_set, location in progress)
+    scan_frame = localizer.site.frame if in_scan_frame and localizer.site else AS_IT_IS
+    tabulate = partial(_tabulate, frame=scan_frame, latency=latency, dataset=frame_sets.dataset)
     table = tabulate(_follow_live(rows, tabulate, out) if frame_sets.live else list(rows))
     if out is not None and not frame_sets.live:
         write_poses(out, table)
@@ -155,9 +147,5 @@ def _tabulate(rows: Sequence[_Row], frame: ScanFrame, latency: bool, dataset: Da
     columns["status"] = [location.status for location in locations]
     columns["error_m"] = [location.error_m for location in locations]
     timed = any(time is not None for time in times)
-    return PoseTable.from_poses(
-        [location.pose and frame.to_scan(location.pose) for location in locations],
-        names,
-        times if timed else None,
-        columns,
-    )
+    poses = [frame.to_scan(location.pose) if location.pose else None for location in locations]
+    return PoseTable.from_poses(poses, names, times if timed else None, columns)

@@ -34,9 +34,8 @@ def decode_meshopt(data: bytes, layout: dict[str, Any]) -> memoryview:
     import meshopt
 
     stated = layout.get("filter", "NONE")
-    rows = meshopt.decode_gltf_buffer(
-        data, layout["count"], layout["byteStride"], layout["mode"], None if stated == "NONE" else stated
-    )
+    decoding = layout["mode"], None if stated == "NONE" else stated
+    rows = meshopt.decode_gltf_buffer(data, layout["count"], layout["byteStride"], *decoding)
     return memoryview(rows.tobytes())
 
 

@@ -190,9 +190,8 @@ def _chunks(path: Path, header: _Header, count: int, row: np.dtype[np.void]) -> 
         if header.size + count * row.itemsize > path.stat().st_size:
             raise damaged(path, f"it is too short for its {count:,} points")
         for first in range(0, count, CHUNK):
-            rows = np.fromfile(
-                path, row, min(CHUNK, count - first), offset=header.size + first * row.itemsize
-            )
+            offset = header.size + first * row.itemsize
+            rows = np.fromfile(path, row, min(CHUNK, count - first), offset=offset)
             yield columns.chunk(structured_to_unstructured(rows, np.float64))
         return
     found = 0

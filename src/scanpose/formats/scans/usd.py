@@ -207,9 +207,8 @@ class _PreviewSurface:
         turn = np.radians(_numbers(_value(self._uv_transform, "rotation") or 0).item())
         rotation = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
         scale = _numbers(_value(self._uv_transform, "scale") or (1, 1))
-        return np.asarray(
-            (uvs * scale) @ rotation + _numbers(_value(self._uv_transform, "translation") or (0, 0))
-        )
+        shift = _numbers(_value(self._uv_transform, "translation") or (0, 0))
+        return np.asarray((uvs * scale) @ rotation + shift)
 
 
 def _numbers(value: Any, dtype: type = float) -> Array:

@@ -39,8 +39,6 @@ def try_visit(site: Site) -> TrialVisit:
         paths.append(np.concatenate(legs))
     rooms = {one.room.id for wing in wings for one in wing}
     exhibits = {exhibit for wing in wings for one in wing for exhibit in one.observation_points}
-    return TrialVisit(
-        paths,
-        [room.id for room in site.labels.rooms if room.id not in rooms],
-        [exhibit.id for exhibit in site.exhibits if exhibit.id not in exhibits],
-    )
+    unreached = [room.id for room in site.labels.rooms if room.id not in rooms]
+    unseen = [exhibit.id for exhibit in site.exhibits if exhibit.id not in exhibits]
+    return TrialVisit(paths, unreached, unseen)

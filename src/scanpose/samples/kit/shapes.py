@@ -63,12 +63,10 @@ class Shape:
 
 def join(shapes: Sequence[Shape]) -> Shape:
     starts = itertools.accumulate((len(shape.vertices) for shape in shapes[:-1]), initial=0)
-    return Shape(
-        np.concatenate([shape.vertices for shape in shapes]),
-        np.concatenate([shape.normals for shape in shapes]),
-        np.concatenate([shape.faces + start for shape, start in zip(shapes, starts, strict=True)]),
-        np.concatenate([shape.uvs for shape in shapes]),
-    )
+    vertices = np.concatenate([shape.vertices for shape in shapes])
+    normals = np.concatenate([shape.normals for shape in shapes])
+    faces = np.concatenate([shape.faces + start for shape, start in zip(shapes, starts, strict=True)])
+    return Shape(vertices, normals, faces, np.concatenate([shape.uvs for shape in shapes]))
 
 
 def unit(vectors: Array) -> Array:

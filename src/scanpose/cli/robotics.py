@@ -1,55 +1,18 @@
-"""Commands that judge a method."""
+"""Commands for those who rely on the poses."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
 import scanpose
-from scanpose.cli.arguments import AsJson, DatasetPath, Device, Fov, NewFolder, Seed, SitePath, UpAxis
+from scanpose.cli.arguments import Device, Fov, Seed, SitePath
 
 commands = Typer()
 
 FAILED, WAITING = 3, 4
-_STRATEGIES = "random, blocks, close, centred, crossing, gaps or walks."
 _METHODS = "default, retrieval, triplet, posenet, FILE.py:CLASS or files:NAME. May be repeated."
 _SECTIONS = "survey, generalization, scaling, transition, volatility, ambiguity, motion, mounts, real, field."
-
-
-@commands.command()
-def evaluate(
-    truth: Annotated[Path, Argument(metavar="TRUTH", help="True poses, a dataset, or COCO annotations.")],
-    estimate: Annotated[Path, Argument(metavar="ESTIMATE", help="Estimated poses, or detections in JSON.")],
-    as_json: AsJson = False,
-    report: Annotated[Path | None, Option(metavar="HTML", help="Also write a page with charts.")] = None,
-    site: Annotated[Path | None, Option("--site", metavar="SITE", help="Draw on this site's plans.")] = None,
-    train: Annotated[
-        Path | None, Option(metavar="TABLE", help="Training poses, for retrieval's bound.")
-    ] = None,
-    tolerance: Annotated[float, Option(metavar="S", help="For matching by time.")] = 0.01,
-    up: UpAxis = "z",
-) -> None:
-    """Compare estimated poses or detections with the truth."""
-    result = scanpose.evaluate(
-        truth, estimate, report=report, site=site, train=train, time_tolerance=tolerance, up=up
-    )
-    print(json.dumps(result.summary()) if as_json else result)
-
-
-@commands.command()
-def split(
-    dataset: DatasetPath,
-    out: NewFolder,
-    strategy: Annotated[str, Option(metavar="NAME", help=_STRATEGIES)],
-    share: Annotated[float, Option(help="Of the frames, to test on.")] = 0.2,
-    size: Annotated[
-        float | None, Option(metavar="M", help="Of a block, gap or band, or between lines.")
-    ] = None,
-    seed: Seed = 0,
-) -> None:
-    """Split a dataset into train and test, and say how near they lie."""
-    print(scanpose.split(dataset, out, strategy=strategy, share=share, size=size, seed=seed))
 
 
 @commands.command()
@@ -86,11 +49,10 @@ def assess(
 
 
 @commands.command()
-def reproduce(
-    paper: Annotated[str, Argument(metavar="PAPER", help="museum or warehouse.")],
-    out: Annotated[Path, Argument(metavar="OUT", help="A new folder, or a stopped run's.")],
-    preset: Annotated[str, Option(metavar="NAME", help="cpu, paper, or smoke for a trial run.")] = "cpu",
-    device: Device = "auto",
+def anchor(
+    site: SitePath,
+    points: Annotated[Path, Argument(metavar="POINTS", help="A table of x,y with lat,lon or map_x,map_y.")],
+    map_id: Annotated[str, Option(metavar="NAME", help="Of the vehicles' map.")] = "site",
 ) -> None:
-    """Rerun a paper's experiments on the sample buildings, beside our default."""
-    print(scanpose.reproduce(paper, out, preset=preset, device=device))
+    """Tie the site to the earth, or to a vehicle's own map."""
+    print(scanpose.anchor(site, points, map_id=map_id))

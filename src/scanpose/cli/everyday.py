@@ -1,16 +1,56 @@
-"""Commands that build models and locate photos."""
+"""Commands of the main job."""
 
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
 import scanpose
-from scanpose.cli.arguments import CameraFile, Device, Fov, Inputs, InSequence, Locator, Seed, SitePath
+from scanpose.cli.arguments import (
+    CameraFile,
+    Device,
+    Fov,
+    Inputs,
+    InSequence,
+    Locator,
+    Port,
+    Seed,
+    SitePath,
+    StoreFile,
+)
 
 commands = Typer()
 
 _BUILT = "default; retrieval, triplet or posenet; fasterrcnn, maskrcnn or retinanet; FILE.py:CLASS."
+
+
+@commands.command()
+def demo(
+    folder: Annotated[Path, Argument(metavar="[DIR]", help="A new folder.")] = Path("scanpose-demo"),
+    rooms: Annotated[int | None, Option(help="Fewer are quicker. [default: 10]")] = None,
+    serve: Annotated[bool, Option("--serve", help="Then serve it, with simulated visitors.")] = False,
+) -> None:
+    """Run the main job on a generated museum, and write a report."""
+    print(scanpose.demo(folder, rooms=rooms, visitors=50 if serve else 0), flush=True)
+    if serve:
+        scanpose.serve(folder / "museum")
+
+
+@commands.command()
+def init(
+    scan: Annotated[
+        Path, Argument(metavar="SCAN", help="A mesh or a point cloud: a file, a folder or a zip.")
+    ],
+    site: SitePath,
+    up: Annotated[
+        str | None, Option(metavar="AXIS", help="x, y, z, -x, -y or -z. [default: worked out]")
+    ] = None,
+    units: Annotated[
+        str | None, Option(metavar="UNIT", help="m, cm, mm, ft or in. [default: worked out]")
+    ] = None,
+) -> None:
+    """Import a scan, find its floors and rooms, and report on its health."""
+    print(scanpose.health(scanpose.init(scan, site, up=up, units=units)))
 
 
 @commands.command()
@@ -72,3 +112,23 @@ def locate(
     prior = scanpose.Prior(*map(arguments.pop, ("floor", "room", "near", "radius")))
     scanpose.locate(prior=prior, **arguments)
     print(out)
+
+
+@commands.command()
+def serve(
+    site: SitePath,
+    host: Annotated[str, Option(metavar="H", help="The address to listen on.")] = "127.0.0.1",
+    port: Port = None,
+    url: Annotated[str | None, Option("--url", metavar="URL", help="Where phones reach it.")] = None,
+    title: Annotated[str | None, Option(help="Of the pages. [default: the folder's name]")] = None,
+    certificate: Annotated[Path | None, Option(metavar="PEM", help="For HTTPS.")] = None,
+    key: Annotated[Path | None, Option(metavar="PEM", help="The certificate's private key.")] = None,
+    store: StoreFile = None,
+    retention: Annotated[float | None, Option(metavar="DAYS", help="Remembered. [default: 365]")] = None,
+    rate: Annotated[float, Option(metavar="N", help="Requests a second from one address.")] = 60,
+    new_token: Annotated[bool, Option("--new-token", help="Replace the admin token.")] = False,
+    method: Locator = "default",
+    device: Device = "auto",
+) -> None:
+    """Serve the API, the visitors' guide and the dashboard."""
+    scanpose.serve(**locals())

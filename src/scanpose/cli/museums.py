@@ -1,0 +1,97 @@
+"""Commands for exhibits and visits."""
+
+import datetime
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer
+
+import scanpose
+from scanpose.cli.arguments import (
+    AsJson,
+    CameraFile,
+    Device,
+    Fov,
+    Inputs,
+    InSequence,
+    Port,
+    SitePath,
+    StoreFile,
+)
+
+commands = Typer()
+
+_DETECTORS = "default, fasterrcnn, maskrcnn, retinanet, retrieval or triplet."
+_DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %B %Y", "%d %b %Y"]
+
+
+@commands.command()
+def label(
+    site: SitePath,
+    port: Port = None,
+    browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
+) -> None:
+    """Label rooms and exhibits in a browser."""
+    scanpose.label(site, port=port, browser=browser)
+
+
+@commands.command()
+def match(
+    site: SitePath,
+    catalogue: Annotated[Path, Argument(metavar="CATALOGUE", help="A CSV or xlsx table of works.")],
+    pictures: Annotated[
+        Path | None, Option(metavar="FOLDER", help="The works' pictures. [default: the table's folder]")
+    ] = None,
+) -> None:
+    """Find a catalogue's works on the walls, and label them."""
+    print(scanpose.match(site, catalogue, pictures=pictures).report())
+
+
+@commands.command()
+def detect(
+    site: SitePath,
+    inputs: Inputs,
+    out: Annotated[Path, Option(metavar="JSON", help="The COCO results to write.")],
+    method: Annotated[str, Option(metavar="NAME", help=_DETECTORS)] = "default",
+    camera: CameraFile = None,
+    fov: Fov = None,
+    sequence: InSequence = False,
+    draw: Annotated[
+        Path | None, Option(metavar="PATH", help="Show them in a new folder, or in an .mp4.")
+    ] = None,
+    device: Device = "auto",
+) -> None:
+    """Find the exhibits in photos and videos, and list those that seem to have moved or gone."""
+    found = scanpose.detect(**locals())
+    print(out, *found.changes, sep="\n")
+
+
+@commands.command()
+def visits(
+    site: SitePath,
+    inputs: Annotated[
+        list[Path] | None, Argument(metavar="[INPUT]", help="Videos, tables or datasets to add.")
+    ] = None,
+    simulated: Annotated[bool, Option("--simulated", help="Simulated visits, not real ones.")] = False,
+    vehicles: Annotated[bool, Option("--vehicles", help="Vehicles, not people.")] = False,
+    date: Annotated[
+        datetime.datetime | None, Option(formats=_DAYS, metavar="DAY", help="Of the inputs.")
+    ] = None,
+    since: Annotated[
+        datetime.datetime | None, Option(formats=_DAYS, metavar="DAY", help="The first day.")
+    ] = None,
+    until: Annotated[
+        datetime.datetime | None, Option(formats=_DAYS, metavar="DAY", help="The last day.")
+    ] = None,
+    fov: Fov = None,
+    erase: Annotated[list[str] | None, Option(metavar="ID", help="Erase this visit.")] = None,
+    csv: Annotated[Path | None, Option(metavar="FOLDER", help="Write tables and plans.")] = None,
+    store: StoreFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Sum up a site's visits, and add recorded ones."""
+    arguments: dict[str, Any] = locals() | {"inputs": inputs or [], "erase": erase or []}
+    del arguments["as_json"]
+    summary = scanpose.visits(**arguments)
+    print(json.dumps(summary.figures) if as_json else summary)
