@@ -80,9 +80,10 @@ assert scanpose.detect(site, photo).images == 1
 create_service(Service(create_method("default", site), "", store="visits.sqlite"))
 print(*(name for name in sys.modules if name.startswith(("scanpose.simulation", "scanpose.papers"))), end="")
 assert len(scanpose.simulate(site, "frames", frames=2, conditions={"people": 1, "noise": 1})) == 2
-for method in "default", "posenet":
+open("a.mp4", "w").close()
+for job in "build(site)", "build(site, method='posenet')", "locate(site, 'a.mp4')":
     try:
-        scanpose.build(site, method=method)
+        eval(f"scanpose.{job}")
     except scanpose.ScanposeError as error:
         print(error)
 """
@@ -92,8 +93,9 @@ def test_the_light_install_locates_detects_serves_and_simulates(demo, tmp_path):
     project, photo = Path(__file__).parents[2] / "pyproject.toml", demo / "walk/images/000000.jpg"
     arguments = [sys.executable, "-c", LIGHT, project, demo / "museum", photo]
     assert subprocess.check_output(arguments, cwd=tmp_path, text=True).splitlines() == [
-        f"{job} needs the full install. In the clone, run: pip install ."
-        for job in ("Building a map", "The posenet method")
+        "Building a map needs the full install. In the clone, run: pip install .",
+        "The posenet method needs the full install. In the clone, run: pip install .",
+        f"Reading {tmp_path / 'a.mp4'} needs PyAV. Run: pip install av",
     ]
 
 

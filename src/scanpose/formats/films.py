@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 
 from scanpose.geometry import Array
+from scanpose.runtime.extras import require_video
 
 SUFFIXES = (".mp4", ".webm", ".mkv")
 _ENCODER_OPTIONS = {"deadline": "realtime", "cpu-used": "8", "row-mt": "1", "crf": "34", "b": "0"}
@@ -14,6 +15,7 @@ _ENCODER_OPTIONS = {"deadline": "realtime", "cpu-used": "8", "row-mt": "1", "crf
 
 def write_film(path: Path, frames: Iterable[Array], fps: float) -> None:
     """Write RGB frames at the first one's size, in VP9, which is royalty-free and plays in browsers."""
+    require_video("Writing a video")
     import av
 
     with av.open(str(path.absolute()), "w") as container:

@@ -15,3 +15,9 @@ def require_full_install(module: str, job: str) -> None:
     """Refuse `job` in the light install, which lacks `module`."""
     if find_spec(module) is None:
         raise ScanposeError(f"{job} needs the full install. In the clone, run: pip install .")
+
+
+def require_video(job: str) -> None:
+    """Refuse `job` without PyAV, whose size keeps it out of the light install."""
+    if find_spec("av") is None:
+        raise ScanposeError(f"{job} needs PyAV. Run: pip install av")

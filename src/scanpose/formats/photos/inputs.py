@@ -13,6 +13,7 @@ from scanpose.formats.folders import PathLike
 from scanpose.formats.photos import stills, videos
 from scanpose.formats.photos.photo import Photo
 from scanpose.runtime.errors import ScanposeError
+from scanpose.runtime.extras import require_video
 
 _WILDCARD = re.compile(r"[*?[]")
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir")
@@ -55,6 +56,8 @@ def read_photos(inputs: Sequence[PathLike] | PathLike, longest_side: int | None 
         base, paths = _expand(Path(given))
         for path in paths:
             names.setdefault(Path(os.path.normpath(path.absolute())), path.relative_to(base).as_posix())
+    if video := next(filter(is_video, names), None):
+        require_video(f"Reading {video}")
     if len(set(names.values())) < len(names):
         one_drive = len({path.anchor for path in names}) == 1
         common = os.path.commonpath(list(names)) if one_drive else None
