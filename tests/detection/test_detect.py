@@ -10,7 +10,7 @@ from pycocotools.cocoeval import COCOeval
 
 import scanpose
 from scanpose import Camera, Detector, Pose, PoseTable, ScanposeError
-from scanpose.detection.appearance import Recogniser
+from scanpose.detection.appearance import TemplateMatcher
 from scanpose.formats.photos import read_photos
 from scanpose.navigation.venue import facing_of, viewing_spots
 from scanpose.simulation import Visitor
@@ -135,10 +135,10 @@ def test_real_gallery_video_is_recognised_from_catalogue_pictures(built_gallery,
         for path in (site / "catalogue").iterdir()
     ]
     write_labels(site / "labels.json", Labels(exhibits=works))
-    recogniser = Recogniser(Site.open(site))
+    matcher = TemplateMatcher(Site.open(site))
     for clip, expected in ("madonna", ["065.jpg"]), ("bust", []):
         for photo in list(read_photos(real_data / f"paintings/{clip}.mp4", 640))[::6]:
-            assert [one.exhibit.id for one in recogniser.recognise(photo.pixels, 500)] == expected
+            assert [one.exhibit.id for one in matcher.recognise(photo.pixels, 500)] == expected
 
 
 def test_large_photos_get_masks_of_their_own_size(built_gallery, tmp_path):

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from scanpose.detection import projection
-from scanpose.detection.appearance import Recogniser
-from scanpose.detection.comparing import LEAST_SCORE, Comparison, Expected, compare, overall_light
+from scanpose.detection.appearance import TemplateMatcher
 from scanpose.detection.detections import Detection, Sightings
+from scanpose.detection.verification import LEAST_SCORE, Comparison, ReferenceImage, compare
 from scanpose.formats.coco import LEAST_SIDE, Region
 from scanpose.formats.folders import PathLike
 from scanpose.geometry import Array, Camera, Pose
@@ -18,36 +18,57 @@ from scanpose.photos.shots import Shot, as_shots
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Site, open_site
 
-_SMALLEST, _RECOGNISABLE, _CLEAR_SHARE = 4, 40, 0.5
-_GLANCING, _EDGE_ON, _UNVERIFIED = 0.3, 0.15, 0.05
+_SMALLEST, _RECOGNISABLE = 4, 40  # pixels
+_GLANCING, _EDGE_ON = 0.3, 0.15  # cosines of the viewing angle
+_CLEAR_SHARE = 0.5
+_UNVERIFIED_SCORE = 0.05
 
 
 class Detector:
-    """Needs no training. Threads can share one."""
+    """Finds a site's exhibits in photos, with no training. Threads can share one.
+
+    Args:
+        site: A built site with labelled exhibits, its folder, or a `Localizer` of it.
+        device: As for `Localizer`.
+
+    Example:
+        >>> sightings = Detector("gallery").detect(pixels, camera)
+        >>> [(one.exhibit.name, one.region.box) for one in sightings.detections]
+    """
 
     def __init__(self, site: Site | PathLike | Localizer, *, device: str = "auto") -> None:
         self.site = site.site if isinstance(site, Localizer) else open_site(site)
         require_exhibits(self.site)
         self.localizer = site if isinstance(site, Localizer) else Localizer(self.site, device=device)
-        self._recogniser: Recogniser | None = None
+        self._matcher: TemplateMatcher | None = None
         self._lock = threading.Lock()
 
     @property
-    def recogniser(self) -> Recogniser:
+    def recogniser(self) -> TemplateMatcher:
+        """The matcher for exhibits that are out of place. Its templates are loaded on first use."""
         with self._lock:
-            self._recogniser = self._recogniser or Recogniser(self.site)
-        return self._recogniser
+            self._matcher = self._matcher or TemplateMatcher(self.site)
+        return self._matcher
 
     def detect(
         self, photo: Array | Shot, camera: Camera | None = None, *, location: Location | None = None
     ) -> Sightings:
-        """The exhibits in an upright (H, W, 3) uint8 RGB photo. Give its `location` if that is known."""
+        """Find the exhibits in one photo.
+
+        Args:
+            photo: (H, W, 3) uint8 RGB, upright, or a `Shot`.
+            camera: Its calibration. None has the focal length estimated.
+            location: Where it was taken, if that is known, as from a `Tracker`.
+
+        Returns:
+            The exhibits that it shows, those that are missing from their places, and its location.
+        """
         (shot,) = as_shots([photo] if isinstance(photo, Shot) else photo, camera)
         location = location or self.localizer.locate([shot])
         best = location.candidates[0] if location.candidates else None
         camera = best.camera.resized(*shot.pixels.shape[1::-1]) if best else shot.likely_camera
         sightings = Sightings(location=location)
-        if body := location.pose or (best and best.pose):
+        if body := location.pose or (best.pose if best else None):
             sightings = self._at(shot.pixels, body @ shot.body_from_camera, camera, location)
         if location.status == "ok":
             return sightings
@@ -60,51 +81,46 @@ class Detector:
     def _at(self, photo: Array, pose: Pose, camera: Camera, location: Location) -> Sightings:
         if not projection.shows_exhibits(self.site, pose, camera):
             return Sightings(location=location)
-        frame, found, missing, gaps = self.site.renderer.render(pose, camera), {}, [], []
-        known = frame.depth > 0
-        expected = Expected(frame.colour, known, overall_light(photo, frame.colour, known))
+        frame = self.site.renderer.render(pose, camera)
+        reference = ReferenceImage.of(photo, frame.colour, frame.depth > 0)
+        found, missing, gaps = {}, [], []
         for index, region, core, distance in projection.project(self.site, frame, pose, camera):
-            if min(region.pixels.shape) < _SMALLEST:
+            exhibit, side = self.site.exhibits[index], min(region.pixels.shape)
+            if side < _SMALLEST:
                 continue
-            exhibit = self.site.exhibits[index]
-            squareness = projection.squareness(exhibit.cuboid, pose)
-            score, shown = _check(photo, expected, region, core, squareness)
+            view_cosine = projection.view_cosine(exhibit.cuboid, pose)
+            score, shown = _check(photo, reference, region, core, view_cosine)
             if shown:
                 found[index] = Detection(exhibit, index, score, shown, "projection", distance)
                 continue
-            if min(region.pixels.shape) >= _RECOGNISABLE and squareness > _GLANCING:
+            if side >= _RECOGNISABLE and view_cosine > _GLANCING:
                 gaps.append(projection.outline(exhibit.cuboid, pose, camera))
-            if (
-                min(region.pixels.shape) >= LEAST_SIDE
-                and visible_share(exhibit.cuboid, pose, camera, frame.depth) > _CLEAR_SHARE
-            ):
+            if side >= LEAST_SIDE and visible_share(exhibit.cuboid, pose, camera, frame.depth) > _CLEAR_SHARE:
                 missing.append(exhibit)
         # Another work may hang there now, or this one a little to the side.
         for corners in gaps:
             found = {one.index: one for one in self.recogniser.recognise(photo, camera.fx, corners)} | found
         seen = {one.exhibit.id for one in found.values()}
-        return Sightings.of(
-            list(found.values()), photo, [one for one in missing if one.id not in seen], location
-        )
+        sightings = Sightings.of(list(found.values()), photo, location)
+        return replace(sightings, missing=[one for one in missing if one.id not in seen])
 
 
 def _check(
-    photo: Array, expected: Expected, region: Region, core: Region | None, squareness: float
+    photo: Array, reference: ReferenceImage, region: Region, core: Region | None, view_cosine: float
 ) -> Comparison:
-    """With pixels only if the exhibit is there. From the side, its glass mirrors the room."""
-    if squareness > _GLANCING:
-        result = compare(photo, expected, region, core)
+    """Give pixels only if the exhibit is there. From the side, its glass mirrors the room."""
+    if view_cosine > _GLANCING:
+        result = compare(photo, reference, region, core)
         return result if result.score >= LEAST_SCORE else result._replace(shown=None)
-    result = compare(photo, expected, region, None)
+    result = compare(photo, reference, region, None)
     if result.score >= LEAST_SCORE / 3:
         return result if result.score > 2 * LEAST_SCORE else result._replace(shown=region)
-    if squareness > _EDGE_ON:
+    if view_cosine > _EDGE_ON:
         return result._replace(shown=None)
     # All that can be asked is whether the wall is bare there.
-    seen, wanted = (
-        np.log(one[region.window][region.pixels].mean(axis=1) + 20).std() for one in (photo, expected.colour)
-    )
-    return Comparison(_UNVERIFIED, region if seen > wanted / 2 else None)
+    greys = (one[region.window][region.pixels].mean(axis=1) for one in (photo, reference.colour))
+    seen, wanted = (np.log(grey + 20).std() for grey in greys)
+    return Comparison(_UNVERIFIED_SCORE, region if seen > wanted / 2 else None)
 
 
 def require_exhibits(site: Site) -> None:

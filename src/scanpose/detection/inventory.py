@@ -1,36 +1,38 @@
 """Across many photos, the exhibits that seem to have moved or gone."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
-from scanpose.detection.comparing import LEAST_SCORE
 from scanpose.detection.detections import Sightings
+from scanpose.detection.verification import LEAST_SCORE
 from scanpose.sites import Exhibit
 
-_LEAST_PLACES, _PLACE_SIZE, _MOST_FOUND, _MOST_FOUND_IF_MISSED = 3, 0.5, 0.2, 0.7
+_LEAST_PLACES = 3
+_PLACE_METRES = 0.5
+_MOST_FOUND, _MOST_FOUND_IF_MISSED = 0.2, 0.7
 
 
 @dataclass(frozen=True)
 class Change:
+    """An exhibit that seems to have left its place."""
+
     exhibit: Exhibit
     verdict: str
-    """`moved` or `gone`"""
+    """`moved` or `gone`."""
     missing: int
-    """photos in which its place is in clear view without it"""
+    """The number of photos in which its place is in clear view without it."""
     elsewhere: int
-    """located photos that show it in another place"""
+    """The number of located photos that show it in another place."""
     room: str | None
-    """from which it was mostly seen there"""
+    """The room from which it was mostly seen there."""
 
     def __str__(self) -> str:
-        where = f", and seen elsewhere in {self.elsewhere}" * bool(self.elsewhere)
-        where += f", from room {self.room}" if self.room else ""
         title = f"{self.exhibit.id} {self.exhibit.name}".strip()
-        return (
-            f"{title} seems to have {self.verdict}: missing from its place in {self.missing} photos{where}."
-        )
+        text = f"{title} seems to have {self.verdict}: missing from its place in {self.missing} photos"
+        text += f", and seen elsewhere in {self.elsewhere}" if self.elsewhere else ""
+        return f"{text}, from room {self.room}." if self.room else f"{text}."
 
 
 class Inventory:
@@ -38,8 +40,8 @@ class Inventory:
 
     def __init__(self, exhibits: list[Exhibit]) -> None:
         self._exhibits = exhibits
-        self._places: dict[tuple[str, str], Counter[tuple[float, ...]]] = {}
-        self._rooms: dict[str, Counter[str | None]] = {}
+        self._places: dict[tuple[str, str], Counter[tuple[float, ...]]] = defaultdict(Counter)
+        self._rooms: dict[str, Counter[str | None]] = defaultdict(Counter)
 
     def add(self, sightings: Sightings) -> None:
         location = sightings.location
@@ -47,31 +49,22 @@ class Inventory:
             return
         if not (location.status == "ok" or any(one.displaced for one in location.candidates)):
             return
-        place = tuple(np.floor(location.candidates[0].pose.position / _PLACE_SIZE).tolist())
+        place = tuple(np.floor(location.candidates[0].pose.position / _PLACE_METRES).tolist())
         events = [(one.exhibit.id, one.source) for one in sightings.detections if one.score >= LEAST_SCORE]
         for exhibit, kind in [*events, *((one.id, "missing") for one in sightings.missing)]:
-            self._places.setdefault((exhibit, kind), Counter())[place] += 1
+            self._places[exhibit, kind][place] += 1
             if kind == "appearance":
-                self._rooms.setdefault(exhibit, Counter())[
-                    location.place.room if location.place else None
-                ] += 1
+                self._rooms[exhibit][location.place.room if location.place else None] += 1
 
     def changes(self) -> list[Change]:
         changes = []
         for exhibit in self._exhibits:
-            found, missing, elsewhere = (
-                self._places.get((exhibit.id, kind), Counter())
-                for kind in ("projection", "missing", "appearance")
-            )
+            missing, elsewhere = self._places[exhibit.id, "missing"], self._places[exhibit.id, "appearance"]
             doubts = len(missing) + len(elsewhere)
             # A moved work that fills the photo is located at its old place, so an empty one counts for more.
-            if doubts >= _LEAST_PLACES and len(found) <= doubts * (
-                _MOST_FOUND_IF_MISSED if missing else _MOST_FOUND
-            ):
+            most_found = doubts * (_MOST_FOUND_IF_MISSED if missing else _MOST_FOUND)
+            if doubts >= _LEAST_PLACES and len(self._places[exhibit.id, "projection"]) <= most_found:
+                verdict = "moved" if elsewhere else "gone"
                 room = self._rooms[exhibit.id].most_common(1)[0][0] if elsewhere else None
-                changes.append(
-                    Change(
-                        exhibit, "moved" if elsewhere else "gone", missing.total(), elsewhere.total(), room
-                    )
-                )
+                changes.append(Change(exhibit, verdict, missing.total(), elsewhere.total(), room))
         return changes

@@ -23,12 +23,13 @@ class Projected(NamedTuple):
 
 
 def shows_exhibits(site: Site, site_from_camera: Pose, camera: Camera) -> bool:
-    """A quick look, which misses only what is a few pixels wide."""
+    """Check a small render for exhibits, which misses only what is a few pixels wide."""
     small = camera.resized(-(-camera.width // _STEP), -(-camera.height // _STEP))
     return bool(site.renderer.render(site_from_camera, small, colour=False).mask.any())
 
 
 def project(site: Site, frame: Frame, site_from_camera: Pose, camera: Camera) -> Iterator[Projected]:
+    """Yield each exhibit in a render: its index, its pixels, those of a picture's core, and metres to it."""
     for index, region in regions(frame.mask):
         left, top, width, height = region.box
         step = max(1, round((width * height) ** 0.5 / 40))
@@ -47,14 +48,14 @@ def project(site: Site, frame: Frame, site_from_camera: Pose, camera: Camera) ->
         yield Projected(index, region, None if core is None else Region(left, top, core), float(distance))
 
 
-def squareness(cuboid: Cuboid, site_from_camera: Pose) -> float:
-    """The cosine of the angle from which a picture is seen. 1 for anything else."""
+def view_cosine(cuboid: Cuboid, site_from_camera: Pose) -> float:
+    """Return the cosine of the angle from which a picture is seen, or 1 for anything else."""
     eye = cuboid.site_from_cuboid.inverse().apply(site_from_camera.position)
     return 1.0 if cuboid.thin_axis is None else float(abs(eye[cuboid.thin_axis]) / np.linalg.norm(eye))
 
 
 def outline(cuboid: Cuboid, site_from_camera: Pose, camera: Camera) -> Array | None:
-    """(4, 4) the corners of its front and a margin: their pixels, and metres from the top left."""
+    """Return a row for each corner of its front, with a margin: the pixel, and metres from the top left."""
     local = cuboid.site_from_cuboid.inverse().apply(site_from_camera.position)
     axis = cuboid.thin_axis
     ahead = -local * (1, 1, 0) if axis is None else -np.sign(local[axis]) * np.eye(3)[axis]

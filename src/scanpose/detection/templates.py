@@ -24,7 +24,9 @@ from scanpose.runtime.threads import map_ordered
 from scanpose.sites import Site
 from scanpose.sites.surface import EYE_HEIGHT
 
-_SIDE, _FEATURES, _VIEWS_AROUND = 400, 300, 8
+_SIDE = 400
+_FEATURES = 300
+_VIEWS_AROUND = 8
 EDGE, CORE = 1, 2
 _FOLDER = "maps/exhibits"
 
@@ -35,21 +37,20 @@ class Template(NamedTuple):
     parts: Array
     """the bytes of a PNG file of 0, `EDGE` and `CORE`"""
     pixel: Array
-    """its width on the exhibit, in metres"""
+    """a pixel's width on the exhibit, in metres"""
     points: Array
     descriptors: Array
 
 
 def load_templates(site: Site) -> list[list[Template]]:
-    """For each exhibit. Only those that are new or changed are drawn, and stored if the site is writable."""
-    each = map_ordered(lambda index: _portraits(site, index), range(len(site.exhibits)))
+    """Return each exhibit's templates. New or changed ones are drawn, and stored if the site is writable."""
+    each = map_ordered(lambda index: _templates(site, index), range(len(site.exhibits)))
     return list(track(each, "Learning the exhibits", len(site.exhibits)))
 
 
 def remove_stale_templates(site: Site) -> None:
-    for path in set((site.path / _FOLDER).glob("*.npz")) - {
-        _path(site, n) for n in range(len(site.exhibits))
-    }:
+    current = {_path(site, index) for index in range(len(site.exhibits))}
+    for path in set((site.path / _FOLDER).glob("*.npz")) - current:
         path.unlink(missing_ok=True)
 
 
@@ -60,34 +61,31 @@ def _picture(site: Site, index: int) -> Path | None:
 
 def _path(site: Site, index: int) -> Path:
     picture = _picture(site, index)
-    key = repr(
-        (1, site.scan_digest, site.exhibits[index].cuboid, picture and (picture.name, picture.stat().st_size))
-    )
+    stamp = (picture.name, picture.stat().st_size) if picture else None
+    key = repr((1, site.scan_digest, site.exhibits[index].cuboid, stamp))
     return site.path / _FOLDER / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.npz"
 
 
-def _portraits(site: Site, index: int) -> list[Template]:
+def _templates(site: Site, index: int) -> list[Template]:
     path, fields = _path(site, index), len(Template._fields)
     with contextlib.suppress(OSError, BadZipFile, ValueError, EOFError), np.load(path) as stored:
         arrays = list(stored.values())
         return [Template(*arrays[start : start + fields]) for start in range(0, len(arrays), fields)]
-    portraits = [one for eye in _eyes(site, index) if (one := _rendered(site, index, eye))]
+    templates = [one for eye in _eyes(site, index) if (one := _rendered(site, index, eye))]
     if (picture := _picture(site, index)) and (pixels := read_still(picture, "", _SIDE).pixels) is not None:
         pixel = 0.85 * max(site.exhibits[index].size) / max(pixels.shape)
-        portraits.append(_portrait(pixels, np.full(pixels.shape[:2], CORE, np.uint8), pixel))
+        templates.append(_template(pixels, np.full(pixels.shape[:2], CORE, np.uint8), pixel))
     with contextlib.suppress(OSError), staged(path) as draft, draft.open("wb") as file:
-        np.savez(file, *(array for portrait in portraits for array in portrait))
-    return portraits
+        np.savez(file, *(array for template in templates for array in template))
+    return templates
 
 
 def _eyes(site: Site, index: int) -> list[Array]:
-    """The most head-on view of a picture, and one from each side of anything else."""
-    cuboid = site.exhibits[index].cuboid
-    eyes = np.reshape([stop.position for stop in viewing_spots(site, index)], (-1, 3)) + np.array(
-        [0, 0, EYE_HEIGHT]
-    )
-    if not len(eyes):
+    """Choose the most head-on view of a picture, and one from each side of anything else."""
+    cuboid, spots = site.exhibits[index].cuboid, viewing_spots(site, index)
+    if not spots:
         return []
+    eyes = np.array([spot.position for spot in spots]) + np.array([0, 0, EYE_HEIGHT])
     local = cuboid.site_from_cuboid.inverse().apply(eyes)
     if cuboid.thin_axis is not None:
         return [eyes[(np.abs(local[:, cuboid.thin_axis]) / np.linalg.norm(local, axis=1)).argmax()]]
@@ -106,14 +104,13 @@ def _rendered(site: Site, index: int, eye: Array) -> Template | None:
     for shown in projection.project(site, frame, pose, camera):
         if shown.exhibit == index:
             parts = np.zeros(frame.mask.shape, np.uint8)
-            parts[shown.region.window] = (
-                shown.region.pixels.view(np.uint8) + (shown.core or shown.region).pixels
-            )
-            return _portrait(frame.colour, parts, shown.distance / camera.fx)
+            core = shown.core or shown.region
+            parts[shown.region.window] = shown.region.pixels.view(np.uint8) + core.pixels
+            return _template(frame.colour, parts, shown.distance / camera.fx)
     return None
 
 
-def _portrait(colour: Array, parts: Array, pixel: float) -> Template:
+def _template(colour: Array, parts: Array, pixel: float) -> Template:
     features = Features.of(colour, _FEATURES, cv2.dilate((parts == CORE).view(np.uint8), np.ones((15, 15))))
-    files = (np.frombuffer(one, np.uint8) for one in (encode_colour(colour), encode_png(parts)))
-    return Template(next(files), next(files), np.array(pixel), features.pixels, features.descriptors)
+    jpeg, png = (np.frombuffer(one, np.uint8) for one in (encode_colour(colour), encode_png(parts)))
+    return Template(jpeg, png, np.array(pixel), features.pixels, features.descriptors)

@@ -16,6 +16,8 @@ from scanpose.sites import Site, open_site
 
 
 class Sample(TypedDict, total=False):
+    """One frame. `depth` and `mask` are left out where they were not stored or not asked for."""
+
     image: Tensor
     """(3, H, W) uint8 RGB"""
     depth: Tensor
@@ -29,7 +31,12 @@ class Sample(TypedDict, total=False):
 
 
 class FolderFrames(torch.utils.data.Dataset[Sample]):
-    """A dataset folder. Without `layers`, only colour is read, which is three times as fast."""
+    """A dataset folder as a PyTorch dataset of `Sample`s.
+
+    Args:
+        dataset: The dataset or its folder.
+        layers: False reads no depth or masks, which is three times as fast.
+    """
 
     def __init__(self, dataset: Dataset | PathLike, *, layers: bool = True) -> None:
         self.dataset = open_dataset(dataset)
@@ -47,7 +54,13 @@ class FolderFrames(torch.utils.data.Dataset[Sample]):
 
 
 class RenderedFrames(torch.utils.data.Dataset[Sample]):
-    """The frames that `simulate` would write with these options, each rendered when it is asked for."""
+    """The frames that `simulate` would write, as `Sample`s that are rendered when they are asked for.
+
+    Args:
+        site: The site or its folder.
+        poses: Camera poses to render, in place of an agent's walks.
+        **options: Those of `simulate`, such as `agent`, `frames` and `conditions`.
+    """
 
     def __init__(
         self, site: Site | PathLike, *, poses: PoseTable | PathLike | None = None, **options: Any

@@ -6,15 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from scanpose.detection.detector import require_exhibits
-from scanpose.formats.datasets import (
-    Dataset,
-    Manifest,
-    Record,
-    encode_frame,
-    frame_name,
-    store_frame,
-    write_index,
-)
+from scanpose.formats import datasets
+from scanpose.formats.datasets import Dataset, Manifest, Record
 from scanpose.formats.folders import PathLike, require_empty, staged
 from scanpose.formats.names import NameIndex
 from scanpose.formats.poses import read_poses
@@ -44,7 +37,18 @@ def annotate(
 ) -> Dataset:
     """Write the photos that can be located as a dataset, with the masks of the exhibits that they confirm.
 
-    With a table of their `poses`, all photos are taken, and every exhibit in view is projected unchecked.
+    Args:
+        site: A site with labelled exhibits. It needs a map unless `poses` are given.
+        inputs: Photos, videos, folders or globs.
+        out: A new or empty folder.
+        camera: A calibration file.
+        fov: Degrees across a photo's width, in place of `camera`.
+        sequence: Track from each frame to the next.
+        poses: A pose table. Its photos are all taken, and every exhibit in view is projected unchecked.
+        device: As for `locate`.
+
+    Returns:
+        The new dataset.
     """
     site, folder, frame_sets = open_site(site), Path(out), FrameSets(inputs, camera, fov, None)
     require_exhibits(site)
@@ -55,25 +59,19 @@ def annotate(
     records, cameras, taken = [], [], set()
     with staged(folder) as draft:
         for frame_set, pose, lens, frame in track(labelled, "Labelling"):
-            name = frame_name(frame_set.name, folder)
+            name = datasets.frame_name(frame_set.name, folder)
             while name.casefold() in taken:
                 name += "+"
             taken.add(name.casefold())
-            store_frame(
-                draft,
-                name,
-                encode_frame(frame_set.shots[0].pixels, frame.depth, frame.mask, len(site.exhibits)),
-            )
-            value, distance = at_centre(frame, lens)
-            centre = (
-                {"exhibit": site.exhibits[value - 1].id, "exhibit_distance": round(distance, 4)}
-                if value
-                else {}
-            )
+            pixels = frame_set.shots[0].pixels
+            files = datasets.encode_frame(pixels, frame.depth, frame.mask, len(site.exhibits))
+            datasets.store_frame(draft, name, files)
             place = site.describe(pose)
-            records.append(
-                Record(name, frame_set.time, pose, {"floor": place.floor, "room": place.room, **centre})
-            )
+            cells: dict[str, object] = {"floor": place.floor, "room": place.room}
+            value, distance = at_centre(frame, lens)
+            if value:
+                cells |= {"exhibit": site.exhibits[value - 1].id, "exhibit_distance": round(distance, 4)}
+            records.append(Record(name, frame_set.time, pose, cells))
             cameras.append(lens)
         if not records:
             raise ScanposeError(
@@ -86,15 +84,15 @@ def annotate(
             cameras=[],
             exhibits=[exhibit.model_dump(mode="json") for exhibit in site.exhibits],
         )
-        write_index(draft, manifest, ["floor", "room", "exhibit", "exhibit_distance"], records, cameras)
+        columns = ["floor", "room", "exhibit", "exhibit_distance"]
+        datasets.write_index(draft, manifest, columns, records, cameras)
     log.info(f"Labelled {len(records):,} of {len(frame_sets):,} photos")
     return Dataset.open(folder)
 
 
 def _located(site: Site, frame_sets: Iterable[FrameSet], sequence: bool, device: str) -> Iterator[_Labelled]:
-    for frame_set, sightings in detect_frames(
-        open_method("default", site, device, "detect"), frame_sets, sequence
-    ):
+    method = open_method("default", site, device, "detect")
+    for frame_set, sightings in detect_frames(method, frame_sets, sequence):
         if (location := sightings.location) and location.status == "ok" and location.pose:
             camera = location.candidates[0].camera.resized(*frame_set.shots[0].pixels.shape[1::-1])
             frame = site.renderer.render(location.pose, camera)
@@ -108,7 +106,8 @@ def _posed(site: Site, frame_sets: Iterable[FrameSet], poses: PathLike) -> Itera
     table = read_poses(poses)
     names = NameIndex(table.images or [], poses)
     for frame_set in frame_sets:
-        if frame_set.shots and (row := names.find(frame_set.name)) is not None and (pose := table.pose(row)):
+        row = names.find(frame_set.name) if frame_set.shots else None
+        if row is not None and (pose := table.pose(row)):
             if not frame_set.shots[0].camera:
                 raise ScanposeError(f"{frame_set.name} has no known focal length. Give `camera` or `fov`.")
             camera = frame_set.shots[0].likely_camera

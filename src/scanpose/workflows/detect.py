@@ -24,17 +24,20 @@ from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log, track
 from scanpose.sites import Site, open_site
 
-Seen = tuple[FrameSet, Sightings]
-_LEAST_DRAWN, _CERTAIN = 0.3, 0.6
+_Seen = tuple[FrameSet, Sightings]
+_LEAST_DRAWN, _CERTAIN = 0.3, 0.6  # scores
 
 
 @dataclass(frozen=True)
 class Detections:
+    """What `detect` found in all of its photos."""
+
     results: list[dict[str, Any]]
-    """in COCO's form, with `file_name`, `exhibit`, `name`, `centre`, `distance` and `source` beside"""
+    """COCO results, each also with `file_name`, `exhibit`, `name`, `centre`, `distance` and `source`."""
     images: int
+    """The number of photos and video frames."""
     changes: list[Change]
-    """the exhibits that seem to have moved or gone"""
+    """The exhibits that seem to have moved or gone."""
 
 
 def detect(
@@ -49,11 +52,24 @@ def detect(
     draw: PathLike | None = None,
     device: str = "auto",
 ) -> Detections:
-    """Find the exhibits in photos, folders, globs and videos. `draw` is a new folder or video of them."""
+    """Find the exhibits in photos and videos.
+
+    Args:
+        site: A site with labelled exhibits, in which the method has been built.
+        inputs: Photos, videos, folders, globs or a dataset.
+        out: A JSON file to write the COCO results to.
+        method: `default`, `fasterrcnn`, `maskrcnn`, `retinanet`, or any method that locates.
+        camera: A calibration file.
+        fov: Degrees across a photo's width, in place of `camera`.
+        sequence: Track from each frame to the next.
+        draw: A new folder or video file that shows the detections.
+        device: Where PyTorch runs: `auto`, `cpu`, `cuda` or `mps`.
+
+    Returns:
+        The results, in the upright photos' pixels, and the exhibits that seem to have moved or gone.
+    """
     if out is not None:
-        require_replaceable(
-            Path(out), lambda head: head.strip() == b"[]" or b'"centre": ' in head, "detections"
-        )
+        require_replaceable(Path(out), _is_detections, "detections")
     if draw is not None:
         require_empty(Path(draw))
     site, frame_sets = open_site(site), FrameSets(inputs, camera, fov, None)
@@ -67,17 +83,15 @@ def detect(
     numbers = {name: number for number, name in enumerate(names or [], 1)}
     count = 0
 
-    def noted() -> Iterator[Seen]:
+    def noted() -> Iterator[_Seen]:
         nonlocal count
-        for frame_set, sightings in track(
-            detect_frames(detector, frame_sets, sequence), "Detecting", len(frame_sets)
-        ):
+        seen = detect_frames(detector, frame_sets, sequence)
+        for frame_set, sightings in track(seen, "Detecting", len(frame_sets)):
             count += 1
             inventory.add(sightings)
+            number = numbers.get(frame_set.name, count)
             for found in sightings.detections:
-                results.append(
-                    _result(frame_set, numbers.get(frame_set.name, count), found, found is sightings.centre)
-                )
+                results.append(_result(frame_set, number, found, found is sightings.centre))
             if frame_set.shots:
                 yield frame_set, sightings
 
@@ -105,49 +119,48 @@ def without_doubtful(results: list[dict[str, Any]], absent: set[str]) -> list[di
     ]
 
 
+def _is_detections(head: bytes) -> bool:
+    return head.strip() == b"[]" or b'"centre": ' in head
+
+
 def _result(frame_set: FrameSet, number: int, found: Detection, centre: bool) -> dict[str, Any]:
-    (width, height), shape = frame_set.size, frame_set.shots[0].pixels.shape
-    region = (
-        found.region
-        if shape[:2] == (height, width)
-        else found.region.scaled(width / shape[1], height / shape[0])
-    )
+    width, height = frame_set.size
+    region, shape = found.region, frame_set.shots[0].pixels.shape
+    if shape[:2] != (height, width):
+        region = region.scaled(width / shape[1], height / shape[0])
     result = {
         "image_id": number,
         "file_name": frame_set.name,
         "category_id": found.index + 1,
         "centre": centre,
-    }
-    result |= {
         "exhibit": found.exhibit.id,
         "name": found.exhibit.name,
         "score": round(found.score, 4),
         "bbox": region.box,
+        "distance": None if found.distance is None else round(found.distance, 3),
+        "source": found.source,
     }
-    result |= {"distance": found.distance and round(found.distance, 3), "source": found.source}
-    result |= {} if frame_set.time is None else {"time": round(frame_set.time, 6)}
+    if frame_set.time is not None:
+        result["time"] = round(frame_set.time, 6)
     return result if found.source == "box" else result | {"segmentation": region.to_rle(width, height)}
 
 
-def _draw(seen: Iterator[Seen], target: Path) -> None:
+def _draw(seen: Iterator[_Seen], target: Path) -> None:
     def picture(frame_set: FrameSet, sightings: Sightings) -> Array:
-        centre, likely = sightings.centre, [one for one in sightings.detections if one.score >= _LEAST_DRAWN]
+        centre = sightings.centre
+        likely = [one for one in sightings.detections if one.score >= _LEAST_DRAWN]
         caption = f"Looking at {centre.exhibit.title}" if centre else ""
         caption += f", {centre.distance:.1f} m away" if centre and centre.distance else ""
-        tags = [
-            (one.index, one.region, f"{one.exhibit.id} {one.exhibit.name} {one.score:.2f}") for one in likely
-        ]
+        titles = [f"{one.exhibit.id} {one.exhibit.name} {one.score:.2f}" for one in likely]
+        tags = [(one.index, one.region, title) for one, title in zip(likely, titles, strict=True)]
         return annotate(frame_set.shots[0].pixels, tags, caption)
 
     with staged(target) as draft:
         if target.suffix.lower() in films.SUFFIXES:
             first = list(itertools.islice(seen, 2))
             step = (first[-1][0].time or 0) - (first[0][0].time or 0) if first else 0
-            films.write_film(
-                draft,
-                itertools.starmap(picture, itertools.chain(first, seen)),
-                1 / step if step > 0 else STILLS_PER_SECOND,
-            )
+            pictures = itertools.starmap(picture, itertools.chain(first, seen))
+            films.write_film(draft, pictures, 1 / step if step > 0 else STILLS_PER_SECOND)
             return
         draft.mkdir()
         for frame_set, sightings in seen:

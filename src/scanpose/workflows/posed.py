@@ -1,6 +1,6 @@
 """Real photos whose poses are known: adding them to a site, or taking them out as a test set."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -8,7 +8,6 @@ from scanpose.formats.cameras.posed import PosedPhoto, open_source, write_photo_
 from scanpose.formats.cameras.posed.added import added_originals, new_folder
 from scanpose.formats.cameras.posed.sources import POSES, TRUTH, Source
 from scanpose.formats.folders import PathLike, require_empty, require_writable, staged
-from scanpose.geometry import PosedImage
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
 from scanpose.runtime.threads import map_ordered
@@ -20,9 +19,16 @@ _STORED_SIDE = 1280
 def add(
     site: Site | PathLike, source: PathLike, *, photos: PathLike | None = None, camera: PathLike | None = None
 ) -> Path | None:
-    """Store posed photos in a site for `build` to learn from, and return their new folder.
+    """Store posed photos in a site, for `build` to learn from.
 
-    `source` is a pose table, a COLMAP model or an E57 file. None means that the site has them all already.
+    Args:
+        site: The site or its folder.
+        source: A pose table, a COLMAP model or an E57 file.
+        photos: The photos' folder, if they are not beside the source.
+        camera: The calibration file of a pose table's photos.
+
+    Returns:
+        Their new folder in the site, or None if it has them all already.
     """
     from scanpose.mapping.pose_frames import in_site_frame
     from scanpose.mapping.posed_photos import confirm
@@ -59,7 +65,12 @@ def extract(
 ) -> Path:
     """Write posed photos as a test set: photos/, truth.csv and cameras.csv.
 
-    With a `site`, poses are checked and put in its frame, and photos that were added to it are left out.
+    Args:
+        source: A pose table, a COLMAP model or an E57 file.
+        out: A new or empty folder, which is returned.
+        site: Poses are checked and put in its frame, and photos that were added to it are left out.
+        photos: The photos' folder, if they are not beside the source.
+        camera: The calibration file of a pose table's photos.
     """
     out, site = Path(out), None if site is None else open_site(site)
     require_empty(out)
@@ -67,17 +78,16 @@ def extract(
     with open_source(source, photos, camera) as opened:
         chosen = opened.photos if site is None else _unseen(site, opened)
         # Only these two frames are known to have Z up.
-        change: Callable[[PosedImage], PosedImage] = (
-            PosedImage.upright if site or opened.kind == "e57" else lambda picture: picture
-        )
+        z_up = site is not None or opened.kind == "e57"
         with staged(out) as draft:
-            count = write_photo_set(draft / TRUTH, chosen, change)
+            count = write_photo_set(draft / TRUTH, chosen, lambda one: one.upright() if z_up else one)
     log.info(f"Wrote {count:,} photos, with poses in the {'site' if site else 'source'}'s frame")
     return out
 
 
 @contextmanager
 def photos_to_test(site: Site, source: PathLike | None) -> Iterator[list[PosedPhoto]]:
+    """Open the posed photos of a source that were not added to the site, in the site's frame."""
     if source is None:
         yield []
         return

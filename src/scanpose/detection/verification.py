@@ -1,4 +1,4 @@
-"""Whether a photo shows what a picture of an exhibit does, and which parts of it."""
+"""Photometric verification: whether a photo shows what an image of an exhibit does, and which parts."""
 
 from typing import NamedTuple
 
@@ -23,20 +23,20 @@ _BLANK_WEIGHT, _FRAME_WEIGHT = 0.12, 0.08
 _NEXT, _BLOB, _PIECE = (np.ones((side, side), np.uint8) for side in (3, 5, 9))
 
 
-class Expected(NamedTuple):
-    """How a photo should look. All are of the photo's size."""
+class ReferenceImage(NamedTuple):
+    """How a photo should look, at the photo's size."""
 
     colour: Array
     known: Array
     """bool: where `colour` says anything"""
-    light: Array
+    log_gain: Array
     """(3,) the log of how much brighter the photo is"""
 
-
-def overall_light(photo: Array, colour: Array, known: Array) -> Array:
-    some = np.s_[8::16, 8::16]
-    ratios = (_LOG[photo[some]] - _LOG[colour[some]])[known[some]]
-    return np.median(ratios, axis=0) if len(ratios) else np.zeros(3, np.float32)
+    @classmethod
+    def of(cls, photo: Array, colour: Array, known: Array) -> "ReferenceImage":
+        some = np.s_[8::16, 8::16]
+        ratios = (_LOG[photo[some]] - _LOG[colour[some]])[known[some]]
+        return cls(colour, known, np.median(ratios, axis=0) if len(ratios) else np.zeros(3, np.float32))
 
 
 class Comparison(NamedTuple):
@@ -46,8 +46,8 @@ class Comparison(NamedTuple):
     """its pixels, less those that something hides"""
 
 
-def compare(photo: Array, expected: Expected, region: Region, core: Region | None) -> Comparison:
-    """Frames look alike, so little but a picture's `core` counts."""
+def compare(photo: Array, reference: ReferenceImage, region: Region, core: Region | None) -> Comparison:
+    """Score an exhibit's `region`. Picture frames look alike, so little but the `core` counts."""
     left, top, width, height = region.box
     margin = 3 + round(_MARGIN * (width * height) ** 0.5)
     x, y = max(left - margin, 0), max(top - margin, 0)
@@ -66,12 +66,11 @@ def compare(photo: Array, expected: Expected, region: Region, core: Region | Non
         whole[part._replace(left=part.left - x, top=part.top - y).window] = part.pixels * np.uint8(255)
         return small(whole) / np.float32(255)
 
-    seen, wanted = (
-        cv2.GaussianBlur(_LOG[small(one[window])], (3, 3), 0.7) for one in (photo, expected.colour)
-    )
-    known = cv2.erode(small(expected.known[window] * np.uint8(255)), _NEXT) > 250
+    seen = cv2.GaussianBlur(_LOG[small(photo[window])], (3, 3), 0.7)
+    wanted = cv2.GaussianBlur(_LOG[small(reference.colour[window])], (3, 3), 0.7)
+    known = cv2.erode(small(reference.known[window] * np.uint8(255)), _NEXT) > 250
     inside = share(region)
-    fitted = _fit(seen, wanted, known * (0.3 + 0.7 * inside), expected.light)
+    fitted = _fit(seen, wanted, known * (0.3 + 0.7 * inside), reference.log_gain)
     weights, agrees, differs = _judge(seen, fitted, known)
     weights *= inside if core is None else _FRAME_WEIGHT * inside + share(core)
     score = float((weights * agrees).sum() / (weights.sum() + 1e-6))
@@ -82,19 +81,17 @@ def compare(photo: Array, expected: Expected, region: Region, core: Region | Non
     if (hidden * inside).sum() < 0.02 * inside.sum():
         return Comparison(score, region)
     # What hides an exhibit may have the same colour here and there.
-    hidden = cv2.max(
-        cv2.morphologyEx(cv2.dilate(hidden, _NEXT) * (agrees <= 0.9), cv2.MORPH_CLOSE, _BLOB), hidden
-    )
+    grown = cv2.dilate(hidden, _NEXT) * (agrees <= 0.9)
+    hidden = cv2.max(cv2.morphologyEx(grown, cv2.MORPH_CLOSE, _BLOB), hidden)
     rest = cv2.morphologyEx(((inside > 0.3) & (hidden == 0)).view(np.uint8), cv2.MORPH_OPEN, _NEXT)
-    kept = cv2.resize(
-        cv2.dilate(rest, _NEXT) * (hidden == 0), shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT
-    )
+    rest = cv2.dilate(rest, _NEXT) * (hidden == 0)
+    kept = cv2.resize(rest, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     shown = Region.of(kept[top - y :, left - x :][:height, :width] & region.pixels, left, top)
     return Comparison(score, shown)
 
 
 def _fit(seen: Array, wanted: Array, weights: Array, light: Array) -> Array:
-    """The expected colours with the photo's light, contrast and blur, and shifted by up to a pixel."""
+    """Fit the reference to the photo's light, contrast and blur, and to a shift of up to a pixel."""
     slopes = (cv2.Sobel(wanted, -1, *order, ksize=1, scale=0.5) for order in ((1, 0), (0, 1)))
     streaks = (cv2.blur(wanted, streak) - wanted for streak in ((5, 1), (11, 1), (1, 5)))
     changes, start = np.array([wanted - wanted.mean(), *slopes, *streaks]), wanted + light.astype(np.float32)
@@ -150,7 +147,7 @@ def _normal_equations(
 
 
 def _judge(seen: Array, fitted: Array, known: Array) -> tuple[Array, Array, Array]:
-    """For each pixel: how much it says, from 0 to 1 how well it agrees, and whether it clearly differs."""
+    """Return each pixel's weight, its agreement from 0 to 1, and whether it clearly differs."""
     third = np.full(3, 1 / 3, np.float32)
 
     def around(image: Array) -> Array:
