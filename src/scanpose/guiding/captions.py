@@ -17,20 +17,15 @@ _FIELD = re.compile(r"([a-z]+)(?:[\s_.(\[-]+(?!(?:id|no|nr|by)$)([a-z]{2})(?:[_-
 
 
 def caption(exhibit: Exhibit, languages: Sequence[str]) -> dict[str, str]:
-    """Each part in the first of the languages that has it, else with no language, else in English."""
+    """Give each part in the first of the languages that has it, else with no language, else in English."""
     texts = {("name", ""): exhibit.title}
     for field, value in (exhibit.model_extra or {}).items():
-        if (
-            (match := _FIELD.fullmatch(field.strip().lower()))
-            and isinstance(value, str | int)
-            and value != ""
-        ):
+        match = _FIELD.fullmatch(field.strip().lower())
+        if match and isinstance(value, str | int) and value != "":
             texts[match[1], match[2] or ""] = str(value)
-    order = [*(language[:2].lower() for language in languages), "", "en"]
-    found = {
-        part: next(
-            (texts[name, language] for language in order for name in names if (name, language) in texts), ""
-        )
-        for part, names in _PUBLIC.items()
-    }
-    return {part: text for part, text in found.items() if text}
+    order, found = [*(language[:2].lower() for language in languages), "", "en"], {}
+    for part, names in _PUBLIC.items():
+        given = [texts[name, language] for language in order for name in names if (name, language) in texts]
+        if given and given[0]:
+            found[part] = given[0]
+    return found

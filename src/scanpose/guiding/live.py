@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from scanpose.formats.datasets import encode_colour
 from scanpose.geometry import Camera, Pose
-from scanpose.guiding.plans import BarePlan, draw_bare_plan
 from scanpose.guiding.wayfinding import Wayfinder
 from scanpose.localization import Location
 from scanpose.methods import Method
@@ -16,6 +16,15 @@ from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
 from scanpose.sites import Site, storage
 from scanpose.sites.anchors import FILE, Anchors
+from scanpose.sites.plan import SUPERSAMPLING, draw_from_above, floor_and_ground, with_walls
+
+
+@dataclass(frozen=True)
+class BarePlan:
+    """A floor plan for the guide and the dashboard. It shows no labels, so it lasts as long as the scan."""
+
+    jpeg: bytes
+    extent: tuple[float, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +69,7 @@ class LiveSite:
                 log.warning("Still serving the earlier state. %s", error)
 
     def _read_stamps(self) -> list[int]:
-        """The model's and the scan's come first."""
+        """Read when each file was modified. The model and the scan come first."""
         others = (self._path / name for name in (storage.MANIFEST, storage.LABELS, FILE))
         return [_modified(file) for file in (self._unloaded.path, *others)]
 
@@ -71,15 +80,21 @@ class LiveSite:
 
     def _prepare(self, site: Site, method: Method, plans: dict[int, BarePlan] | None = None) -> SiteSnapshot:
         """A trial photo loads every kernel, so that the first visitor does not wait."""
-        plans = plans or {floor.id: draw_bare_plan(site, floor.id) for floor in site.floors}
+        plans = plans or {floor.id: _draw_plan(site, floor.id) for floor in site.floors}
         eye = site.walkable.points[site.walkable.clearance.argmax()] + np.array([0, 0, 1.5])
         pose = Pose.looking_at(eye, site.exhibits[0].center) if site.exhibits else Pose.from_angles(eye, 0)
         shot = Shot(site.renderer.render(pose, Camera.from_fov()).colour)
         method.detect(shot, method.locate([shot]))
         method.detect(shot, Location("lost"))
-        return SiteSnapshot(
-            site, method, Anchors.read(self._path), Wayfinder(site), plans, f"{sum(self._stamps):x}"
-        )
+        stamp = f"{sum(self._stamps):x}"
+        return SiteSnapshot(site, method, Anchors.read(self._path), Wayfinder(site), plans, stamp)
+
+
+def _draw_plan(site: Site, floor: int) -> BarePlan:
+    storey, ground = floor_and_ground(site, floor)
+    plan = draw_from_above(site, storey, ground)
+    pixels = np.array(with_walls(plan, site, storey).reduce(SUPERSAMPLING))
+    return BarePlan(encode_colour(pixels), plan.extent)
 
 
 def _modified(file: Path) -> int:

@@ -16,11 +16,11 @@ from scanpose.navigation.venue import viewing_spots
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Exhibit, Site
 
-_FARTHEST_FROM_FLOOR, _METRES_A_FLOOR, _USUAL_WALK = 6.0, 25.0, 12.0
+_FARTHEST_FROM_FLOOR, _METRES_A_FLOOR, _USUAL_WALK = 6.0, 25.0, 12.0  # metres
 
 
 class Wayfinder:
-    """Keep-out zones are closed to visitors too."""
+    """Routes visitors around keep-out zones, and suggests what to see next."""
 
     def __init__(self, site: Site) -> None:
         self._site, self._lock = fence_off(site), threading.Lock()
@@ -28,7 +28,7 @@ class Wayfinder:
         self.floors = {exhibit.id: site.floor_at(exhibit.center) for exhibit in site.exhibits}
 
     def route(self, x: float, y: float, floor: int, index: int) -> Array:
-        """(N, 3) x, y and floor, to the nearest place with a clear view of the exhibit."""
+        """Return (N, 3) rows of x, y and floor that lead to the nearest clear view of an exhibit."""
         walkable = self._site.walkable
         if index not in self._spots:
             self._spots[index] = np.array([stop.cell for stop in viewing_spots(self._site, index)], int)
@@ -45,27 +45,23 @@ class Wayfinder:
         with self._lock:
             path = self._router.route(int(starts[0]), int(goal))
         path = np.vstack([path[:-1:5], path[-1:]])
-        return np.column_stack(
-            [path[:, :2].round(2), [self._site.floor_at(np.add(point, (0, 0, 1))) for point in path]]
-        )
+        floors = [self._site.floor_at(np.add(point, (0, 0, 1))) for point in path]
+        return np.column_stack([path[:, :2].round(2), floors])
 
     def suggest(
         self, place: tuple[float, float, int] | None, seen: Sequence[str], totals: Measures
     ) -> Exhibit | None:
-        """One not yet seen: near, liked by others, and where they went on to from those that were."""
+        """Pick an exhibit not yet seen: near, liked by others, and often next after those that were."""
         visits, followed = totals.get(("visits", "", ""), 0), list(dict.fromkeys(seen))[-3:]
+        stops = {one: totals.get(("stops", one, ""), 0) for one in followed}
 
         def worth(exhibit: Exhibit) -> float:
             liking = (totals.get(("stops", exhibit.id, ""), 0) + 1) / (visits + 2)
-            onward = sum(
-                totals.get(("next", one, exhibit.id), 0) / (totals.get(("stops", one, ""), 0) + 2)
-                for one in followed
-            )
+            onward = sum(totals.get(("next", one, exhibit.id), 0) / (stops[one] + 2) for one in followed)
             if place is None:
                 return liking + onward
-            away = math.dist(place[:2], exhibit.center[:2]) + _METRES_A_FLOOR * (
-                self.floors[exhibit.id] != place[2]
-            )
+            away = math.dist(place[:2], exhibit.center[:2])
+            away += _METRES_A_FLOOR if self.floors[exhibit.id] != place[2] else 0
             return (liking + onward) / (1 + away / _USUAL_WALK)
 
         known = set(seen)
@@ -77,13 +73,9 @@ class Wayfinder:
 
     @cached_property
     def _floors(self) -> dict[int, tuple[Array, KDTree]]:
-        walkable = self._site.walkable
-        floors = {
-            one.id: np.flatnonzero((walkable.floor == one.id) & (walkable.clearance > 0))
-            for one in self._site.floors
-        }
-        return {
-            floor: (cells, KDTree(walkable.points[cells, :2], balanced_tree=False))
-            for floor, cells in floors.items()
-            if len(cells)
-        }
+        walkable, floors = self._site.walkable, {}
+        for floor in self._site.floors:
+            cells = np.flatnonzero((walkable.floor == floor.id) & (walkable.clearance > 0))
+            if len(cells):
+                floors[floor.id] = cells, KDTree(walkable.points[cells, :2], balanced_tree=False)
+        return floors

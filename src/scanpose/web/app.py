@@ -44,6 +44,7 @@ def create_app(
 
 
 def first_fault(error: RequestValidationError | ValidationError) -> str:
+    """Describe the first invalid field in one sentence."""
     first = error.errors()[0]
     return f"{'.'.join(map(str, first['loc']))}: {first['msg']}."
 

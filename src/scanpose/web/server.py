@@ -14,7 +14,7 @@ LOOPBACK = "127.0.0.1"
 
 
 def listen(port: int | None, usual: int, host: str = LOOPBACK) -> socket.socket:
-    """With no `port` it takes the `usual` one, or any other if that is busy."""
+    """Open a listening socket. With no `port` it takes the `usual` one, or any other if that is busy."""
     if port is None:
         with contextlib.suppress(ScanposeError):
             return listen(usual, usual, host)
@@ -22,15 +22,11 @@ def listen(port: int | None, usual: int, host: str = LOOPBACK) -> socket.socket:
     if not 0 <= port <= 65535:
         raise ScanposeError(f"There is no port {port}. Give 1024 to 65535, or leave `port` out.")
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
-        cause = (
-            "is in use by another program"
-            if error.errno == errno.EADDRINUSE
-            else f"cannot be opened on {host}"
-        )
+        busy = error.errno == errno.EADDRINUSE
+        cause = "is in use by another program" if busy else f"cannot be opened on {host}"
         raise ScanposeError(f"Port {port} {cause}. Give another `port`, or leave it out.") from error
     # Otherwise a small answer waits 40 ms between its head and its body.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -64,14 +64,10 @@ def serve(
     if url is None and host in ("0.0.0.0", "::", ""):
         raise ScanposeError(f"`host={host}` names no address that a phone can open. Add `url` with one.")
     _check_certificate(certificate, key)
-    with (
-        listen(port, USUAL_PORT, host) as listener,
-        contextlib.suppress(KeyboardInterrupt),
-    ):
+    with listen(port, USUAL_PORT, host) as listener, contextlib.suppress(KeyboardInterrupt):
         named = f"[{host}]" if ":" in host else host
-        address = (
-            url or f"{'https' if certificate else 'http'}://{named}:{listener.getsockname()[1]}"
-        ).rstrip("/")
+        scheme = "https" if certificate else "http"
+        address = url.rstrip("/") if url else f"{scheme}://{named}:{listener.getsockname()[1]}"
         log.info("Loading %s", site.path)
         service = Service(create_method(method, site, device), address, rate, store)
         service.title = title or service.title
@@ -79,18 +75,11 @@ def serve(
             service.store.set("retention_days", retention)
         if new_token:
             service.store.renew_token()
-        app = create_service(
-            service, hosts=[LOOPBACK, "localhost", named, urlsplit(address).hostname or named]
-        )
+        app = create_service(service, [LOOPBACK, "localhost", named, urlsplit(address).hostname or named])
         print(f"{address}/\n{address}/admin/#{service.store.setting('token')}", flush=True)
         _explain(address, service.store)
-        new_server(
-            app,
-            ws_max_size=LARGEST_MESSAGE,
-            ws_per_message_deflate=False,
-            ssl_certfile=certificate,
-            ssl_keyfile=key,
-        ).run([listener])
+        limits = {"ws_max_size": LARGEST_MESSAGE, "ws_per_message_deflate": False}
+        new_server(app, ssl_certfile=certificate, ssl_keyfile=key, **limits).run([listener])
 
 
 def _check_certificate(certificate: PathLike | None, key: PathLike | None) -> None:

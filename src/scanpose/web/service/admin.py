@@ -1,4 +1,4 @@
-"""The manager's routes. The gate asks for the token."""
+"""The manager's routes. `AccessControl` asks for the token."""
 
 import io
 from typing import Annotated, Any, Literal
@@ -12,9 +12,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from scanpose.analytics.store import Selection
 from scanpose.analytics.summary import Summary
 from scanpose.formats.tables import table_text
-from scanpose.web.service.gate import cookie_name
-from scanpose.web.service.messages import refusals
-from scanpose.web.service.state import Served
+from scanpose.web.service.access import cookie_name
+from scanpose.web.service.messages import file_route, refusals
+from scanpose.web.service.state import ServiceDep
 
 routes = APIRouter(
     tags=["Management"], dependencies=[Depends(HTTPBearer(auto_error=False))], responses=refusals(401)
@@ -23,19 +23,15 @@ _POINTS_A_PATH = 400
 _Selected = Annotated[Selection, Depends(Selection)]
 
 
-def _file(kind: str) -> dict[str, Any]:
-    return {"response_class": Response, "responses": {200: {"content": {kind: {}}}}}
-
-
 @routes.post("/admin/api/session", status_code=204)
-def sign_in(service: Served, request: Request, response: Response) -> None:
+def sign_in(service: ServiceDep, request: Request, response: Response) -> None:
     """Lets this browser open the dashboard and the editor until it is closed."""
     token, secure = service.store.setting("token"), request.url.scheme == "https"
     response.set_cookie(cookie_name(token), token, httponly=True, samesite="strict", secure=secure)
 
 
 @routes.get("/admin/api/summary")
-def summary(service: Served, selection: _Selected) -> dict[str, Any]:
+def summary(service: ServiceDep, selection: _Selected) -> dict[str, Any]:
     """The dashboard's figures, and the latest visits' paths as x, y and floor."""
     store = service.store
     figures = Summary.of(service.live.snapshot.site, store.totals(selection), selection).figures
@@ -44,40 +40,36 @@ def summary(service: Served, selection: _Selected) -> dict[str, Any]:
     return figures | {"paths": paths, "address": f"{service.address}/"}
 
 
-@routes.get("/admin/api/export/{table}.csv", **_file("text/csv"))
+@routes.get("/admin/api/export/{table}.csv", **file_route("text/csv"))
 def export(
-    service: Served, table: Literal["exhibits", "rooms", "flows", "heat", "paths"], selection: _Selected
+    service: ServiceDep, table: Literal["exhibits", "rooms", "flows", "heat", "paths"], selection: _Selected
 ) -> Response:
     store = service.store
-    summed = table != "paths"
-    text = table_text(
-        *(
-            Summary.of(service.live.snapshot.site, store.totals(selection), selection).table(table)
-            if summed
-            else store.paths(selection)
-        )
-    )
-    headers = {
-        "Content-Disposition": f'attachment; filename="{"simulated-" * selection.simulated}{table}.csv"'
-    }
+    if table == "paths":
+        text = table_text(*store.paths(selection))
+    else:
+        figures = Summary.of(service.live.snapshot.site, store.totals(selection), selection)
+        text = table_text(*figures.table(table))
+    name = f"simulated-{table}" if selection.simulated else table
+    headers = {"Content-Disposition": f'attachment; filename="{name}.csv"'}
     return StreamingResponse(text, media_type="text/csv", headers=headers)
 
 
 @routes.delete("/admin/api/visits/{visit}", status_code=204, responses=refusals(404))
-def erase(service: Served, visit: str) -> None:
+def erase(service: ServiceDep, visit: str) -> None:
     if not service.store.erase(visit):
         raise HTTPException(404, "There is no such visit.")
 
 
-@routes.get("/admin/api/qr.svg", **_file("image/svg+xml"))
-def qr_code(service: Served) -> Response:
-    """Of the visitors' address."""
+@routes.get("/admin/api/qr.svg", **file_route("image/svg+xml"))
+def qr_code(service: ServiceDep) -> Response:
+    """The visitors' address as a QR code."""
     picture = io.BytesIO()
     segno.make(f"{service.address}/", error="m", micro=False).save(picture, "svg", scale=8, light="white")
     return Response(picture.getvalue(), media_type="image/svg+xml")
 
 
-@routes.get("/metrics", **_file("text/plain"))
-async def metrics(service: Served) -> Response:
-    """Of this process, for Prometheus."""
+@routes.get("/metrics", **file_route("text/plain"))
+async def metrics(service: ServiceDep) -> Response:
+    """This process's metrics, for Prometheus."""
     return Response(generate_latest(service.registry), media_type=CONTENT_TYPE_LATEST)

@@ -14,13 +14,15 @@ from scanpose.runtime.progress import log
 from scanpose.web.app import PAGES, create_app
 from scanpose.web.editor import add_editor
 from scanpose.web.service import admin, geopose, guide, photos, tracking, visits
-from scanpose.web.service.gate import Gate
+from scanpose.web.service.access import AccessControl
 from scanpose.web.service.state import Service
 
 _REFRESH_SECONDS, _TIDY_SECONDS = 1, 60
 
 
 def create_service(service: Service, hosts: Sequence[str] = ("127.0.0.1", "localhost")) -> FastAPI:
+    """Make the app, which reloads the site and tidies the store of visits while it runs."""
+
     def refresh() -> None:
         service.live.refresh()
         if (site := service.live.snapshot.site).scan_digest != app.state.workbench.site.scan_digest:
@@ -28,12 +30,9 @@ def create_service(service: Service, hosts: Sequence[str] = ("127.0.0.1", "local
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        chores = (
-            (refresh, _REFRESH_SECONDS),
-            (service.store.settle, _TIDY_SECONDS),
-            (service.store.expire, _TIDY_SECONDS),
-        )
-        tasks = [asyncio.create_task(_repeat(*chore)) for chore in chores]
+        tasks = [asyncio.create_task(_repeat(refresh, _REFRESH_SECONDS))]
+        for chore in (service.store.settle, service.store.expire):
+            tasks.append(asyncio.create_task(_repeat(chore, _TIDY_SECONDS)))
         yield
         for task in tasks:
             task.cancel()
@@ -41,7 +40,7 @@ def create_service(service: Service, hosts: Sequence[str] = ("127.0.0.1", "local
 
     app = create_app(
         hosts,
-        lambda inner: Gate(inner, service),
+        lambda inner: AccessControl(inner, service),
         lifespan=lifespan,
         openapi_url="/openapi.json",
         version=metadata.version("scanpose"),

@@ -16,7 +16,7 @@ from scanpose.photos.shots import Shot
 from scanpose.runtime.errors import ScanposeError
 from scanpose.web.service.messages import refusals
 from scanpose.web.service.photos import decode
-from scanpose.web.service.state import LARGEST_MESSAGE, Served
+from scanpose.web.service.state import LARGEST_MESSAGE, ServiceDep
 
 routes = APIRouter(
     tags=["Positioning"], max_body_size=LARGEST_MESSAGE, responses=refusals(404, 409, 413, 503)
@@ -87,16 +87,15 @@ def _shot(reading: CameraReading) -> Shot:
 
 @routes.post("/geopose")
 @routes.post("/localize/geopose", include_in_schema=False)
-async def geopose(service: Served, request: GeoPoseRequest) -> GeoPoseResponse:
+async def geopose(service: ServiceDep, request: GeoPoseRequest) -> GeoPoseResponse:
     """Locates the last camera reading. A photo that cannot be located gives 404."""
     snapshot = service.live.snapshot
     if not (earth := snapshot.anchors.earth):
         raise HTTPException(
             409, "The site has no place on the earth yet. Give it one with 'scanpose anchor'."
         )
-    location = await service.work(
-        lambda: snapshot.method.locate([_shot(request.sensorReadings.cameraReadings[-1])])
-    )
+    reading = request.sensorReadings.cameraReadings[-1]
+    location = await service.work(lambda: snapshot.method.locate([_shot(reading)]))
     service.photos.labels(location.status).inc()
     if not location.pose:
         raise HTTPException(404, f"The photo is {location.status}.")
@@ -106,10 +105,5 @@ async def geopose(service: Served, request: GeoPoseRequest) -> GeoPoseResponse:
         accuracy["position"] = location.error_m + earth.error_m
         # An error of position is one of direction too, as seen from a wall about three metres away.
         accuracy["orientation"] = math.degrees(location.error_m / 3 + 2 * earth.error_m / extent)
-    return GeoPoseResponse(
-        id=request.id,
-        timestamp=request.timestamp,
-        type=request.type,
-        accuracy=accuracy,
-        geopose=earth.geopose(location.pose),
-    )
+    echoed = request.model_dump(include={"id", "timestamp", "type"})
+    return GeoPoseResponse(**echoed, accuracy=accuracy, geopose=earth.geopose(location.pose))

@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 
 from scanpose.guiding.captions import caption
 from scanpose.runtime.errors import ScanposeError
-from scanpose.web.service.messages import refusals
-from scanpose.web.service.state import Served
+from scanpose.web.service.messages import file_route, refusals
+from scanpose.web.service.state import ServiceDep
 
 routes = APIRouter(prefix="/api", tags=["Guide"], responses=refusals())
 _Metres = Annotated[float, Field(ge=-1e8, le=1e8)]
@@ -37,50 +37,35 @@ class Progress(BaseModel):
 
 
 @routes.get("/health", tags=["Operations"])
-async def health(service: Served) -> dict[str, str]:
+async def health(service: ServiceDep) -> dict[str, str]:
     return {"status": "ok", "edition": service.live.snapshot.stamp}
 
 
 @routes.get("/site")
 def site(
-    service: Served, language: Annotated[list[str], Query(max_length=10, default_factory=list)]
+    service: ServiceDep, language: Annotated[list[str], Query(max_length=10, default_factory=list)]
 ) -> dict[str, Any]:
     """Floors with their plans' left, right, bottom and top edges, rooms, and exhibits with their captions."""
     snapshot = service.live.snapshot
-    site, floors = snapshot.site, snapshot.wayfinder.floors
+    site, rooms, exhibits = snapshot.site, [], []
+    for room in site.rooms:
+        middle = room.shape.representative_point().coords[0]
+        rooms.append({"id": room.id, "name": room.title, "floor": room.floor, "middle": middle})
+    for one in site.exhibits:
+        spot = {"x": one.center[0], "y": one.center[1], "floor": snapshot.wayfinder.floors[one.id]}
+        exhibits.append({"id": one.id, **spot, **caption(one, language)})
     return {
         "name": service.title,
         "edition": snapshot.stamp,
         "retention_days": float(service.store.setting("retention_days")),
         "floors": [{"id": floor.id, "extent": snapshot.plans[floor.id].extent} for floor in site.floors],
-        "rooms": [
-            {
-                "id": room.id,
-                "name": room.title,
-                "floor": room.floor,
-                "middle": room.shape.representative_point().coords[0],
-            }
-            for room in site.rooms
-        ],
-        "exhibits": [
-            {
-                "id": one.id,
-                "x": one.center[0],
-                "y": one.center[1],
-                "floor": floors[one.id],
-                **caption(one, language),
-            }
-            for one in site.exhibits
-        ],
+        "rooms": rooms,
+        "exhibits": exhibits,
     }
 
 
-@routes.get(
-    "/plans/{floor}",
-    response_class=Response,
-    responses={200: {"content": {"image/jpeg": {}}}, **refusals(404)},
-)
-def plan(service: Served, floor: int) -> Response:
+@routes.get("/plans/{floor}", **file_route("image/jpeg", 404))
+def plan(service: ServiceDep, floor: int) -> Response:
     plans = service.live.snapshot.plans
     if floor not in plans:
         raise HTTPException(404, f"There is no floor {floor}.")
@@ -88,12 +73,10 @@ def plan(service: Served, floor: int) -> Response:
 
 
 @routes.post("/route", responses=refusals(404, 503))
-async def route(service: Served, request: RouteRequest) -> Route:
+async def route(service: ServiceDep, request: RouteRequest) -> Route:
     """The way on foot to where an exhibit is in clear view."""
     snapshot, start = service.live.snapshot, request.start
-    index = next(
-        (n for n, exhibit in enumerate(snapshot.site.exhibits) if exhibit.id == request.exhibit), None
-    )
+    index = {exhibit.id: n for n, exhibit in enumerate(snapshot.site.exhibits)}.get(request.exhibit)
     if index is None:
         raise HTTPException(404, "There is no such exhibit.")
     try:
@@ -101,16 +84,13 @@ async def route(service: Served, request: RouteRequest) -> Route:
     except ScanposeError as error:
         raise HTTPException(404, str(error)) from None
     metres = np.linalg.norm(np.diff(path[:, :2], axis=0), axis=1).sum()
-    return Route(
-        metres=round(metres, 1), points=[Spot(x=x, y=y, floor=floor) for x, y, floor in path.tolist()]
-    )
+    points = [Spot(x=x, y=y, floor=floor) for x, y, floor in path.tolist()]
+    return Route(metres=round(metres, 1), points=points)
 
 
 @routes.post("/suggestion")
-def suggestion(service: Served, progress: Progress) -> dict[str, str | None]:
+def suggestion(service: ServiceDep, progress: Progress) -> dict[str, str | None]:
     """An exhibit to see next. Nothing of the request is stored."""
-    place = progress.place
-    exhibit = service.live.snapshot.wayfinder.suggest(
-        (place.x, place.y, place.floor) if place else None, progress.seen, service.popularity()
-    )
+    place = (progress.place.x, progress.place.y, progress.place.floor) if progress.place else None
+    exhibit = service.live.snapshot.wayfinder.suggest(place, progress.seen, service.popularity())
     return {"exhibit": exhibit.id if exhibit else None}

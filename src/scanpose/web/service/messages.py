@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Any
 
-from fastapi import Header
+from fastapi import Header, Response
 from pydantic import BaseModel, Field
 
 from scanpose.detection import Detection, Sightings
@@ -19,7 +19,13 @@ class Refusal(BaseModel):
 
 
 def refusals(*codes: int) -> dict[int | str, dict[str, Any]]:
+    """Declare a route's error statuses for OpenAPI, with those that every route has."""
     return {code: {"model": Refusal} for code in (400, 422, 429, *codes)}
+
+
+def file_route(media_type: str, *codes: int) -> dict[str, Any]:
+    """Declare for OpenAPI that a route answers with a file, or with one of these errors."""
+    return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}} | refusals(*codes)}
 
 
 class SitePose(BaseModel):
@@ -71,41 +77,36 @@ class Answer(BaseModel):
     def of(cls, snapshot: SiteSnapshot, shot: Shot, sightings: Sightings) -> "Answer":
         location = sightings.location
         assert location is not None
-        exhibits = [
-            _seen(one, shot, one is sightings.centre) for one in sightings.detections if one.score >= 0.1
-        ]
+        likely = [one for one in sightings.detections if one.score >= 0.1]
+        exhibits = [_seen(one, shot, one is sightings.centre) for one in likely]
         answer = cls(status=location.status, exhibits=exhibits, edition=snapshot.stamp)
         if (pose := location.pose) and location.place:
             forward = pose.rotation[:, 0 if shot.vehicle_from_camera else 2]
-            heading, tie = math.degrees(math.atan2(forward[1], forward[0])), snapshot.anchors.vehicle_map
+            heading = math.degrees(math.atan2(forward[1], forward[0]))
             numbers = dict(zip(SitePose.model_fields, [*pose.position, *pose.wxyz, heading], strict=True))
             answer.pose, answer.error_m = SitePose(**numbers), location.error_m
             answer.floor, answer.room = location.place.floor, location.place.room
-            x, y, _ = tie.other_from_site.apply(pose.position) if tie else pose.position
+            position, error, map_id = pose.position, location.error_m, "site"
+            if tie := snapshot.anchors.vehicle_map:
+                position, map_id = tie.other_from_site.apply(position), tie.map_id
+                heading += tie.yaw
+                error = None if error is None else error + tie.error_m
             answer.agvPosition = AgvPosition(
-                x=x,
-                y=y,
-                theta=math.remainder(math.radians(heading + (tie.yaw if tie else 0)), math.tau),
-                mapId=(tie.map_id if tie else "site") + f"-{answer.floor}" * (len(snapshot.site.floors) > 1),
+                x=position[0],
+                y=position[1],
+                theta=math.remainder(math.radians(heading), math.tau),
+                mapId=f"{map_id}-{answer.floor}" if len(snapshot.site.floors) > 1 else map_id,
                 positionInitialized=True,
                 localizationScore=min(location.candidates[0].agreement, 1) if location.candidates else 0,
-                deviationRange=None
-                if location.error_m is None
-                else location.error_m + (tie.error_m if tie else 0),
+                deviationRange=error,
             )
         return answer
 
 
 def _seen(found: Detection, shot: Shot, centre: bool) -> Seen:
-    box = [
-        round(value / side, 4)
-        for value, side in zip(found.region.box, shot.pixels.shape[1::-1] * 2, strict=True)
-    ]
+    sides = shot.pixels.shape[1::-1] * 2
+    box = [round(value / side, 4) for value, side in zip(found.region.box, sides, strict=True)]
+    exhibit, score = found.exhibit, round(found.score, 3)
     return Seen(
-        id=found.exhibit.id,
-        name=found.exhibit.title,
-        score=round(found.score, 3),
-        box=box,
-        distance=found.distance,
-        centre=centre,
+        id=exhibit.id, name=exhibit.title, score=score, box=box, distance=found.distance, centre=centre
     )

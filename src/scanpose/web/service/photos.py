@@ -14,7 +14,7 @@ from scanpose.guiding.live import SiteSnapshot
 from scanpose.localization import Location
 from scanpose.photos.shots import WORKING_SIDE, Shot
 from scanpose.web.service.messages import Answer, VisitKey, refusals
-from scanpose.web.service.state import LARGEST_PHOTO, MOST_PIXELS, Served, Service
+from scanpose.web.service.state import LARGEST_PHOTO, MOST_PIXELS, Service, ServiceDep
 
 routes = APIRouter(tags=["Positioning"])
 _PICTURE = {"schema": {"type": "string", "format": "binary"}}
@@ -31,14 +31,12 @@ def decode(content: bytes) -> Photo:
 def answer(
     service: Service, snapshot: SiteSnapshot, shot: Shot, location: Location, visit: str | None, taken: float
 ) -> Answer:
+    """Add the exhibits to a location, and record it with the `visit`. `taken` is a Unix time."""
     sightings = snapshot.method.detect(shot, location)
     result, centre = Answer.of(snapshot, shot, sightings), sightings.centre
     if visit and result.status == "ok" and location.pose and location.place:
-        place = replace(
-            location.place,
-            exhibit=centre.exhibit.id if centre else None,
-            exhibit_distance=centre.distance if centre else None,
-        )
+        exhibit, distance = (centre.exhibit.id, centre.distance) if centre else (None, None)
+        place = replace(location.place, exhibit=exhibit, exhibit_distance=distance)
         result.recorded = service.store.record(id_of(visit), Fix.at(taken, location.pose, place))
     service.photos.labels(result.status).inc()
     return result
@@ -46,13 +44,13 @@ def answer(
 
 @routes.post("/api/locate", max_body_size=LARGEST_PHOTO, openapi_extra=_BODY, responses=refusals(413, 503))
 async def locate(
-    service: Served,
+    service: ServiceDep,
     request: Request,
     fov: Annotated[float | None, Query(ge=1, le=170, description="Degrees across the upright photo")] = None,
     x_visit: VisitKey = None,
 ) -> Answer:
     """The body is a JPEG, PNG, HEIC or WebP file."""
-    service.require_room()
+    service.require_capacity()
     content, taken = await request.body(), time.time()
 
     def work() -> Answer:

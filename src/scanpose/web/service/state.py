@@ -32,41 +32,42 @@ class Service:
         self.live, self.address = LiveSite(method), address
         site = self.live.snapshot.site
         self.store = Store.of(site.path, store)
-        self.title, self.streams = site.path.resolve().name, 0
-        self._rate, self._allowances = rate, dict[str, tuple[float, float]]()
-        self._pool, self._jobs = ThreadPoolExecutor(CORES, initializer=become_worker), 0
+        self.title = site.path.resolve().name
+        self.streams = self._jobs = 0
+        self._rate = rate
+        self._allowances: dict[str, tuple[float, float]] = {}
+        self._pool = ThreadPoolExecutor(CORES, initializer=become_worker)
         self._popularity: tuple[float, Measures] = (-_POPULARITY_SECONDS, {})
         self.registry = registry = CollectorRegistry()
         self.photos = Counter("scanpose_photos", "Photos and frames answered", ["status"], registry=registry)
-        self.refusals = Counter(
-            "scanpose_refusals", "By rate, overload or a newer frame", ["cause"], registry=registry
-        )
+        causes = "By rate, overload or a newer frame"
+        self.refusals = Counter("scanpose_refusals", causes, ["cause"], registry=registry)
         self.seconds = Histogram("scanpose_photo_seconds", "Work and waiting for a photo", registry=registry)
-        Gauge("scanpose_streams", "Open tracking streams", registry=registry).set_function(
-            lambda: self.streams
-        )
+        streams = Gauge("scanpose_streams", "Open tracking streams", registry=registry)
+        streams.set_function(lambda: self.streams)
         ProcessCollector(registry=registry)
 
-    def admits(self, address: str) -> bool:
-        """A token bucket for each address, in memory only."""
+    def admits(self, connection: HTTPConnection) -> bool:
+        """Take a token from the bucket of the client's address, if it has one. Buckets are in memory only."""
+        address = connection.client.host if connection.client else ""
         now, most = time.monotonic(), _BURST_SECONDS * self._rate
         left, then = self._allowances.pop(address, (most, now))
         left = min(most, left + (now - then) * self._rate)
-        self._allowances[address] = left - (left >= 1), now
+        self._allowances[address] = left - 1 if left >= 1 else left, now
         if len(self._allowances) > _MOST_ADDRESSES:
             del self._allowances[next(iter(self._allowances))]
         if left < 1:
             self.refusals.labels("rate").inc()
         return left >= 1
 
-    def require_room(self) -> None:
+    def require_capacity(self) -> None:
         if self._jobs >= JOBS_A_CORE * CORES:
             self.refusals.labels("overload").inc()
             raise HTTPException(503, "The server is busy. Try again in a moment.", {"Retry-After": "1"})
 
     async def work(self, job: Callable[[], T]) -> T:
-        """On one of the cores, unless too much waits already."""
-        self.require_room()
+        """Run a job on one of the cores, unless too much waits already."""
+        self.require_capacity()
         self._jobs += 1
         try:
             with self.seconds.time():
@@ -75,7 +76,7 @@ class Service:
             self._jobs -= 1
 
     def popularity(self) -> Measures:
-        """What real visitors stopped at, as of the last minute."""
+        """Return what real visitors stopped at, as of the last minute."""
         if time.monotonic() - self._popularity[0] > _POPULARITY_SECONDS or not self._popularity[1]:
             self._popularity = time.monotonic(), self.store.totals(Selection(), ("visits", "stops", "next"))
         return self._popularity[1]
@@ -86,4 +87,4 @@ async def _service(connection: HTTPConnection) -> Service:
     return service
 
 
-Served = Annotated[Service, Depends(_service)]
+ServiceDep = Annotated[Service, Depends(_service)]

@@ -17,7 +17,7 @@ from scanpose.photos.shots import Shot
 from scanpose.runtime.errors import ScanposeError
 from scanpose.web.app import first_fault
 from scanpose.web.service.photos import answer, decode
-from scanpose.web.service.state import MOST_STREAMS, Served, Service
+from scanpose.web.service.state import MOST_STREAMS, Service, ServiceDep
 
 routes = APIRouter()
 DESCRIPTION = """
@@ -26,7 +26,9 @@ DESCRIPTION = """
 also set `visit`, and `cameras` by name, each with a `mount` (x, y, z, qw, qx, qy, qz) and the keys of a
 simulated camera. Each answer is that of `/api/locate`, with `frame`, its number from 0, and `dropped`.
 """
-_IDLE_SECONDS, _MOST_CAMERAS, _TRY_LATER = 300, 8, 1013
+_IDLE_SECONDS = 300
+_MOST_CAMERAS = 8
+_TRY_LATER = 1013  # a WebSocket's close code
 _Metres = Annotated[float, Field(ge=-1e7, le=1e7)]
 
 
@@ -67,12 +69,12 @@ class _Stream:
         """The wall clock may be set back, and frames must stay in order."""
 
     async def listen(self) -> None:
-        client = self._socket.client
-        while (received := await asyncio.wait_for(self._socket.receive(), _IDLE_SECONDS))[
-            "type"
-        ] == "websocket.receive":
+        while True:
+            received = await asyncio.wait_for(self._socket.receive(), _IDLE_SECONDS)
+            if received["type"] != "websocket.receive":
+                return
             try:
-                if not self._service.admits(client.host if client else ""):
+                if not self._service.admits(self._socket):
                     raise HTTPException(429, "Too many frames. Slow down.")
                 self._take(received)
             except (HTTPException, ScanposeError, ValidationError) as error:
@@ -118,15 +120,15 @@ class _Stream:
     def _shot(self, name: str, content: bytes) -> Shot:
         if self._cameras and name not in self._cameras:
             raise ScanposeError(f"There is no camera '{name}'. Name one of: {', '.join(self._cameras)}.")
-        photo, (lens, mount) = decode(content), self._cameras.get(name, ({}, None))
+        photo = decode(content)
+        lens, mount = self._cameras.get(name, ({}, None))
         assert photo.pixels is not None
         camera: Camera | None = None
         if lens:
             # `fx` is in the photo's own pixels, while a field of view suits any size.
-            size = photo.size if lens.keys() & {"fx", "fy", "cx", "cy"} else photo.pixels.shape[1::-1]
-            camera = CameraSettings.from_table(
-                dict(zip(("width", "height"), size, strict=True)) | lens
-            ).camera
+            in_pixels = lens.keys() & {"fx", "fy", "cx", "cy"}
+            width, height = photo.size if in_pixels else photo.pixels.shape[1::-1]
+            camera = CameraSettings.from_table({"width": width, "height": height} | lens).camera
         return Shot.from_photo(photo, camera, mount=mount, exact_focal="fx" in lens or len(self._cameras) > 1)
 
 
@@ -145,15 +147,13 @@ def _refusal(error: Exception) -> dict[str, Any]:
         return {"code": 422, "detail": first_fault(error)}
     if isinstance(error, HTTPException):
         return {"code": error.status_code, "detail": error.detail}
-    return (
-        {"code": 400, "detail": str(error)}
-        if not isinstance(error, OSError)
-        else {"code": 500, "detail": "The visit cannot be stored."}
-    )
+    if isinstance(error, OSError):
+        return {"code": 500, "detail": "The visit cannot be stored."}
+    return {"code": 400, "detail": str(error)}
 
 
 @routes.websocket("/api/track")
-async def track(service: Served, socket: WebSocket) -> None:
+async def track(service: ServiceDep, socket: WebSocket) -> None:
     await socket.accept()
     if service.streams >= MOST_STREAMS:
         await socket.close(_TRY_LATER, "The server is busy.")
@@ -163,7 +163,8 @@ async def track(service: Served, socket: WebSocket) -> None:
     tasks = [asyncio.create_task(work) for work in (stream.listen(), stream.respond())]
     try:
         with contextlib.suppress(WebSocketDisconnect, TimeoutError):
-            for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            for task in done:
                 task.result()
     finally:
         service.streams -= 1

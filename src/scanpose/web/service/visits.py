@@ -6,9 +6,9 @@ from fastapi import APIRouter, Header, HTTPException, Request
 from pydantic import BaseModel, Field, StrictBool
 
 from scanpose.analytics.store import id_of
-from scanpose.web.service.gate import is_manager
+from scanpose.web.service.access import is_manager
 from scanpose.web.service.messages import refusals
-from scanpose.web.service.state import Served
+from scanpose.web.service.state import ServiceDep
 
 routes = APIRouter(prefix="/api", tags=["Guide"], responses=refusals())
 _Key = Annotated[str, Header(max_length=100)]
@@ -21,7 +21,7 @@ class NewVisit(BaseModel):
 
 
 @routes.post("/visit", status_code=201, responses=refusals(401))
-def begin_visit(service: Served, request: Request, visit: NewVisit) -> dict[str, str]:
+def begin_visit(service: ServiceDep, request: Request, visit: NewVisit) -> dict[str, str]:
     """Places are recorded for photos that come with this secret `key`, for a day."""
     if visit.vehicle and not is_manager(service, request):
         raise HTTPException(401, "A vehicle's visit needs the admin token.", {"WWW-Authenticate": "Bearer"})
@@ -30,11 +30,11 @@ def begin_visit(service: Served, request: Request, visit: NewVisit) -> dict[str,
 
 
 @routes.get("/visit")
-def own_visit(service: Served, x_visit: _Key) -> list[dict[str, Any]]:
+def own_visit(service: ServiceDep, x_visit: _Key) -> list[dict[str, Any]]:
     """All that is stored of the visit."""
     return [fix._asdict() for fix in service.store.fixes(id_of(x_visit))]
 
 
 @routes.delete("/visit", status_code=204)
-def erase_visit(service: Served, x_visit: _Key) -> None:
+def erase_visit(service: ServiceDep, x_visit: _Key) -> None:
     service.store.erase(id_of(x_visit))

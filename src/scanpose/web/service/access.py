@@ -1,4 +1,4 @@
-"""Who may come in: not too often, and to the manager's parts only with the token."""
+"""Access control: a rate limit for everyone, and a token for the manager's routes."""
 
 import secrets
 
@@ -10,6 +10,8 @@ from scanpose.analytics.store import id_of
 from scanpose.web.service.state import Service
 
 _PRIVATE = ("/admin/api", "/label", "/metrics")
+_TOO_MANY = {"detail": "Too many requests. Slow down."}
+_NEEDS_TOKEN = {"detail": "This needs the admin token. Open the second address that serve printed."}
 
 
 def cookie_name(token: str) -> str:
@@ -24,7 +26,7 @@ def is_manager(service: Service, connection: HTTPConnection) -> bool:
     return secrets.compare_digest(given.encode(errors="replace"), token.encode())
 
 
-class Gate:
+class AccessControl:
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app, self._service = app, service
 
@@ -35,13 +37,8 @@ class Gate:
             private = scope["path"].startswith(_PRIVATE)
             # The editor asks for many views a second.
             if not (private and is_manager(self._service, connection)):
-                if not self._service.admits(connection.client.host if connection.client else ""):
-                    answer = JSONResponse(
-                        {"detail": "Too many requests. Slow down."}, 429, {"Retry-After": "1"}
-                    )
+                if not self._service.admits(connection):
+                    answer = JSONResponse(_TOO_MANY, 429, {"Retry-After": "1"})
                 elif private:
-                    detail = {
-                        "detail": "This needs the admin token. Open the second address that serve printed."
-                    }
-                    answer = JSONResponse(detail, 401, {"WWW-Authenticate": "Bearer"})
+                    answer = JSONResponse(_NEEDS_TOKEN, 401, {"WWW-Authenticate": "Bearer"})
         await answer(scope, receive, send)
