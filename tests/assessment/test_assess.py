@@ -7,7 +7,7 @@ import pytest
 import scanpose
 from scanpose import Camera, Dataset, Pose, PoseTable, ScanposeError
 from scanpose.assessment.properties import PROPERTIES, TrialDesign
-from scanpose.assessment.trials import CAMERA_FAULTS, clips, covering_clips
+from scanpose.assessment.trials import TEST_CONDITIONS, clips, covering_clips
 from scanpose.formats.films import write_film
 from scanpose.formats.poses import write_poses
 from scanpose.navigation.venue import facing_of
@@ -38,7 +38,7 @@ def tiny(monkeypatch):
 
 @pytest.fixture(scope="module")
 def design(warehouse):
-    return TrialDesign(warehouse, SimulationOptions(conditions=CAMERA_FAULTS), 40, 8000)
+    return TrialDesign(warehouse, SimulationOptions(conditions=TEST_CONDITIONS), 40, 8000)
 
 
 def test_aisles_are_close_and_the_hall_is_open(design):
@@ -172,10 +172,10 @@ def test_holes_look_alike_in_training_and_tests(design):
 
 
 def test_clips_cover_the_way_and_not_the_wait():
-    moments = np.zeros(1000, TIMED_POSE)
-    moments["position"][900:, 0] = np.arange(100) / 2
+    timeline = np.zeros(1000, TIMED_POSE)
+    timeline["position"][900:, 0] = np.arange(100) / 2
     even, covering = (
-        np.abs(np.arange(50)[:, None] - choose(moments, 4, 20)["position"][:, 0]).min(axis=1).max()
+        np.abs(np.arange(50)[:, None] - choose(timeline, 4, 20)["position"][:, 0]).min(axis=1).max()
         for choose in (clips, covering_clips)
     )
     assert covering < even / 2

@@ -15,7 +15,7 @@ from scanpose import Camera, ScanposeError, Site
 from scanpose.methods import open_method
 from scanpose.papers.detectors import networks
 from scanpose.simulation import Visitor
-from scanpose.training.checkpoints import Run
+from scanpose.training.checkpoints import Checkpointer
 
 # The processes meet through a file, since torchrun's own rendezvous listens on every interface.
 MEMBER = """
@@ -82,10 +82,12 @@ def test_onnx_runtime_gives_the_same_boxes(site, walk, tmp_path, method):
 
 def test_a_stopped_training_ends_with_the_same_weights(site, monkeypatch, caplog):
     straight = load_file(scanpose.build(site, method="maskrcnn", preset="smoke"))
-    check = Run.check
+    check = Checkpointer.check
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(
-            Run, "check", lambda run, step, *rest: sys.exit() if step == 3 else check(run, step, *rest)
+            Checkpointer,
+            "check",
+            lambda run, step, *rest: sys.exit() if step == 3 else check(run, step, *rest),
         )
         scanpose.build(site, method="maskrcnn", preset="smoke")
     caplog.set_level("INFO", "scanpose")

@@ -1,13 +1,13 @@
 """The trials of a method in use: in every room, and on other mounts."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from scanpose.assessment.properties import TrialDesign
-from scanpose.assessment.scenery import standing_places
+from scanpose.assessment.properties import PROPERTIES, TrialDesign
 from scanpose.assessment.trials import Trial, covering_clips, stills
+from scanpose.assessment.view_samples import random_eyes, standing_places
 from scanpose.formats.cameras.settings import CameraSettings
 from scanpose.geometry import Camera, Pose
 from scanpose.runtime.errors import ScanposeError
@@ -18,48 +18,65 @@ from scanpose.simulation.timeline import from_agent
 from scanpose.sites.cells import cells_of
 from scanpose.sites.surface import EYE_HEIGHT
 
-_TRIALS_WORTH, _MOST_TRIALS, _CLIP = 8, 30, 50
+_SURVEY_TRIALS, _MOST_TRIALS = 8, 30  # the survey's size, in trials
+_CLIP_FRAMES = 50
 
 
-def survey(design: TrialDesign, use: SimulationOptions | None) -> Trial:
-    """Single photos from all over every room, or else clips of the agent and rig that will be used."""
-    site, random, total = design.site, design.random(6), _TRIALS_WORTH * design.frames
-    if use:
-        walks = from_agent(site, use.agent, use.seed, None, 1, MOST_FRAMES)
-        if len(walks) < (least := max(use.frames or 0, 10 * total)):
-            walks = from_agent(site, use.agent, use.seed, least, 1, MOST_FRAMES)
-        wheels = 1.0 if use.odometry is None and getattr(use.agent, "wheeled", False) else use.odometry
-        options = replace(use, frames=None, odometry=wheels)
-        rooms = np.array(
-            [(room := site.room_at(at[:2], site.floor_at(at))) and room.id for at in walks["position"]], str
-        )
-        # Clips are drawn room by room, since a walk spends little of its time in some.
-        rows = [
-            covering_clips(walks[rooms == room], max(2, 3 * total // _CLIP // len(set(rooms))), _CLIP)
-            for room in np.unique(rooms)
-        ]
-        moments = np.sort(np.concatenate(rows), order="time")
-        breaks = (np.diff(moments["time"]) > 1.5 / use.agent.fps) | (
-            np.linalg.norm(np.diff(moments["position"], axis=0), axis=1) > 2
-        )
-        moments["walk"] = np.append(0, breaks.cumsum())
-        return Trial("survey", "tracked", "", Scenario(site, options, moments), tracked=True)
-    standing = standing_places(site)
-    stands = np.zeros(len(site.walkable.floor), bool)
-    stands[standing] = True
-    each = (np.sort(cells_of(site, room)) for room in site.rooms)
-    rooms_cells = [cells[stands[cells]] for cells in each if stands[cells].any()]
-    fewest = min(design.frames, _MOST_TRIALS * design.frames // max(len(rooms_cells), 1))
-    eyes = [
-        design.eyes(max(fewest, round(total * len(cells) / len(standing))), random, cells)
-        for cells in rooms_cells or [standing]
-    ]
-    return Trial("survey", "single photos", "", design.film(design.photos(np.concatenate(eyes), random)))
+@dataclass(frozen=True)
+class TrialOptions:
+    """Which sections to test, the agent and cameras that will be `deployed`, and the `rigs` to compare."""
+
+    sections: list[str]
+    deployed: SimulationOptions | None
+    rigs: dict[str, list[Mount]]
 
 
-def usual_mounts(design: TrialDesign) -> dict[str, list[Mount]]:
+def simulated_trials(design: TrialDesign, options: TrialOptions) -> Iterator[Trial]:
+    """Yield the trials of the chosen sections, in the report's order."""
+    if "survey" in options.sections:
+        yield _tracked_survey(design, options.deployed) if options.deployed else _photo_survey(design)
+    for section, (_, trials_of) in PROPERTIES.items():
+        if section in options.sections:
+            yield from trials_of(design)
+    if "mounts" in options.sections:
+        yield from _mount_trials(design, options.rigs or _usual_rigs(design.options.camera))
+
+
+def _photo_survey(design: TrialDesign) -> Trial:
+    """Take single photos from all over every room."""
+    site, random, standing = design.site, design.random(6), standing_places(design.site)
+    rooms = [np.intersect1d(cells_of(site, room), standing) for room in site.rooms]
+    rooms = [cells for cells in rooms if len(cells)] or [standing]
+    fewest = min(design.frames, _MOST_TRIALS * design.frames // len(rooms))
+    eyes = []
+    for cells in rooms:
+        count = round(_SURVEY_TRIALS * design.frames * len(cells) / len(standing))
+        eyes.append(random_eyes(site, max(fewest, count), random, cells))
+    return Trial("survey", "single photos", "", design.scenario(design.photos(np.concatenate(eyes), random)))
+
+
+def _tracked_survey(design: TrialDesign, deployed: SimulationOptions) -> Trial:
+    """Cut clips from the walks of the agent and rig that will be used."""
+    site, agent, total = design.site, deployed.agent, _SURVEY_TRIALS * design.frames
+    walks = from_agent(site, agent, deployed.seed, None, 1, MOST_FRAMES)
+    if len(walks) < (least := max(deployed.frames or 0, 10 * total)):
+        walks = from_agent(site, agent, deployed.seed, least, 1, MOST_FRAMES)
+    wheels = 1.0 if deployed.odometry is None and getattr(agent, "wheeled", False) else deployed.odometry
+    passed = [site.room_at(at[:2], site.floor_at(at)) for at in walks["position"]]
+    rooms = np.array([room.id if room else None for room in passed], str)
+    # Clips are drawn room by room, since a walk spends little of its time in some.
+    count = max(2, 3 * total // _CLIP_FRAMES // len(set(rooms)))
+    chosen = [covering_clips(walks[rooms == room], count, _CLIP_FRAMES) for room in np.unique(rooms)]
+    timeline = np.sort(np.concatenate(chosen), order="time")
+    pauses = np.diff(timeline["time"]) > 1.5 / agent.fps
+    jumps = np.linalg.norm(np.diff(timeline["position"], axis=0), axis=1) > 2
+    timeline["walk"] = np.append(0, (pauses | jumps).cumsum())
+    frames = Scenario(site, replace(deployed, frames=None, odometry=wheels), timeline)
+    return Trial("survey", "tracked", "", frames, tracked=True)
+
+
+def _usual_rigs(camera: Camera) -> dict[str, list[Mount]]:
     """Each differs from the first in one way."""
-    camera = design.options.camera
     size = camera.width, camera.height
     return {
         f"Forward, {EYE_HEIGHT} m high": [Mount()],
@@ -75,8 +92,8 @@ def usual_mounts(design: TrialDesign) -> dict[str, list[Mount]]:
     }
 
 
-def mounts(design: TrialDesign, rigs: dict[str, list[Mount]]) -> Iterator[Trial]:
-    """All from the same places along a vehicle's way, one moment at a time."""
+def _mount_trials(design: TrialDesign, rigs: dict[str, list[Mount]]) -> Iterator[Trial]:
+    """Test every rig at the same places along a vehicle's way, without tracking."""
     highest = max([EYE_HEIGHT, *(mount.z or 0 for rig in rigs.values() for mount in rig)])
     for agent in (Forklift(highest, vibration=0), Conveyor(height=highest), Conveyor(height=EYE_HEIGHT)):
         try:
@@ -85,16 +102,12 @@ def mounts(design: TrialDesign, rigs: dict[str, list[Mount]]) -> Iterator[Trial]
             continue
         yaws = np.degrees(np.arctan2(way["rotation"][:, 1, 2], way["rotation"][:, 0, 2]))
         lowered = way["position"] - (0, 0, agent.height - EYE_HEIGHT)
-        moments = stills(list(map(Pose.from_angles, lowered[::40], yaws[::40])), design.random(7))
+        timeline = stills(list(map(Pose.from_angles, lowered[::40], yaws[::40])), design.random(7))
         for name, rig in rigs.items():
             if max(mount.z or 0 for mount in rig) > agent.height:
                 design.notes.append(f"Mount '{name}': not tested, since the site is too low for it.")
             else:
-                yield Trial(
-                    "mounts",
-                    name,
-                    "",
-                    Scenario(design.site, replace(design.options, rig=tuple(rig)), moments),
-                )
+                frames = Scenario(design.site, replace(design.options, rig=tuple(rig)), timeline)
+                yield Trial("mounts", name, "", frames)
         return
     design.notes.append("Mounts: not tested, since no vehicle fits into the site.")

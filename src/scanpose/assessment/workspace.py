@@ -4,14 +4,13 @@ import os
 import re
 import shutil
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
-from scanpose.assessment.answering import WHOLE, answer_trial
 from scanpose.assessment.properties import TrialDesign
-from scanpose.assessment.trials import Trial
+from scanpose.assessment.trials import WHOLE, Trial, run_trial
 from scanpose.evaluation import evaluate
 from scanpose.formats.cameras.posed import write_photo_set
 from scanpose.formats.datasets import Dataset
@@ -24,29 +23,27 @@ from scanpose.methods import BuildOptions, Method
 from scanpose.simulation.recording import record
 from scanpose.simulation.scenario import Scenario
 
-TASKS = "tasks.csv"
-
 
 class Workspace:
-    def __init__(self, design: TrialDesign, folder: Path) -> None:
-        self._design, self.folder, self._datasets = design, folder, dict[str, Dataset]()
+    """Writes each training and test set into a folder when it is first asked for."""
 
-    def training(self, area: str) -> Dataset:
+    def __init__(self, design: TrialDesign, folder: Path) -> None:
+        self._design, self.folder = design, folder
+        self.training = cache(self._write_training)
+
+    def _write_training(self, area: str) -> Dataset:
         folder = self.folder / "train" / area
-        if area in self._datasets:
-            return self._datasets[area]
         if area == WHOLE:
             record(self._design.training, folder)
         else:
             whole = self.training(WHOLE)
             shutil.rmtree(folder, ignore_errors=True)
-            write_subset(
-                whole, np.flatnonzero(self._design.views.areas(whole.poses.positions) == area), folder
-            )
-        return self._datasets.setdefault(area, Dataset.open(folder))
+            inside = self._design.views.areas(whole.poses.positions) == area
+            write_subset(whole, np.flatnonzero(inside), folder)
+        return Dataset.open(folder)
 
     def views_of(self, area: str) -> list[Pose]:
-        """Camera poses from all over an area."""
+        """Return camera poses from all over an area."""
         views = self._design.views
         areas = views.areas(np.array([pose.position for pose in views.poses]))
         return [pose for pose, own in zip(views.poses, areas, strict=True) if own == area]
@@ -60,8 +57,8 @@ class Workspace:
         return folder
 
 
-class InProcess:
-    """Puts each trial to a method, of which a copy is prepared for each area."""
+class MethodRunner:
+    """Runs trials in this process, with a copy of the method for each area."""
 
     def __init__(self, method: Method, workspace: Workspace, options: BuildOptions) -> None:
         method.require("locate")
@@ -74,47 +71,38 @@ class InProcess:
             views = None if area == WHOLE else workspace.views_of(area)
             return method.for_area(lambda: replace(options, datasets=[workspace.training(area)]), views)
 
-        self._method_for = method_for
-
-    def answer(self, trial: Trial) -> PoseTable:
-        return answer_trial(trial, self._method_for)
+        self.answer = partial(run_trial, method_for=method_for)
 
 
-class TaskFiles:
+class FileRunner:
     """Writes each trial as a task, and reads its answers once they are there."""
 
     def __init__(self, name: str, workspace: Workspace) -> None:
         self.name = re.sub(r"[^\w-]", "_", name) or "files"
         self._workspace, self._answers = workspace, workspace.folder / "answers" / self.name
+        self.task_list = self._answers / "tasks.csv"
         self._tasks: list[list[str]] = []
         self.unanswered = 0
 
     def answer(self, trial: Trial) -> PoseTable | None:
-        test, tables, names = self._workspace.test(trial), {}, trial.truth.images or []
-        for area in sorted(set(trial.maps or [WHOLE])):
+        test, areas, tables = self._workspace.test(trial), sorted(set(trial.maps or [WHOLE])), {}
+        for area in areas:
             answers = self._answers / (f"{trial.key}-{area}.csv" if trial.maps else f"{trial.key}.csv")
             paths = self._workspace.training(area).path, test, answers
-            self._tasks.append(
-                [
-                    *(Path(os.path.relpath(path, self._answers)).as_posix() for path in paths),
-                    str(trial.tracked).lower(),
-                ]
-            )
+            relative = [Path(os.path.relpath(path, self._answers)).as_posix() for path in paths]
+            self._tasks.append([*relative, str(trial.tracked).lower()])
             if answers.is_file():
                 tables[area] = read_trajectory(answers)
             else:
                 self.unanswered += 1
-        write_table(self._answers / TASKS, ["train", "test", "answers", "in_sequence"], self._tasks)
-        if len(tables) < len(set(trial.maps or [WHOLE])):
+        write_table(self.task_list, ["train", "test", "answers", "in_sequence"], self._tasks)
+        if len(tables) < len(areas):
             return None
         if not trial.maps:
             return tables[WHOLE]
         each = {area: evaluate(trial.truth, table).estimate for area, table in tables.items()}
-        return PoseTable.from_poses([each[area].pose(row) for row, area in enumerate(trial.maps)], names)
-
-    @property
-    def task_list(self) -> Path:
-        return self._answers / TASKS
+        poses = [each[area].pose(row) for row, area in enumerate(trial.maps)]
+        return PoseTable.from_poses(poses, trial.truth.images)
 
 
-Answerer = InProcess | TaskFiles
+Runner = MethodRunner | FileRunner

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from scanpose.assessment.failures import worst_frames
-from scanpose.assessment.outcomes import Outcome
 from scanpose.assessment.properties import PROPERTIES
+from scanpose.assessment.results import WELL_TESTED_SHARE, MethodResults
 from scanpose.evaluation import Evaluation
 from scanpose.formats.poses import PoseTable
 from scanpose.reports import charts
@@ -19,46 +19,37 @@ _WORST_FRAMES = 8
 
 
 def field_figures(walk: PoseTable) -> dict[str, Any]:
-    """Each stretch with no verified pose, and the rooms before and after it."""
+    """Sum up a field check: each stretch with no verified pose, and the rooms before and after it."""
     verified = np.array(walk.columns["status"]) == "ok"
     times = np.arange(len(walk)) / 5 if walk.times is None else np.nan_to_num(walk.times)
     stretches = np.flatnonzero(np.diff(~verified, prepend=False, append=False)).reshape(-1, 2).tolist()
     rooms = [*walk.columns["room"], None]
-    lost = [
-        {
-            "from_s": float(times[start]),
-            "to_s": float(times[min(end, len(walk) - 1)]),
-            "after": rooms[start - 1],
-            "before": rooms[end],
-        }
-        for start, end in stretches
-    ]
+    lost = []
+    for start, end in stretches:
+        seconds = {"from_s": float(times[start]), "to_s": float(times[min(end, len(walk) - 1)])}
+        lost.append(seconds | {"after": rooms[start - 1], "before": rooms[end]})
     return {"frames": len(walk), "share_verified": float(verified.mean()), "lost": lost}
 
 
 def write_assessment(
-    path: Path, site: Site, figures: dict[str, Any], outcomes: list[Outcome], walk: PoseTable | None
+    path: Path, site: Site, figures: dict[str, Any], methods: list[MethodResults], walk: PoseTable | None
 ) -> None:
+    """Write the page for the `figures` of `report.json`. `walk` holds the poses of a field check."""
     plans = {floor.id: draw_plan(site, floor) for floor in site.floors}
-    maps: dict[str, list[Any]] = {outcome.name: [] for outcome in outcomes}
+    maps: dict[str, list[Any]] = {results.name: [] for results in methods}
     curves: dict[str, Evaluation] = {}
-    for outcome in outcomes:
-        verdicts = {room["id"]: room["verdict"] for room in outcome.figures["rooms"]}
-        for _, evaluation in outcome.of("survey"):
-            floors = np.array(evaluation.truth.columns["floor"])
+    for results in methods:
+        if survey := results.of("survey"):
+            curves[f"{results.name}, simulated"] = survey
+            verdicts = {room["id"]: room["verdict"] for room in results.figures["rooms"]}
+            floors = np.array(survey.truth.columns["floor"])
             for floor in np.unique(floors).tolist():
-                there, rooms = (
-                    evaluation.select(np.flatnonzero(floors == floor)),
-                    [room for room in site.rooms if room.floor == floor],
-                )
-                pictures = (
-                    charts.verdicts(plans[floor], rooms, verdicts),
-                    charts.errors(there, plans[floor], outcome.requirement.ce95),
-                    charts.coverage(there, plans[floor]),
-                )
-                maps[outcome.name].append(pictures)
-        for section, kind in (("survey", "simulated"), ("real", "real photos")):
-            curves |= {f"{outcome.name}, {kind}": evaluation for _, evaluation in outcome.of(section)}
+                there, plan = survey.select(np.flatnonzero(floors == floor)), plans[floor]
+                rooms = charts.verdicts(plan, [room for room in site.rooms if room.floor == floor], verdicts)
+                errors = charts.errors(there, plan, results.requirement.ce95)
+                maps[results.name].append((rooms, errors, charts.coverage(there, plan)))
+        if real := results.of("real"):
+            curves[f"{results.name}, real photos"] = real
     walked = sorted({floor for floor in walk.columns["floor"] if floor is not None}) if walk else []
     required = "Required: CE95 within {ce95:g} m, and a pose for {available:.1%} of the frames."
     write_page(
@@ -71,6 +62,7 @@ def write_assessment(
         properties={section: title for section, (title, _) in PROPERTIES.items()},
         maps=maps,
         distribution=charts.distributions(curves) if curves else None,
-        failures={outcome.name: worst_frames(outcome, _WORST_FRAMES) for outcome in outcomes},
+        well_tested_share=WELL_TESTED_SHARE,
+        failures={results.name: worst_frames(results, _WORST_FRAMES) for results in methods},
         field_maps=[charts.field_walk(walk, floor, plans[floor]) for floor in walked if walk],
     )

@@ -16,11 +16,13 @@ from scanpose.training.distributed import rank, world_size
 
 
 @dataclass(eq=False)
-class Run:
+class Checkpointer:
+    """Validates a network during training, saves its state, and restores its best weights at the end."""
+
     network: nn.Module
     seed: int
     validate: Callable[[], float]
-    """The higher, the better."""
+    """Scores the network on held-out data. The higher, the better."""
     measure: str
     checks: int
     """How often it is validated and saved."""
@@ -31,18 +33,18 @@ class Run:
     _best: dict[str, Tensor] = field(default_factory=dict)
 
     def resume(self, optimisers: Sequence[Optimizer]) -> int:
-        """The steps that are done."""
+        """Restore the checkpoint, if there is one, and return the number of steps that are done."""
         if not self.checkpoint or not self.checkpoint.is_file():
             return 0
         with read_model(self.checkpoint, "Delete it to train from the start.") as (arrays, header):
             tensors = to_tensors(arrays)
-            if header["recipe"] != f"{self.fingerprint} on {world_size()}":
+            if header["recipe"] != self._identity:
                 log.warning("%s is from other labels or settings, so training starts anew.", self.checkpoint)
                 return 0
             self.network.load_state_dict(_part(tensors, "network"))
             self._best, self.best_score = _part(tensors, "best"), float(header["score"])
             for number, optimiser in enumerate(optimisers):
-                parameters = [one for group in optimiser.param_groups for one in group["params"]]
+                parameters = parameters_of(optimiser)
                 state: dict[int, dict[str, Tensor]] = {}
                 for key, value in _part(tensors, str(number)).items():
                     index, name = int(key.split("/")[0]), key.split("/")[1]
@@ -54,6 +56,7 @@ class Run:
             return int(header["step"])
 
     def check(self, step: int, steps: int, optimisers: Sequence[Optimizer]) -> None:
+        """Validate and save, if that is due after this step."""
         if rank() or step * self.checks // steps == (step - 1) * self.checks // steps:
             return
         modes = {module: module.training for module in self.network.modules()}
@@ -72,20 +75,18 @@ class Run:
             for number, optimiser in enumerate(optimisers):
                 states = optimiser.state_dict()["state"].items()
                 parts[str(number)] = {f"{index}/{name}": one[name] for index, one in states for name in one}
-            tensors = {
-                f"{part}/{name}": value for part, some in parts.items() for name, value in some.items()
-            }
-            fingerprint = f"{self.fingerprint} on {world_size()}"
-            write_model(
-                self.checkpoint,
-                to_arrays(tensors),
-                step=str(step),
-                score=str(self.best_score),
-                fingerprint=fingerprint,
-            )
+            tensors = {f"{part}/{name}": some[name] for part, some in parts.items() for name in some}
+            header = {"step": str(step), "score": str(self.best_score), "recipe": self._identity}
+            write_model(self.checkpoint, to_arrays(tensors), **header)
+
+    @property
+    def _identity(self) -> str:
+        return f"{self.fingerprint} on {world_size()}"
+
+
+def parameters_of(optimiser: Optimizer) -> list[Tensor]:
+    return [one for group in optimiser.param_groups for one in group["params"]]
 
 
 def _part(tensors: dict[str, Tensor], name: str) -> dict[str, Tensor]:
-    return {
-        key.removeprefix(f"{name}/"): value for key, value in tensors.items() if key.startswith(f"{name}/")
-    }
+    return {key.removeprefix(f"{name}/"): tensors[key] for key in tensors if key.startswith(f"{name}/")}

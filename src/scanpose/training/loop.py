@@ -11,7 +11,7 @@ from torch.optim.lr_scheduler import OneCycleLR
 
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import track
-from scanpose.training.checkpoints import Run
+from scanpose.training.checkpoints import Checkpointer, parameters_of
 from scanpose.training.devices import mixed_precision
 from scanpose.training.distributed import rank, world_size
 
@@ -32,47 +32,40 @@ def train(
     steps: int,
     optimisers: Sequence[Optimizer],
     device: torch.device,
-    run: Run | None = None,
+    checkpointer: Checkpointer | None = None,
     *,
     cycle: bool = True,
 ) -> None:
     """Take a step for each batch, in mixed precision. With `cycle`, each optimiser's rate is its peak.
 
-    `batches` is given the numbers of those that are wanted. A resumed `run` then ends as an unbroken one.
+    `batches` is given the numbers of those that are wanted. A resumed run then ends as an unbroken one.
     """
-    schedules = [
-        OneCycleLR(one, one.defaults["lr"], total_steps=max(steps, 20), pct_start=0.1)
-        for one in optimisers
-        if cycle
-    ]
-    done = run.resume(optimisers) if run else 0
+    cycled = optimisers if cycle else []
+    schedules = [OneCycleLR(one, one.defaults["lr"], max(steps, 20), pct_start=0.1) for one in cycled]
+    done = checkpointer.resume(optimisers) if checkpointer else 0
     with warnings.catch_warnings(action="ignore"):  # that the schedule is ahead of the optimiser
         for schedule in schedules * done:
             schedule.step()
-    parameters = [
-        one for optimiser in optimisers for group in optimiser.param_groups for one in group["params"]
-    ]
-    if run and world_size() > 1:
+    parameters = [one for optimiser in optimisers for one in parameters_of(optimiser)]
+    if checkpointer and world_size() > 1:
         # Every process starts from the same seed, and a batch need not use every layer.
+        objective = _Objective(checkpointer.network, loss_of)
         loss_of = nn.parallel.DistributedDataParallel(
-            _Objective(run.network, loss_of),
-            broadcast_buffers=False,
-            init_sync=False,
-            find_unused_parameters=True,
+            objective, broadcast_buffers=False, init_sync=False, find_unused_parameters=True
         )
     numbers = range(done * world_size() + rank(), steps * world_size(), world_size())
     for step, batch in enumerate(track(batches(numbers), "Training", len(numbers)), done + 1):
-        if run:
-            torch.manual_seed(hash((run.seed, step, rank())))
+        if checkpointer:
+            torch.manual_seed(hash((checkpointer.seed, step, rank())))
         with mixed_precision(device):
             loss = loss_of(batch)
         loss.backward()
-        if run and not torch.nn.utils.clip_grad_norm_(parameters, 1000.0).isfinite():
+        if checkpointer and not torch.nn.utils.clip_grad_norm_(parameters, 1000.0).isfinite():
             raise ScanposeError(f"Training diverged at step {step}. Try another `seed`.")
         for optimiser in optimisers:
             optimiser.step()
             optimiser.zero_grad()
         for schedule in schedules:
             schedule.step()
-        if run:
-            run.check(step, steps, optimisers)
+        if checkpointer:
+            checkpointer.check(step, steps, optimisers)

@@ -1,17 +1,16 @@
 """Where in a site a positioning method can be trusted."""
 
 import json
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from scanpose.assessment import deployment
-from scanpose.assessment.outcomes import RECALL, Outcome, Requirement
+from scanpose.assessment.deployment import TrialOptions, simulated_trials
 from scanpose.assessment.properties import PROPERTIES, TrialDesign
-from scanpose.assessment.trials import CAMERA_FAULTS, Trial, key_of
-from scanpose.assessment.workspace import Answerer, InProcess, TaskFiles, Workspace
+from scanpose.assessment.results import RECALL, WELL_TESTED_SHARE, MethodResults, Requirement
+from scanpose.assessment.trials import TEST_CONDITIONS, Trial, slugify
+from scanpose.assessment.workspace import FileRunner, MethodRunner, Runner, Workspace
 from scanpose.evaluation import evaluate
 from scanpose.formats.folders import PathLike, require_empty, require_writable, staged
 from scanpose.methods import BuildOptions, create_method
@@ -19,7 +18,7 @@ from scanpose.photos.frame_sets import FrameSets
 from scanpose.reports.assessment import field_figures, write_assessment
 from scanpose.runtime.errors import ScanposeError, choose
 from scanpose.runtime.progress import counted, log, track
-from scanpose.simulation import Mount, Visitor
+from scanpose.simulation import Conditions, Mount, Visitor
 from scanpose.simulation.options import SimulationOptions, read_options
 from scanpose.sites import Site, open_site
 from scanpose.sites.surface import EYE_HEIGHT
@@ -29,15 +28,17 @@ from scanpose.workflows.posed import photos_to_test
 _PRESETS = {"quick": (16, 1_600), "default": (60, 8_000), "thorough": (400, 40_000)}
 """Frames of a trial, and of the training set."""
 _SECTIONS = ("survey", *PROPERTIES, "mounts")
-_MARK, _MOST_OF_A_ROOM = ".assessment", 0.5
+_MARK = ".assessment"
 
 
 @dataclass(frozen=True)
 class Assessment:
+    """What `assess` found. Printing it gives a summary of a few lines."""
+
     report: Path | None
-    """None while a method that answers in files has tasks left"""
+    """The path of `report.html`, or None while a method that answers in files has tasks left."""
     figures: dict[str, Any]
-    """as in `report.json`"""
+    """The contents of `report.json`. With no report, the paths of the task lists under `tasks`."""
 
     @property
     def passed(self) -> bool:
@@ -58,19 +59,14 @@ class Assessment:
         for name, method in self.figures["methods"].items():
             if rooms := method["rooms"]:
                 failed = [room["name"] for room in rooms if room["verdict"] == "no-go"]
-                passed = sum(room["verdict"] == "go" for room in rooms)
-                lines.append(
-                    f"{name}: go in {passed} of {len(rooms)} rooms"
-                    + f"; no-go in {', '.join(failed)}" * bool(failed)
-                )
-                lines += [
-                    f"{name}: only {room['share_of_floor']:.0%} of {room['name']} was tested"
-                    for room in rooms
-                    if room["verdict"] == "go" and room["share_of_floor"] < _MOST_OF_A_ROOM
-                ][:10]
-                lines.append(
-                    f"{name}: {method['predicted_recall']:.1%} of simulated frames within 25 cm and 5°"
-                )
+                passed = [room for room in rooms if room["verdict"] == "go"]
+                lines.append(f"{name}: go in {len(passed)} of {len(rooms)} rooms")
+                if failed:
+                    lines[-1] += f"; no-go in {', '.join(failed)}"
+                for room in [room for room in passed if room["share_of_floor"] < WELL_TESTED_SHARE][:10]:
+                    lines.append(f"{name}: only {room['share_of_floor']:.0%} of {room['name']} was tested")
+                recall = method["predicted_recall"]
+                lines.append(f"{name}: {recall:.1%} of simulated frames within 25 cm and 5°")
             if method["real"]:
                 lines.append(f"{name}: {method['real'][RECALL]:.1%} of real photos within 25 cm and 5°")
             if method["mounts"]:
@@ -100,57 +96,62 @@ def assess(
 ) -> Assessment:
     """Test methods in every room and on the six properties, and write `report.html` and `report.json`.
 
-    A method is one of ours by name, a class with `fit` and `locate`, 'file.py:Class', or 'files:NAME'.
-    `config` is a simulation's settings file of the agent and cameras that will be used, and each of `mounts`
-    one of cameras to compare. `photos` are real ones with poses, and `video` is one filmed on site.
+    Args:
+        site: The site or its folder. The default method must have been built in it.
+        out: A new folder, or that of an earlier run.
+        methods: Each is a method's name, a class with `fit` and `locate`, 'file.py:Class' or 'files:NAME'.
+        ce95: The highest 95th percentile of the error in the floor plane that a room may have, in metres.
+        available: The least share of a room's frames that must be located, from 0 to 1.
+        config: A simulation's settings file, of the agent and cameras that will be used.
+        mounts: Settings files of cameras to compare. By default, ten usual mounts.
+        photos: Real photos with poses: a pose table, a COLMAP model or an E57 file.
+        video: A video filmed on site, for a field check.
+        fov: Degrees across the video's width.
+        only: The names of the tests to run, such as `survey` or `motion`. By default, all.
+        preset: `quick`, `default` or `thorough`, for 16, 60 or 400 frames a trial.
+        device: Where PyTorch runs: `auto`, `cpu`, `cuda` or `mps`.
+        seed: The same seed gives the same test frames.
+
+    Returns:
+        The report's path and figures, and whether every method passed.
     """
     site, out = open_site(site), Path(out)
-    available = available / 100 if 1 < available <= 100 else available
-    if not (0 < ce95 < math.inf and 0 <= available <= 1):
-        raise ScanposeError("Give `ce95` in metres, such as 0.3, and `available` as a share, such as 0.99.")
+    requirement = Requirement(ce95, available / 100 if 1 < available <= 100 else available)
     sections = _sections([only] if isinstance(only, str) else only, photos, video)
-    use = None if config is None else read_options(config, seed=seed)
-    if use:
-        asked = {name: value for name, value in vars(use.conditions).items() if value}
-        use = replace(use, conditions=replace(CAMERA_FAULTS, **asked))
-    options = SimulationOptions(
-        Visitor(EYE_HEIGHT), seed=seed, camera=(use or SimulationOptions()).camera, conditions=CAMERA_FAULTS
-    )
-    design = TrialDesign(site, options, *choose("preset", preset, _PRESETS))
-    rigs = {Path(path).stem: _rig(read_options(path)) for path in mounts} or deployment.usual_mounts(design)
-    if len({key_of(name) for name in rigs}) < len(mounts):
-        raise ScanposeError("Two `mounts` files have the same name, which the report shows. Rename one.")
+    options = TrialOptions(sections, None if config is None else _deployed(config, seed), _rigs(mounts))
+    camera = (options.deployed or SimulationOptions()).camera
+    simulation = SimulationOptions(Visitor(EYE_HEIGHT), seed=seed, camera=camera, conditions=TEST_CONDITIONS)
+    design = TrialDesign(site, simulation, *choose("preset", preset, _PRESETS))
     if not (out / _MARK).exists():
         require_empty(out)
     require_writable(out / _MARK)
-    answerers = _answerers(methods, design, Workspace(design, out), preset, device)
-    _require_nothing_lost(out, sections, list(answerers))
+    training = BuildOptions("quick" if preset == "quick" else "default", seed=seed)
+    runners = _runners(methods, site, Workspace(design, out), training, device)
+    _require_nothing_lost(out, sections, list(runners))
     if video:
-        FrameSets(video, None, fov, None)
+        FrameSets(video, None, fov, None)  # A bad file is refused before the long run.
     with photos_to_test(site, photos) as real:
-        trials = [Trial("real", "photos", "", real)] * bool(real) + list(_trials(design, sections, use, rigs))
+        trials = [Trial("real", "photos", "", real)] if real else []
+        trials += simulated_trials(design, options)
         out.mkdir(parents=True, exist_ok=True)
         (out / _MARK).touch()
-        outcomes = [
-            _run(Outcome(name, site, Requirement(ce95, available)), one, trials)
-            for name, one in answerers.items()
-        ]
-        if waiting := [one for one in answerers.values() if isinstance(one, TaskFiles) and one.unanswered]:
+        results = [_run(MethodResults(name, site, requirement), one, trials) for name, one in runners.items()]
+        if waiting := [one for one in runners.values() if isinstance(one, FileRunner) and one.unanswered]:
             log.info("Answer the tasks in these lists, then run the same command again.")
             return Assessment(None, {"tasks": [str(one.task_list) for one in waiting]})
         walk = locate(site, video, fov=fov, sequence=True, device=device) if video else None
         figures = {
             "site": site.path.resolve().name,
-            "requirement": {"ce95": ce95, "available": available},
+            "requirement": asdict(requirement),
             "sections": sections,
             "preset": preset,
             "seed": seed,
-            "conditions": {name: value for name, value in vars(CAMERA_FAULTS).items() if value},
+            "conditions": _active(TEST_CONDITIONS),
             "notes": design.notes,
-            "methods": {outcome.name: outcome.figures for outcome in outcomes},
-            "field": walk and field_figures(walk),
+            "methods": {one.name: one.figures for one in results},
+            "field": field_figures(walk) if walk else None,
         }
-        write_assessment(out / "report.html", site, figures, outcomes, walk)
+        write_assessment(out / "report.html", site, figures, results, walk)
     with staged(out / "report.json") as draft:
         draft.write_text(json.dumps(figures, indent=1) + "\n", encoding="utf-8")
     return Assessment(out / "report.html", figures)
@@ -176,48 +177,51 @@ def _require_nothing_lost(out: Path, sections: list[str], methods: list[str]) ->
             )
 
 
-def _rig(options: SimulationOptions) -> list[Mount]:
-    height = getattr(options.agent, "height", EYE_HEIGHT)
-    return [
-        replace(one, camera=one.camera or options.camera, z=height if one.z is None else one.z)
-        for one in options.rig or [Mount()]
-    ]
+def _active(conditions: Conditions) -> dict[str, float]:
+    return {name: value for name, value in vars(conditions).items() if value}
 
 
-def _answerers(
-    methods: object, design: TrialDesign, workspace: Workspace, preset: str, device: str
-) -> dict[str, Answerer]:
-    """By name, which gets a '+' if it is taken."""
-    options = BuildOptions("quick" if preset == "quick" else "default", seed=design.options.seed)
-    answerers: dict[str, Answerer] = {}
+def _deployed(config: PathLike, seed: int) -> SimulationOptions:
+    """Read a settings file, and add the test conditions that it does not set."""
+    options = read_options(config, seed=seed)
+    return replace(options, conditions=replace(TEST_CONDITIONS, **_active(options.conditions)))
+
+
+def _rigs(files: Sequence[PathLike]) -> dict[str, list[Mount]]:
+    rigs = {}
+    for path in files:
+        options = read_options(path)
+        height = getattr(options.agent, "height", EYE_HEIGHT)
+        rigs[Path(path).stem] = [
+            replace(one, camera=one.camera or options.camera, z=height if one.z is None else one.z)
+            for one in options.rig or [Mount()]
+        ]
+    if len({slugify(name) for name in rigs}) < len(files):
+        raise ScanposeError("Two `mounts` files have the same name, which the report shows. Rename one.")
+    return rigs
+
+
+def _runners(
+    methods: object, site: Site, workspace: Workspace, training: BuildOptions, device: str
+) -> dict[str, Runner]:
+    """Make a runner for each method, by its name. A name that is taken gets a '+'."""
+    runners: dict[str, Runner] = {}
     for given in methods if isinstance(methods, list | tuple) else [methods]:
-        answerer: Answerer
         if isinstance(given, str) and given.startswith("files:"):
-            answerer = TaskFiles(given.removeprefix("files:"), workspace)
+            runner: Runner = FileRunner(given.removeprefix("files:"), workspace)
         else:
-            answerer = InProcess(create_method(given, design.site, device), workspace, options)
-        name = answerer.name
-        while name in answerers:
+            runner = MethodRunner(create_method(given, site, device), workspace, training)
+        name = runner.name
+        while name in runners:
             name += "+"
-        answerers[name] = answerer
-    return answerers
+        runners[name] = runner
+    return runners
 
 
-def _trials(
-    design: TrialDesign, sections: list[str], use: SimulationOptions | None, rigs: dict[str, list[Mount]]
-) -> Iterator[Trial]:
-    if "survey" in sections:
-        yield deployment.survey(design, use)
-    for section, (_, trials_of) in PROPERTIES.items():
-        yield from trials_of(design) if section in sections else ()
-    if "mounts" in sections:
-        yield from deployment.mounts(design, rigs)
-
-
-def _run(outcome: Outcome, answerer: Answerer, trials: list[Trial]) -> Outcome:
+def _run(results: MethodResults, runner: Runner, trials: list[Trial]) -> MethodResults:
     if frames := sum(len(trial.truth) for trial in trials):
-        log.info(f"{outcome.name}: {counted(frames, 'frame')} in {counted(len(trials), 'trial')}")
+        log.info(f"{results.name}: {counted(frames, 'frame')} in {counted(len(trials), 'trial')}")
     for trial in track(trials, "Testing", len(trials)):
-        if (answers := answerer.answer(trial)) is not None:
-            outcome.evaluations[trial] = evaluate(trial.truth, answers)
-    return outcome
+        if (answers := runner.answer(trial)) is not None:
+            results.evaluations[trial] = evaluate(trial.truth, answers)
+    return results

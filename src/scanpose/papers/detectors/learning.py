@@ -1,6 +1,7 @@
 """Training a detector."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,16 +13,19 @@ from scanpose.evaluation.detections import score_detections
 from scanpose.formats.coco import regions
 from scanpose.formats.datasets import Dataset
 from scanpose.geometry import Array
-from scanpose.papers.detectors.examples import Crops, Renders, Source, require_visible
 from scanpose.papers.detectors.model import TrainedDetector, as_input
 from scanpose.papers.detectors.networks import Preset, create_network
+from scanpose.papers.detectors.samplers import CropSampler, RenderSampler, Sampler, require_visible
 from scanpose.sites import Site
-from scanpose.training.checkpoints import Run
+from scanpose.training.checkpoints import Checkpointer
 from scanpose.training.loop import train
 
 _Batch = tuple[list[Tensor], list[dict[str, Tensor]]]
-_SMALLEST, _PHOTO_SHARE, _HELD_OUT = 4, 0.3, 20
-_CHECKS, _MOST_VALIDATION = 5, 120
+_SMALLEST_PIXELS = 4
+_PHOTO_SHARE = 0.3
+_HELD_OUT = 20  # one frame in so many
+_CHECKS = 5
+_MOST_VALIDATION = 120
 
 
 def learn_detector(
@@ -33,94 +37,67 @@ def learn_detector(
     seed: int,
     checkpoint: Path,
 ) -> TrainedDetector:
-    """From the `datasets`, and from fresh renders unless one of those is simulated."""
+    """Train on the `datasets`, and on fresh renders unless one of those is simulated."""
     require_exhibits(site)
     require_visible(site)
-    sources, shares, held_out = _sources(site, preset, datasets, seed)
+    samplers, shares, held_out = _samplers(site, preset, datasets, seed)
     ids = [exhibit.id for exhibit in site.exhibits]
     torch.manual_seed(seed)
     network = create_network(architecture, len(ids), preset, pretrained=True)
-    detector = TrainedDetector(
-        site, architecture, preset, network.to(device, memory_format=torch.channels_last), ids
-    )
+    network.to(device, memory_format=torch.channels_last)
+    detector = TrainedDetector(site, architecture, preset, network, ids)
     count = min(_MOST_VALIDATION, max(preset.steps // 10, 2))
     validation = [held_out(np.random.default_rng([seed, 1, number])) for number in range(count)]
 
     def batch(number: int) -> _Batch:
         random = np.random.default_rng([seed, 0, number])
-        examples = [sources[choice](random) for choice in random.choice(len(sources), preset.batch, p=shares)]
+        examples = [samplers[one](random) for one in random.choice(len(samplers), preset.batch, p=shares)]
         targets = [_target(mask, architecture == "maskrcnn", device) for _, mask in examples]
         return [as_input(colour, device) for colour, _ in examples], targets
 
     def loss_of(examples: _Batch) -> Tensor:
         return torch.stack([loss.float() for loss in network(*examples).values()]).sum()
 
-    body, heads = (
-        [
-            one
-            for name, one in network.named_parameters()
-            if one.requires_grad and (".body." in name) == wanted
-        ]
-        for wanted in (True, False)
-    )
-    optimisers = [
-        torch.optim.AdamW(some, preset.rate, weight_decay=0.02, fused=True) for some in (body, heads)
-    ]
-    fingerprint = repr(
-        (
-            site.scan_digest,
-            [one.cuboid for one in site.exhibits],
-            ids,
-            preset,
-            seed,
-            [one.manifest for one in datasets],
-        )
-    )
-    run = Run(
-        network, seed, lambda: _validate(detector, validation), "mAP@0.5", _CHECKS, checkpoint, fingerprint
-    )
-    train(loss_of, lambda numbers: map(batch, numbers), preset.steps, optimisers, device, run)
+    trained = {name: one for name, one in network.named_parameters() if one.requires_grad}
+    body = [one for name, one in trained.items() if ".body." in name]
+    heads = [one for name, one in trained.items() if ".body." not in name]
+    optimisers = [torch.optim.AdamW(one, preset.rate, weight_decay=0.02, fused=True) for one in (body, heads)]
+    cuboids, manifests = [one.cuboid for one in site.exhibits], [one.manifest for one in datasets]
+    fingerprint = repr((site.scan_digest, cuboids, ids, preset, seed, manifests))
+    validate = partial(_validate, detector, validation)
+    checkpointer = Checkpointer(network, seed, validate, "mAP@0.5", _CHECKS, checkpoint, fingerprint)
+    train(loss_of, partial(map, batch), preset.steps, optimisers, device, checkpointer)
     network.eval()
     return detector
 
 
-def _sources(
+def _samplers(
     site: Site, preset: Preset, datasets: Sequence[Dataset], seed: int
-) -> tuple[list[Source], Array, Source]:
-    """What to learn from, how often, and what to validate on."""
+) -> tuple[list[Sampler], Array, Sampler]:
+    """Return the samplers to train on, the share of examples from each, and the one to validate on."""
     simulated = [one for one in datasets if not one.is_real]
     photographed = [one for one in datasets if one.is_real]
-    sources: list[Source] = [
-        Crops(one, site, preset, range(len(one) - len(one) // _HELD_OUT)) for one in simulated
-    ]
-    sizes = np.array([len(one) for one in simulated] or [1])
-    held_out: Source
+    samplers: list[Sampler]
     if simulated:
-        held_out = Crops(
-            simulated[0],
-            site,
-            preset,
-            range((-len(simulated[0]) // _HELD_OUT) % len(simulated[0]), len(simulated[0])),
-            whole=True,
-        )
+        kept = [range(len(one) - len(one) // _HELD_OUT) for one in simulated]
+        samplers = [CropSampler(one, site, preset, rows) for one, rows in zip(simulated, kept, strict=True)]
+        last_rows = range(len(simulated[0]))[-len(simulated[0]) // _HELD_OUT :]
+        held_out: Sampler = CropSampler(simulated[0], site, preset, last_rows, whole=True)
     else:
-        sources, held_out = [Renders(site, preset, seed)], Renders(site, preset, seed + 1, whole=True)
-    sources += [Crops(one, site, preset, range(len(one))) for one in photographed]
+        samplers = [RenderSampler(site, preset, seed)]
+        held_out = RenderSampler(site, preset, seed + 1, whole=True)
+    samplers += [CropSampler(one, site, preset, range(len(one))) for one in photographed]
+    sizes = np.array([len(one) for one in simulated] or [1])
     real = np.array([len(one) for one in photographed])
     shares = np.append(sizes / sizes.sum() * (1 - _PHOTO_SHARE), real / max(real.sum(), 1) * _PHOTO_SHARE)
-    return sources, shares / shares.sum(), held_out
+    return samplers, shares / shares.sum(), held_out
 
 
 def _target(mask: Array, masked: bool, device: torch.device) -> dict[str, Tensor]:
-    found = [(index, region) for index, region in regions(mask) if min(region.pixels.shape) >= _SMALLEST]
-    boxes, labels = (
-        np.reshape([region.box for _, region in found], (-1, 4)),
-        np.array([n + 1 for n, _ in found], int),
-    )
-    target = {
-        "boxes": np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]).astype(np.float32),
-        "labels": labels,
-    }
+    found = {index + 1: one.box for index, one in regions(mask) if min(one.pixels.shape) >= _SMALLEST_PIXELS}
+    labels, boxes = np.array(list(found), int), np.array(list(found.values()), np.float32).reshape(-1, 4)
+    boxes[:, 2:] += boxes[:, :2]
+    target: dict[str, Array] = {"boxes": boxes, "labels": labels}
     if masked:
         target["masks"] = (mask == labels[:, None, None]).astype(np.uint8)
     return {name: torch.from_numpy(values).to(device) for name, values in target.items()}
@@ -132,11 +109,8 @@ def _validate(detector: TrainedDetector, examples: list[tuple[Array, Array]]) ->
         images.append({"id": number})
         truth += [{"image_id": number, "category_id": n + 1, "bbox": one.box} for n, one in regions(mask)]
         for one in detector.detect(colour).detections:
-            results.append(
-                {"image_id": number, "category_id": one.index + 1, "bbox": one.region.box, "score": one.score}
-            )
+            result = {"image_id": number, "category_id": one.index + 1, "bbox": one.region.box}
+            results.append(result | {"score": one.score})
     categories = [{"id": number, "name": name} for number, name in enumerate(detector.ids, 1)]
-    return (
-        score_detections({"images": images, "annotations": truth, "categories": categories}, results).map50
-        or 0.0
-    )
+    annotations = {"images": images, "annotations": truth, "categories": categories}
+    return score_detections(annotations, results).map50 or 0.0

@@ -22,7 +22,7 @@ from scanpose.workflows.annotate import annotate
 
 
 class DetectorMethod(Method):
-    """The method's name is that of its architecture."""
+    """A trained detector, whose architecture is the method's name."""
 
     tasks = frozenset({"detect", "export"})
     takes = frozenset({"dataset", "photos", "backbone"})
@@ -36,21 +36,16 @@ class DetectorMethod(Method):
             training_run(self.device, options.seed, self.path) as (device, checkpoint),
         ):
             labelled = [annotate(site, options.photos, out=scratch)] if options.photos else []
-            datasets = [*options.datasets, *labelled]
-            self.detector = learn_detector(
-                site, self.name, preset, datasets, device, options.seed, checkpoint
-            )
+            data = [*options.datasets, *labelled]
+            self.detector = learn_detector(site, self.name, preset, data, device, options.seed, checkpoint)
             if rank() == 0:
                 self.save()
 
     def save(self) -> None:
         """Store the weights, with the exhibits and the preset that they belong to."""
-        header = {
-            "exhibits": json.dumps(self.detector.ids),
-            "preset": json.dumps(asdict(self.detector.preset)),
-        }
+        ids, preset = json.dumps(self.detector.ids), json.dumps(asdict(self.detector.preset))
         weights = to_arrays(self.detector.network.state_dict())
-        write_model(self.path, weights, scan_digest=self._scan_digest, **header)
+        write_model(self.path, weights, scan_digest=self._scan_digest, exhibits=ids, preset=preset)
 
     def load(self) -> None:
         site = self.require_site()

@@ -42,7 +42,7 @@ PRESETS = {
 }
 
 
-class _Pyramid(nn.Module):
+class _FpnBackbone(nn.Module):
     def __init__(self, preset: Preset, pretrained: bool) -> None:
         super().__init__()
         stages = (2, 3, 4) if preset.light else (1, 2, 3, 4)
@@ -56,7 +56,7 @@ class _Pyramid(nn.Module):
         for part in self._frozen:
             part.requires_grad_(False)
 
-    def train(self, mode: bool = True) -> "_Pyramid":
+    def train(self, mode: bool = True) -> "_FpnBackbone":
         super().train(mode)
         for part in self._frozen:
             part.eval()
@@ -67,7 +67,7 @@ class _Pyramid(nn.Module):
         return OrderedDict(self.pyramid(levels))
 
 
-class _Exact(nn.Module):
+class _Float32Head(nn.Module):
     """A head whose outputs are float32: boxes are decoded in their type, and bfloat16 is pixels off."""
 
     def __init__(self, head: Any) -> None:
@@ -87,9 +87,7 @@ class _PooledHead(RetinaNetHead):  # type: ignore[misc]
 
     def compute_loss(self, targets: Any, outputs: Any, anchors: Any, matches: Any) -> Any:
         starts = itertools.accumulate((len(one["labels"]) for one in targets), initial=0)
-        matched = [
-            torch.where(one < 0, one, one + start) for one, start in zip(matches, starts, strict=False)
-        ]
+        matched = [torch.where(one < 0, one, one + at) for one, at in zip(matches, starts, strict=False)]
         return super().compute_loss(
             [{key: torch.cat([one[key] for one in targets]) for key in ("boxes", "labels")}],
             {name: values.flatten(0, 1)[None].float() for name, values in outputs.items()},
@@ -99,12 +97,12 @@ class _PooledHead(RetinaNetHead):  # type: ignore[misc]
 
 
 def create_network(architecture: str, exhibits: int, preset: Preset, pretrained: bool) -> Any:
-    backbone = _Pyramid(preset, pretrained)
+    """Make a `fasterrcnn`, `maskrcnn` or `retinanet` with a class for each exhibit, ready to train."""
+    backbone = _FpnBackbone(preset, pretrained)
     width, levels = backbone.out_channels, [str(number) for number in range(len(backbone.strides))]
     scales = {4: (12, 20), 8: (24, 44), 16: (72, 112), 32: (176, 280)}
-    anchors = AnchorGenerator(
-        [scales[stride] for stride in backbone.strides], [(0.6, 1.3, 3.0)] * len(levels)
-    )
+    sizes = [scales[stride] for stride in backbone.strides]
+    anchors = AnchorGenerator(sizes, [(0.6, 1.3, 3.0)] * len(levels))
     # Training pictures come at the right scale already.
     common = {"min_size": preset.side, "max_size": preset.side, "_skip_resize": True}
     network: Any
@@ -122,11 +120,11 @@ def create_network(architecture: str, exhibits: int, preset: Preset, pretrained:
         "rpn_anchor_generator": anchors,
         "box_roi_pool": MultiScaleRoIAlign(levels, 7, 1 if preset.light else 2, canonical_scale=128),
         "box_head": TwoMLPHead(width * 49, hidden),
-        "box_predictor": _Exact(FastRCNNPredictor(hidden, exhibits + 1)),
+        "box_predictor": _Float32Head(FastRCNNPredictor(hidden, exhibits + 1)),
     }
     if preset.light:
-        parts |= {f"rpn_{when}_nms_top_n_train": count for when, count in (("pre", 100), ("post", 40))}
-        parts |= {f"rpn_{when}_nms_top_n_test": count for when, count in (("pre", 300), ("post", 100))}
+        parts |= {"rpn_pre_nms_top_n_train": 100, "rpn_post_nms_top_n_train": 40}
+        parts |= {"rpn_pre_nms_top_n_test": 300, "rpn_post_nms_top_n_test": 100}
         parts |= {"box_batch_size_per_image": 24, "box_positive_fraction": 0.5, "box_detections_per_img": 30}
     if architecture == "maskrcnn":
         narrow = 48 if preset.light else 256
@@ -134,5 +132,5 @@ def create_network(architecture: str, exhibits: int, preset: Preset, pretrained:
         parts["mask_head"] = MaskRCNNHeads(width, (narrow,) * (2 if preset.light else 4), 1)
         parts["mask_predictor"] = MaskRCNNPredictor(narrow, narrow, exhibits + 1)
     network = (detection.MaskRCNN if architecture == "maskrcnn" else detection.FasterRCNN)(backbone, **parts)
-    network.rpn.head = _Exact(network.rpn.head)
+    network.rpn.head = _Float32Head(network.rpn.head)
     return network.train()

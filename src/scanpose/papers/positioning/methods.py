@@ -13,7 +13,7 @@ from scanpose.geometry import Pose
 from scanpose.methods import BuildOptions
 from scanpose.methods.pose_method import PoseMethod
 from scanpose.papers.positioning import posenet, retrieval
-from scanpose.papers.positioning.stages import Frames
+from scanpose.papers.positioning.backbone import Frames
 from scanpose.photos.shots import Shot
 from scanpose.runtime.errors import choose
 from scanpose.training.devices import pick_device, to_arrays, to_tensors
@@ -42,7 +42,7 @@ class _NetworkMethod(PoseMethod):
         return self.network.locate(shot.pixels)
 
     def _fingerprint(self, options: BuildOptions, frames: Frames) -> str:
-        """Of all that a checkpoint depends on."""
+        """Sum up all that a checkpoint depends on."""
         poses = float(frames.poses.positions.sum()), len(frames.poses)
         return repr((self.network.preset, options.seed, str(options.weights), *poses))
 

@@ -1,6 +1,7 @@
 """PoseNet, as Löffler, Riechel, Fischer and Mutschler (2018) train it."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -10,23 +11,16 @@ from torch import Tensor, nn
 
 from scanpose.formats.models import read_model
 from scanpose.geometry import Array, Pose
-from scanpose.papers.positioning.stages import (
-    Frames,
-    Inputs,
-    Positioner,
-    Stages,
-    chunks,
-    held_out,
-    through_trunk,
-)
+from scanpose.papers.positioning.backbone import FeatureCache, Frames, PoseModel, chunks, held_out
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.threads import map_ordered
-from scanpose.training.checkpoints import Run
+from scanpose.training.checkpoints import Checkpointer
 from scanpose.training.devices import mixed_precision, to_tensors
 from scanpose.training.loop import train
 
-BETA, HELD_OUT = 250.0, 0.05
-_SPREAD, _FRAMES_FOR_MEAN = 58.0, 500
+BETA = 250.0  # the weight of the rotation's loss
+_STD = 58.0
+_FRAMES_FOR_MEAN = 500
 
 
 @dataclass(frozen=True)
@@ -47,15 +41,17 @@ PRESETS = {
 }
 
 
-class PoseNet(Positioner):
+class PoseNet(PoseModel):
+    """Regresses a position and a quaternion from an image. Its attributes name the keys of stored models."""
+
     mean_image: Tensor
     middle: Tensor
-    """of the training positions, which with their `reach` scales the outputs"""
+    """the mean of the training positions, which with their `reach` scales the outputs"""
     reach: Tensor
 
     def __init__(self, preset: Preset, pretrained: bool = True) -> None:
-        super().__init__()
-        self.preset, self.stages = preset, Stages(preset.backbone, preset.frozen_to, pretrained)
+        super().__init__(preset.backbone, preset.frozen_to, pretrained)
+        self.preset = preset
         self.hidden, self.regressor = nn.Linear(self.stages.width, 2048), nn.Linear(2048, 7)
         self.register_buffer("mean_image", torch.zeros(preset.side, preset.side, 3))
         self.register_buffer("middle", torch.zeros(3, dtype=torch.float64))
@@ -68,7 +64,7 @@ class PoseNet(Positioner):
             self.stages.top.load_state_dict({name: tensors[name] for name in self.stages.top.state_dict()})
 
     def crop(self, photo: Array) -> Array:
-        """Scaled down to 256 for a side of 224, and cut to its middle."""
+        """Scale a photo down, to 256 for a side of 224, and cut out its centre."""
         side = self.preset.side
         scale = side * 256 / 224 / min(photo.shape[:2])
         small = cv2.resize(photo, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
@@ -76,10 +72,10 @@ class PoseNet(Positioner):
         return small[top : top + side, left : left + side]
 
     def prepare(self, photo: Array) -> Array:
-        return np.asarray((self.crop(photo) - self.mean_image.cpu().numpy()) / np.float32(_SPREAD))
+        return np.asarray((self.crop(photo) - self.mean_image.cpu().numpy()) / np.float32(_STD))
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Positions from `middle`, and quaternions."""
+        """Return (N, 3) positions in metres from `middle`, and (N, 4) quaternions."""
         with mixed_precision(self.stages.device):
             hidden = self.hidden(self.stages.top(features)).relu()
         # In bfloat16, a hall's coordinates would have steps of a decimetre.
@@ -89,25 +85,22 @@ class PoseNet(Positioner):
 
     @torch.no_grad()
     def locate(self, photo: Array) -> Pose:
-        position, wxyz = (
-            one[0].cpu().numpy() for one in self(through_trunk(self.stages, [self.prepare(photo)]))
-        )
-        return Pose.from_wxyz(position + self.middle.cpu().numpy(), wxyz)
+        offset, wxyz = self(self.stages.trunk_features([self.prepare(photo)]))
+        return Pose.from_wxyz(offset[0].cpu().numpy() + self.middle.cpu().numpy(), wxyz[0].cpu().numpy())
 
-    def learn(self, frames: Frames, seed: int, checkpoint: Path | None = None, fingerprint: str = "") -> None:
+    def learn(self, frames: Frames, seed: int, checkpoint: Path | None, fingerprint: str) -> None:
         poses, device = frames.poses, self.stages.device
         if len(poses) < 8:
             raise ScanposeError(f"PoseNet cannot learn from {len(poses)} frames. Give a larger dataset.")
-        rows, checked = held_out(np.arange(len(poses)), HELD_OUT, seed)
+        rows, checked = held_out(np.arange(len(poses)), seed)
         crops = map_ordered(lambda row: self.crop(frames.colour(row)), rows[:_FRAMES_FOR_MEAN].tolist())
         self.mean_image.copy_(torch.from_numpy(np.mean(list(crops), axis=0)))
         self.middle.copy_(torch.from_numpy(poses.positions.mean(axis=0)))
         self.reach.fill_(float(np.linalg.norm(poses.positions.std(axis=0))) + 0.1)
-        inputs, batch = Inputs(frames, self.prepare, self.stages), min(64, len(rows))
+        inputs, batch = FeatureCache(frames, self.prepare, self.stages), min(64, len(rows))
         offsets = poses.positions - poses.positions.mean(axis=0)
-        positions, turns = (
-            torch.tensor(one, dtype=torch.float32, device=device) for one in (offsets, poses.wxyz)
-        )
+        positions = torch.tensor(offsets, dtype=torch.float32, device=device)
+        turns = torch.tensor(poses.wxyz, dtype=torch.float32, device=device)
 
         def draw(number: int) -> Array:
             epoch, step = divmod(number, len(rows) // batch)
@@ -128,18 +121,10 @@ class PoseNet(Positioner):
             return -float(torch.cat([errors(some)[0] for some in chunks(checked)]).mean())
 
         self.stages.top.train()
-        optimiser = torch.optim.Adam(
-            [one for one in self.parameters() if one.requires_grad], self.preset.rate, fused=True
-        )
+        trained = [one for one in self.parameters() if one.requires_grad]
+        optimiser = torch.optim.Adam(trained, self.preset.rate, fused=True)
         steps = self.preset.epochs * (len(rows) // batch)
-        run = Run(
-            self,
-            seed,
-            validate,
-            "mean error in metres",
-            max(self.preset.epochs, steps // 1000),
-            checkpoint,
-            fingerprint,
-        )
-        train(loss_of, lambda numbers: map(draw, numbers), steps, [optimiser], device, run)
+        checks, measure = max(self.preset.epochs, steps // 1000), "mean error in metres"
+        checkpointer = Checkpointer(self, seed, validate, measure, checks, checkpoint, fingerprint)
+        train(loss_of, partial(map, draw), steps, [optimiser], device, checkpointer)
         self.eval()

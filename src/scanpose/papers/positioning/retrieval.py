@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -12,23 +13,16 @@ from torch import Tensor
 from torch.nn import functional
 
 from scanpose.geometry import Array, Pose
-from scanpose.papers.positioning.stages import (
-    Frames,
-    Inputs,
-    Positioner,
-    Stages,
-    chunks,
-    held_out,
-    through_trunk,
-)
+from scanpose.papers.positioning.backbone import FeatureCache, Frames, PoseModel, chunks, held_out
 from scanpose.runtime.errors import ScanposeError
-from scanpose.training.checkpoints import Run
+from scanpose.training.checkpoints import Checkpointer
 from scanpose.training.devices import mixed_precision
 from scanpose.training.loop import train
 
-MARGIN, NEAR_M, NEAR_DEGREES = 0.2, 0.5, 45.0
+MARGIN = 0.2
+NEAR_M, NEAR_DEGREES = 0.5, 45.0  # between an anchor and its positives
 _BACKBONE = "inception_v3.tv_in1k"
-_MEAN, _SPREAD = np.array([124, 116, 104], np.float32), np.array([58, 57, 57], np.float32)
+_MEAN, _STD = np.array([124, 116, 104], np.float32), np.array([58, 57, 57], np.float32)
 _MOST_VALIDATION = 256
 
 
@@ -49,24 +43,25 @@ PRESETS = {
 }
 
 
-class Retrieval(Positioner):
+class Retrieval(PoseModel):
+    """Gives a photo the pose of its nearest neighbour. The attributes' names are keys of stored models."""
+
     descriptors: Tensor
     matrices: Tensor
     """(N, 3, 4) the poses that the descriptors belong to"""
 
     def __init__(self, preset: Preset, pretrained: bool = True) -> None:
-        super().__init__()
-        self.preset, self.stages = preset, Stages(_BACKBONE, "Mixed_7b" if preset.light else None, pretrained)
+        super().__init__(_BACKBONE, "Mixed_7b" if preset.light else None, pretrained)
+        self.preset = preset
         self.register_buffer("descriptors", torch.empty(0))
         self.register_buffer("matrices", torch.empty(0, dtype=torch.float64))
 
     def prepare(self, photo: Array) -> Array:
-        return np.asarray(
-            (cv2.resize(photo, self.preset.size, interpolation=cv2.INTER_AREA) - _MEAN) / _SPREAD
-        )
+        small = cv2.resize(photo, self.preset.size, interpolation=cv2.INTER_AREA)
+        return np.asarray((small - _MEAN) / _STD)
 
-    def inputs(self, frames: Frames) -> Inputs:
-        return Inputs(frames, self.prepare, self.stages)
+    def inputs(self, frames: Frames) -> FeatureCache:
+        return FeatureCache(frames, self.prepare, self.stages)
 
     def embed(self, features: Tensor) -> Tensor:
         with mixed_precision(self.stages.device):
@@ -74,7 +69,7 @@ class Retrieval(Positioner):
         return functional.normalize(descriptors) if self.preset.light else descriptors
 
     @torch.no_grad()
-    def index(self, inputs: Inputs, rows: Array) -> None:
+    def index(self, inputs: FeatureCache, rows: Array) -> None:
         """Make these frames the ones that are searched."""
         self.descriptors = torch.cat([self.embed(inputs[some]) for some in chunks(rows)])
         poses = np.concatenate([inputs.poses.rotations[rows], inputs.poses.positions[rows, :, None]], axis=2)
@@ -82,31 +77,31 @@ class Retrieval(Positioner):
 
     @torch.no_grad()
     def nearest(self, features: Tensor) -> Array:
-        """The positions among the searched frames."""
+        """Return the index of each query's nearest neighbour among the searched frames."""
         return torch.cdist(self.embed(features), self.descriptors).argmin(dim=1).cpu().numpy()
 
     def locate(self, photo: Array) -> Pose:
-        matrix = (
-            self.matrices[self.nearest(through_trunk(self.stages, [self.prepare(photo)]))[0]].cpu().numpy()
-        )
+        (row,) = self.nearest(self.stages.trunk_features([self.prepare(photo)]))
+        matrix = self.matrices[row].cpu().numpy()
         return Pose(matrix[:, :3], matrix[:, 3])
 
     def learn(
         self,
-        inputs: Inputs,
+        inputs: FeatureCache,
         rows: Array,
         seed: int,
-        checkpoint: Path | None = None,
-        fingerprint: str = "",
-        validation: Inputs | None = None,
+        checkpoint: Path | None,
+        fingerprint: str,
+        validation: FeatureCache | None = None,
     ) -> None:
-        """With no `validation` frames, a twentieth of the anchors is held out."""
-        triplets, preset = _Triplets(inputs, rows), self.preset
-        anchors, checked = held_out(triplets.anchors, 0.05, seed)
-        others = triplets
+        """Fine-tune on triplets of these rows. With no `validation` frames, some anchors are held out."""
+        triplets, preset = _TripletSampler(inputs, rows), self.preset
         if validation:
-            others = _Triplets(validation, np.arange(len(validation.poses)))
-            anchors, checked = triplets.anchors, others.anchors
+            held = _TripletSampler(validation, np.arange(len(validation.poses)))
+            anchors, checked = triplets.anchors, held.anchors
+        else:
+            held = triplets
+            anchors, checked = held_out(triplets.anchors, seed)
         batch = min(48 if preset.light else 16, len(anchors))
         an_epoch = len(anchors) // batch
 
@@ -115,47 +110,36 @@ class Retrieval(Positioner):
             order = np.random.default_rng([seed, 0, epoch]).permutation(anchors)
             return triplets.complete(order[step * batch :][:batch], np.random.default_rng([seed, 1, number]))
 
-        def loss_of(
-            rows: tuple[Array, ...], inputs: Inputs = inputs, triplets: _Triplets = triplets
-        ) -> Tensor:
-            if not preset.light:
-                anchor, similar, other = self.embed(inputs[np.concatenate(rows)]).chunk(3)
-                return functional.triplet_margin_loss(anchor, similar, other, MARGIN)
-            anchor, similar = self.embed(inputs[np.concatenate(rows[:2])]).chunk(2)
-            distances = torch.cdist(anchor, similar)
-            losses = (distances.diagonal()[:, None] - distances + MARGIN).relu()
-            losses = losses * torch.from_numpy(~triplets.near(rows[0][:, None], rows[1])).to(losses.device)
-            return losses.sum() / (losses > 0).sum().clamp(min=1)
-
         @torch.no_grad()
         def validate() -> float:
-            some = others.complete(
-                checked[:: 1 + len(checked) // _MOST_VALIDATION], np.random.default_rng(seed)
-            )
-            return -float(loss_of(some, validation or inputs, others))
+            some = checked[:: 1 + len(checked) // _MOST_VALIDATION]
+            return -float(self._loss(held, held.complete(some, np.random.default_rng(seed))))
 
-        parameters = list(self.stages.top.train().parameters())
-        optimiser = (
-            torch.optim.Adam(parameters, 3e-4, fused=True)
-            if preset.light
-            else torch.optim.SGD(parameters, 1e-3, 0.9)
-        )
-        run = Run(self.stages.top, seed, validate, "triplet loss", preset.epochs, checkpoint, fingerprint)
-        train(
-            loss_of,
-            lambda numbers: map(draw, numbers),
-            preset.epochs * an_epoch,
-            [optimiser],
-            self.stages.device,
-            run,
-            cycle=False,
-        )
+        top = self.stages.top.train()
+        if preset.light:
+            optimiser: torch.optim.Optimizer = torch.optim.Adam(top.parameters(), 3e-4, fused=True)
+        else:
+            optimiser = torch.optim.SGD(top.parameters(), 1e-3, 0.9)
+        saver = Checkpointer(top, seed, validate, "triplet loss", preset.epochs, checkpoint, fingerprint)
+        loss_of, steps = partial(self._loss, triplets), preset.epochs * an_epoch
+        train(loss_of, partial(map, draw), steps, [optimiser], self.stages.device, saver, cycle=False)
         self.eval()
 
+    def _loss(self, triplets: "_TripletSampler", rows: tuple[Array, ...]) -> Tensor:
+        if not self.preset.light:
+            anchor, positive, negative = self.embed(triplets.inputs[np.concatenate(rows)]).chunk(3)
+            return functional.triplet_margin_loss(anchor, positive, negative, MARGIN)
+        anchor, positive = self.embed(triplets.inputs[np.concatenate(rows[:2])]).chunk(2)
+        distances = torch.cdist(anchor, positive)
+        losses = (distances.diagonal()[:, None] - distances + MARGIN).relu()
+        losses = losses * torch.from_numpy(~triplets.near(rows[0][:, None], rows[1])).to(losses.device)
+        return losses.sum() / (losses > 0).sum().clamp(min=1)
 
-class _Triplets:
-    def __init__(self, inputs: Inputs, rows: Array) -> None:
-        self._positions, self._headings, self._rows = inputs.poses.positions, inputs.poses.headings, rows
+
+class _TripletSampler:
+    def __init__(self, inputs: FeatureCache, rows: Array) -> None:
+        self.inputs, self._rows = inputs, rows
+        self._positions, self._headings = inputs.poses.positions, inputs.poses.headings
         self._tree = KDTree(self._positions[rows])
         self.anchors = np.array([row for row in rows if len(self._similar(row))], int)
         if len(self.anchors) < 4 or self.near(rows[0], rows).all():
@@ -166,13 +150,11 @@ class _Triplets:
 
     def near(self, first: Array, second: Array) -> Array:
         close = np.linalg.norm(self._positions[first] - self._positions[second], axis=-1) <= NEAR_M
-        aligned = np.cos(self._headings[first] - self._headings[second]) >= math.cos(
-            math.radians(NEAR_DEGREES)
-        )
-        return np.asarray(close & aligned)
+        cosines = np.cos(self._headings[first] - self._headings[second])
+        return np.asarray(close & (cosines >= math.cos(math.radians(NEAR_DEGREES))))
 
     def complete(self, anchors: Array, random: np.random.Generator) -> tuple[Array, ...]:
-        """The anchors, a similar frame for each, and a dissimilar one."""
+        """Return the rows of the anchors, of a positive for each, and of a negative."""
         others = random.choice(self._rows, (len(anchors), 20))
         far = others[np.arange(len(anchors)), self.near(anchors[:, None], others).argmin(axis=1)]
         return anchors, np.array([random.choice(self._similar(anchor)) for anchor in anchors]), far

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from scanpose.formats.folders import require_empty, staged
 from scanpose.formats.models import model_path
@@ -18,7 +18,6 @@ from scanpose.samples import sample
 from scanpose.sites import Site
 from scanpose.workflows.build import build
 
-T = TypeVar("T")
 _SCALES = {
     "smoke": "This was the smoke preset, which only shows that every step runs.",
     "cpu": "This was the CPU preset: fewer frames, smaller images and mostly frozen networks.",
@@ -35,79 +34,71 @@ class Table:
 
 
 def findings(claims: dict[str, bool]) -> Table:
-    return Table(
-        "The paper's findings",
-        ["Finding", "Here"],
-        [[claim, "held" if held else "did not hold"] for claim, held in claims.items()],
-    )
+    """Tabulate whether each of a paper's claims held."""
+    rows = [[claim, "held" if held else "did not hold"] for claim, held in claims.items()]
+    return Table("The paper's findings", ["Finding", "Here"], rows)
 
 
-def figure(value: float | None, digits: int = 3, missing: str = "n/a") -> str:
+def format_value(value: float | None, digits: int = 3, missing: str = "n/a") -> str:
     return missing if value is None else f"{value:.{digits}f}"
 
 
-class Study:
+class Experiment:
+    """A rerun's folder. Each stage is stored when it ends, so that a stopped run can go on."""
+
     def __init__(self, folder: Path, paper: str, preset: str, device: str) -> None:
         self.folder, self.preset, self.device = folder, preset, device
         self._stages = folder / "stages" / f"{paper}-{preset}"
-        if (folder / "stages").is_dir() and not self._stages.is_dir():
-            raise ScanposeError(
-                f"{folder} holds another paper's or preset's run. Give a new or empty folder."
-            )
         if not self._stages.is_dir():
+            if self._stages.parent.is_dir():
+                raise ScanposeError(
+                    f"{folder} holds another paper's or preset's run. Give a new or empty folder."
+                )
             require_empty(folder)
         self._stages.mkdir(parents=True, exist_ok=True)
 
     def site(self, kind: str) -> Site:
         path = self.folder / kind
-        return (
-            Site.open(path)
-            if (path / "site.json").exists()
-            else sample(kind, path, rooms=2 if self.preset == "smoke" else None)
-        )
+        if (path / "site.json").exists():
+            return Site.open(path)
+        return sample(kind, path, rooms=2 if self.preset == "smoke" else None)
 
-    def built(self, site: Site, method: str = "default", **options: Any) -> Site:
-        """The site, once it has this method's model. The `options` are those of `build`."""
+    def build(self, site: Site, method: str, **options: Any) -> None:
+        """Build a method, unless the site has its model. The `options` are those of `scanpose.build`."""
         if not model_path(site.path, method).is_file():
             log.info("Building %s for %s", method, site.path.name)
             if self.preset == "smoke" and "dataset" not in options:
                 options["preset"] = "smoke"
             build(site, method=method, device=self.device, **options)
-        return site
 
     def method(self, site: Site, name: str = "default", **options: Any) -> Method:
-        """A method that is ready to locate."""
-        return open_method(name, self.built(site, name, **options), self.device, "locate")
+        """Return a method that is ready to locate."""
+        self.build(site, name, **options)
+        return open_method(name, site, self.device, "locate")
 
     def file(self, name: str) -> Path:
         return self._stages / name
 
     def poses(self, name: str, work: Callable[[], PoseTable]) -> PoseTable:
-        """Worked out once, and read from the folder after that."""
+        """Return a stage's poses. `work` is called only if they are not yet stored."""
         if not (path := self.file(f"{name}.csv")).is_file():
             log.info("Stage %s", name)
             write_poses(path, work())
         return read_poses(path)
 
-    def figures(self, name: str, work: Callable[[], T]) -> T:
+    def figures(self, name: str, work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         if not (path := self.file(f"{name}.json")).is_file():
             log.info("Stage %s", name)
             with staged(path) as draft:
                 draft.write_text(json.dumps(work()), encoding="utf-8")
-        stored: T = json.loads(path.read_bytes())
-        return stored
+        return dict(json.loads(path.read_bytes()))
 
     def report(
-        self,
-        title: str,
-        tables: list[Table],
-        chart: str,
-        pictures: dict[str, Array],
-        figures: dict[str, Any],
+        self, title: str, tables: list[Table], chart: str, pictures: dict[str, Array], figures: dict[str, Any]
     ) -> Path:
+        """Write both reports. `chart` heads the `pictures`, and `figures` go into the JSON alone."""
+        content = {"tables": list(map(asdict, tables)), **figures}
         with staged(self.folder / "report.json") as draft:
-            draft.write_text(
-                json.dumps({"tables": list(map(asdict, tables)), **figures}, indent=1), encoding="utf-8"
-            )
+            draft.write_text(json.dumps(content, indent=1), encoding="utf-8")
         parts = {"tables": tables, "figure": chart, "pictures": pictures, "scale": _SCALES[self.preset]}
         return write_page(self.folder / "report.html", "reproduction.html", title=title, subtitle="", **parts)
