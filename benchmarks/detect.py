@@ -70,7 +70,7 @@ def crowded(site, count):
 def timing(site, dataset):
     detector = scanpose.Detector(site)
     photos, seconds = [dataset.colour(row) for row in range(len(dataset))], [0, 0]
-    detector.recogniser.recognise(photos[0], dataset.camera.fx)
+    detector.matcher.match(photos[0], dataset.camera.fx)
     for photo in photos[:20]:
         detector.detect(photo, dataset.camera)
     for photo in photos:

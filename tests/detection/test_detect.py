@@ -138,7 +138,7 @@ def test_real_gallery_video_is_recognised_from_catalogue_pictures(built_gallery,
     matcher = TemplateMatcher(Site.open(site))
     for clip, expected in ("madonna", ["065.jpg"]), ("bust", []):
         for photo in list(read_photos(real_data / f"paintings/{clip}.mp4", 640))[::6]:
-            assert [one.exhibit.id for one in matcher.recognise(photo.pixels, 500)] == expected
+            assert [one.exhibit.id for one in matcher.match(photo.pixels, 500)] == expected
 
 
 def test_large_photos_get_masks_of_their_own_size(built_gallery, tmp_path):

@@ -11,6 +11,7 @@ from scanpose.assessment.trials import Trial
 from scanpose.assessment.view_samples import edge_density, probe_camera
 from scanpose.geometry import Array
 from scanpose.photos.shots import Shot
+from scanpose.simulation.frame_renderer import EXPOSURE_SECONDS
 from scanpose.simulation.scenario import Scenario
 from scanpose.sites import Site
 
@@ -56,7 +57,8 @@ def _cause(site: Site, trial: Trial, row: int, shot: Shot, status: str, error: f
         spec = frames.frame_spec(row * len(frames.cameras))
         sharp = frames.frame_renderer.photograph(spec._replace(camera=probe, velocity=np.zeros(6)))
         changed = float(np.mean(np.abs(sharp.depth - scanned.depth) > 0.1))
-        streak = math.hypot(*spec.velocity[:3]) * frames.options.conditions.exposure_seconds * shot.camera.fx
+        seconds = frames.options.conditions.motion_blur * EXPOSURE_SECONDS
+        streak = math.hypot(*spec.velocity[:3]) * seconds * shot.camera.fx
     causes = {
         "Little of the view was scanned": np.mean(scanned.depth > 0) < 0.4,
         "Much of the view has changed or is hidden": changed > 0.3,

@@ -36,7 +36,7 @@ class TemplateMatcher:
             self._points = np.vstack([one.points for _, one in self._templates])
             self._trees = FeatureTrees([one.descriptors for _, one in self._templates])
 
-    def recognise(self, photo: Array, focal: float, corners: Array | None = None) -> list[Detection]:
+    def match(self, photo: Array, focal: float, corners: Array | None = None) -> list[Detection]:
         """Search the whole photo, or the part within `corners` as `projection.outline` gives them."""
         found: dict[int, Detection] = {}
         for source, warp, matches in self._hypotheses(photo, corners) if self._templates else []:

@@ -44,7 +44,7 @@ class Detector:
         self._lock = threading.Lock()
 
     @property
-    def recogniser(self) -> TemplateMatcher:
+    def matcher(self) -> TemplateMatcher:
         """The matcher for exhibits that are out of place. Its templates are loaded on first use."""
         with self._lock:
             self._matcher = self._matcher or TemplateMatcher(self.site)
@@ -75,7 +75,7 @@ class Detector:
         found = sightings.detections
         if best and best.displaced:  # The work itself led the localizer to where it used to be.
             found = [replace(one, source="appearance") for one in found if one.score >= LEAST_SCORE]
-        found = found or self.recogniser.recognise(shot.pixels, camera.fx)
+        found = found or self.matcher.match(shot.pixels, camera.fx)
         return Sightings.of(found, shot.pixels, location=location)
 
     def _at(self, photo: Array, pose: Pose, camera: Camera, location: Location) -> Sightings:
@@ -99,7 +99,7 @@ class Detector:
                 missing.append(exhibit)
         # Another work may hang there now, or this one a little to the side.
         for corners in gaps:
-            found = {one.index: one for one in self.recogniser.recognise(photo, camera.fx, corners)} | found
+            found = {one.index: one for one in self.matcher.match(photo, camera.fx, corners)} | found
         seen = {one.exhibit.id for one in found.values()}
         sightings = Sightings.of(list(found.values()), photo, location)
         return replace(sightings, missing=[one for one in missing if one.id not in seen])

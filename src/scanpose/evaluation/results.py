@@ -59,12 +59,12 @@ class Evaluation:
         return np.asarray((self.position_errors <= metres) & (self.rotation_errors <= degrees))
 
     def select(self, rows: Array) -> Evaluation:
-        """Return the evaluation of the frames at these indices."""
+        """Return the evaluation of the frames at the indices `rows`."""
         errors: dict[str, Any] = {name: getattr(self, name)[rows] for name in _ERRORS}
         return replace(self, truth=self.truth.select(rows), estimate=self.estimate.select(rows), **errors)
 
     def headline(self, rows: Array | slice = slice(None)) -> dict[str, Any]:
-        """Return the counts, shares, MAE, CEP and CE95 of the frames at these indices, as in `summary`."""
+        """Return the counts, shares, MAE, CEP and CE95 of the frames at `rows`, as in `summary`."""
         located, errors = self.located[rows], self.planar_errors[rows]
         return {
             "frames": len(located),

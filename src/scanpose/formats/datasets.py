@@ -94,7 +94,7 @@ class Dataset:
 
     @classmethod
     def open(cls, path: PathLike) -> Self:
-        """Open the folder that `simulate`, `convert` or `annotate` wrote, or a part of a split."""
+        """Open the folder `path` that `simulate`, `convert` or `annotate` wrote, or a part of a split."""
         file = Path(path, MANIFEST)
         if not file.is_file() and Path(path, DRAFT).is_dir():
             raise ScanposeError(f"{path} is not a finished dataset. Run the same 'scanpose simulate' again.")
@@ -157,12 +157,12 @@ class Dataset:
         return poses
 
     def name(self, row: int) -> str:
-        """The name that the frame's files share, without `images/` or a suffix."""
+        """The name that the files of frame `row` share, without `images/` or a suffix."""
         assert self.poses.images is not None
         return frame_name(self.poses.images[row], self.path / FRAMES)
 
     def files(self, row: int) -> tuple[Path, Path, Path]:
-        """The paths of the frame's image, depth map and mask."""
+        """The paths of the image, depth map and mask of frame `row`."""
         return frame_files(self.path, self.name(row))[:3]
 
     def require(self, layer: str) -> None:
@@ -171,16 +171,16 @@ class Dataset:
             raise ScanposeError(f"{self.path} has no {layer}. Use a dataset from 'scanpose simulate'.")
 
     def colour(self, row: int) -> Array:
-        """The frame's image, as (H, W, 3) uint8 RGB."""
+        """The image of frame `row`, as (H, W, 3) uint8 RGB."""
         return _read_picture(self.files(row)[0])
 
     def depth(self, row: int) -> Array:
-        """The frame's (H, W) float32 metres along the optical axis; 0 is no surface or out of range."""
+        """Frame `row`'s (H, W) float32 metres along the optical axis; 0 is no surface or out of range."""
         self.require("depth")
         return _read_picture(self.files(row)[1]) / np.float32(1000)
 
     def mask(self, row: int) -> Array:
-        """The frame's (H, W) uint16 mask: 1 + a position in `exhibits`, or 0 for none."""
+        """Frame `row`'s (H, W) uint16 mask: 1 + a position in `exhibits`, or 0 for none."""
         self.require("masks")
         return _read_picture(self.files(row)[2]).astype(np.uint16)
 

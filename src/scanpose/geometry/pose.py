@@ -36,13 +36,13 @@ class Pose:
 
     @classmethod
     def from_wxyz(cls, position: ArrayLike, wxyz: ArrayLike) -> Pose:
-        """From a (3,) `position` in metres and a quaternion with w first, which need not be normalised."""
+        """From a (3,) `position` in metres and a quaternion `wxyz`, which need not be normalised."""
         rotation = Rotation.from_quat(np.array(wxyz, float), scalar_first=True)
         return cls(rotation.as_matrix(), np.array(position, float))
 
     @classmethod
     def from_z_rotation(cls, position: ArrayLike, degrees: float) -> Pose:
-        """A frame with z up, such as a vehicle's or a cuboid's. For a camera, use `from_angles`."""
+        """A frame at `position` with z up, turned by `degrees`: a vehicle's or a cuboid's, no camera's."""
         cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
         return cls(np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]), np.array(position, float))
 
@@ -109,10 +109,10 @@ class Pose:
         return Pose(turn @ self.rotation, self.position + change[3:6])
 
     def distance_to(self, other: Pose) -> float:
-        """The metres between the two positions."""
+        """The metres from this position to the `other`."""
         return math.dist(self.position, other.position)
 
     def angle_to(self, other: Pose) -> float:
-        """The rotation between the two, in degrees."""
+        """The rotation from this pose to the `other`, in degrees."""
         chord = float(np.linalg.norm(self.rotation - other.rotation)) / math.sqrt(8)
         return math.degrees(2 * math.asin(min(chord, 1.0)))

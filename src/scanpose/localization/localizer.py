@@ -64,7 +64,7 @@ class Localizer:
         return other
 
     def seen_from(self, views: Sequence[Pose]) -> "Localizer":
-        """A localizer that knows only the landmarks near what cameras at these poses see."""
+        """A localizer that knows only the landmarks near what cameras at the poses `views` see."""
         probe, points = Camera.from_fov(24, 24, 90), []
         for pose, frame in zip(
             views, self.site.renderer.render_batch(views, probe, colour=False), strict=True
@@ -76,7 +76,7 @@ class Localizer:
         return other
 
     def search(self, shots: Sequence[Shot], prior: Prior | None) -> Search:
-        """The search for the poses that fit these shots, ready to run or to verify a guess."""
+        """The search for the poses that fit the `shots` and the `prior`, ready to run or to verify a guess."""
         prior = prior or Prior()
         prior.check(self.site)
         queries = [Query.from_photo(one.pixels, one.likely_camera, one.vehicle_from_camera) for one in shots]
@@ -85,7 +85,7 @@ class Localizer:
         return Search(self._map, self.site.renderer, self._space, queries, spread, allows)
 
     def answer(self, shots: Sequence[Shot], alignments: Sequence[Alignment]) -> Location:
-        """The location that these verified poses amount to."""
+        """The location that the verified `alignments` of the `shots` amount to."""
         camera = shots[0].camera or shots[0].likely_camera
         candidates = tuple(
             Candidate(one.pose, one.error_m, one.agreement, one.estimate.zoomed(camera), one.displaced)
@@ -97,7 +97,7 @@ class Localizer:
         return Location("ok", best.pose, best.error_m, self.place(best.pose, shots[0]), candidates)
 
     def place(self, pose: Pose, shot: Shot) -> Place:
-        """Where the shot's camera is, and what it looks at."""
+        """Where the `shot`'s camera is if its body has this `pose`, and what it looks at."""
         return self.site.describe(pose @ shot.body_from_camera, shot.camera)
 
 

@@ -62,7 +62,7 @@ class Prior:
         return self if self.position is None else replace(self, radius=self._reach + metres)
 
     def allows(self, site: Site, position: Array, slack: float) -> bool:
-        """Whether a camera may be within `slack` metres of a position."""
+        """Whether a camera may be within `slack` metres of a (3,) `position` in the `site`."""
         if self.position is not None and math.dist(position[:2], self.position) > self._reach + slack:
             return False
         if self.floor is None and self.room is None:

@@ -48,6 +48,7 @@ class Shot:
         """A decoded photo, whose camera is the first known of `camera`, `fov` and its EXIF focal length.
 
         `fov` is in degrees across the width. It is seldom exact, so like EXIF it is refined.
+        `mount` is `vehicle_from_camera`, and `exact_focal` applies to `camera`.
         """
         assert photo.pixels is not None
         if camera:

@@ -22,11 +22,11 @@ class Renderer(ABC):
 
     @abstractmethod
     def render_pinhole(self, site_from_camera: Pose, camera: Camera, *, colour: bool, mask: bool) -> Frame:
-        """Draw one frame through a camera with no distortion. It is called from many threads at once."""
+        """Like `render`, from `site_from_camera`, with `colour` and `mask`, for a pinhole `camera` only."""
 
     @abstractmethod
     def with_exhibits(self, exhibits: Sequence[Cuboid]) -> Self:
-        """A renderer of the same scene whose masks show these cuboids. The two share what is costly."""
+        """A renderer of the same scene whose masks show these `exhibits`. The two share what is costly."""
 
     def render(
         self, site_from_camera: Pose, camera: Camera, *, colour: bool = True, mask: bool = True

@@ -19,7 +19,7 @@ from scanpose.simulation.conditions import Conditions
 from scanpose.simulation.crowd import Crowd
 from scanpose.simulation.sensor import Sensor
 
-_EXPOSURE_SECONDS, _READOUT_SECONDS = 1 / 60, 1 / 30
+EXPOSURE_SECONDS, _READOUT_SECONDS = 1 / 60, 1 / 30
 
 
 class FrameSpec(NamedTuple):
@@ -89,7 +89,7 @@ class FrameRenderer:
             colour = self._view(pose, fine, spec.time, mask=False).colour
             colour = cv2.resize(colour, (camera.width, camera.height), interpolation=cv2.INTER_AREA)
         if conditions.motion_blur and spec.velocity.any():
-            seconds = conditions.motion_blur * _EXPOSURE_SECONDS
+            seconds = conditions.motion_blur * EXPOSURE_SECONDS
             motion = spec.velocity.reshape(2, 3) @ pose.rotation * seconds
             colour = blur(colour, frame.depth, camera, motion.ravel())
         return Frame(colour, frame.depth, frame.mask)

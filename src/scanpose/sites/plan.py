@@ -35,10 +35,11 @@ class Plan:
 
     @property
     def pixels_per_metre(self) -> float:
+        """The scale of the image."""
         return float(self.image.shape[1] / (self.extent[1] - self.extent[0]))
 
     def to_pixels(self, xy: ArrayLike) -> Array:
-        """(..., 2) metres to (..., 2) column and row. Pixel centres lie on integers."""
+        """(..., 2) `xy` in metres to (..., 2) column and row. Pixel centres lie on integers."""
         from_corner = (np.asarray(xy)[..., :2] - (self.extent[0], self.extent[3])) * (1, -1)
         return np.asarray(from_corner * self.pixels_per_metre - 0.5)
 

@@ -35,6 +35,8 @@ class Place:
 class Site:
     """An open site folder. The mesh, the walkable area and the renderer load on first use.
 
+    Use `Site.open`, which reads the `manifest` and the `labels`.
+
     Attributes:
         path: The folder.
         floors: The storeys, from the lowest.
@@ -141,7 +143,7 @@ class Site:
         return rooms[found.min()] if len(found) else None
 
     def rooms_near(self, xy: ArrayLike, floor: int, margin: float) -> list[Room]:
-        """Return the room nearest to `xy` and those up to `margin` metres farther, nearest first."""
+        """Return the `floor`'s room nearest to `xy` and those up to `margin` metres farther, nearest first."""
         rooms, tree = self._outlines[floor]
         point = shapely.points(xy)
         reach = tree.query_nearest(point, return_distance=True)[1][0] + margin
