@@ -43,7 +43,7 @@ class Sightings:
     def of(
         cls, found: list[Detection], photo: Array, location: Location | None = None, least_score: float = 0.0
     ) -> "Sightings":
-        """Sort the detections in an (H, W, 3) photo, and pick a `centre` that has the `least_score`."""
+        """Sort what was `found` in a `photo` at a `location`. The `centre` needs the `least_score`."""
         found = sorted(found, key=lambda one: -one.score)
         middle = photo.shape[1] // 2, photo.shape[0] // 2
         central = (one for one in found if one.score >= least_score and one.region.holds(*middle))

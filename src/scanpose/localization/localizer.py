@@ -76,7 +76,7 @@ class Localizer:
         return other
 
     def search(self, shots: Sequence[Shot], prior: Prior | None) -> Search:
-        """The search for the poses that fit the `shots` and the `prior`, ready to run or to verify a guess."""
+        """The search for the poses that fit the `shots` and the `prior`, ready to run."""
         prior = prior or Prior()
         prior.check(self.site)
         queries = [Query.from_photo(one.pixels, one.likely_camera, one.vehicle_from_camera) for one in shots]

@@ -58,7 +58,7 @@ class Renderer(ABC):
     def render_batch(
         self, poses: Iterable[Pose], camera: Camera, *, colour: bool = True, mask: bool = True
     ) -> Iterator[Frame]:
-        """Draw a frame from each pose, on all cores. The other arguments are those of `render`.
+        """Draw from each of the `poses` in order, on all cores, with `render`'s `camera`, `colour`, `mask`.
 
         Returns:
             The frames in order. Each is drawn only a little ahead of its use, so memory stays flat.

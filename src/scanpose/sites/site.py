@@ -143,7 +143,7 @@ class Site:
         return rooms[found.min()] if len(found) else None
 
     def rooms_near(self, xy: ArrayLike, floor: int, margin: float) -> list[Room]:
-        """Return the `floor`'s room nearest to `xy` and those up to `margin` metres farther, nearest first."""
+        """The `floor`'s room nearest to `xy` and those up to `margin` metres farther, nearest first."""
         rooms, tree = self._outlines[floor]
         point = shapely.points(xy)
         reach = tree.query_nearest(point, return_distance=True)[1][0] + margin

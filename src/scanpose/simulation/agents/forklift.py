@@ -53,6 +53,7 @@ class Forklift(Settings):
     wheeled: ClassVar[bool] = True
 
     def walks(self, site: Site, seed: int, endless: bool) -> Iterator[Iterator[Pose]]:
+        """Yield walks through the `site`. `seed` and `endless` are as in `Agent.walks`."""
         site = drivable(site, self.width / 2 + _MARGIN, self.height, "forklift", steps=False)
         rooms, router = list(cells_by_room(site).values()), Router(site.walkable)
         counts = [1 + int(len(cells) * site.walkable.cell**2 / _AREA_A_GOAL) for cells in rooms]

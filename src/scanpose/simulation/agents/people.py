@@ -49,6 +49,7 @@ class Visitor(Settings):
     bob: Strength = 1.0
 
     def walks(self, site: Site, seed: int, endless: bool) -> Iterator[Iterator[Pose]]:
+        """Yield walks through the `site`. `seed` and `endless` are as in `Agent.walks`."""
         site = fence_off(site)
         wings = survey_venue(site, self.height, seed)
         router = Router(site.walkable)
@@ -64,7 +65,7 @@ class Visitor(Settings):
                 yield self.follow(stops, router, random)
 
     def follow(self, stops: Sequence[Stop], router: Router, random: np.random.Generator) -> Iterator[Pose]:
-        """Start at the first stop and reach the others in turn. Each path is found when it is needed."""
+        """Reach the `stops` in turn along the `router`'s paths, looking around at `random`."""
         eyes = partial(router.walkable.eyes, height=self.height)
         walker = Walker(eyes(np.array([stops[0].position]))[0], self.speed, self.fps, random)
         yield walker.stand()
@@ -91,6 +92,7 @@ class Tour(Visitor):
     """One walk through the rooms in the order of their labels, with one look at each exhibit."""
 
     def walks(self, site: Site, seed: int, endless: bool) -> Iterator[Iterator[Pose]]:
+        """Yield walks through the `site`. `seed` and `endless` are as in `Agent.walks`."""
         random = np.random.default_rng(seed)
         rooms = sorted(survey_venue(site, self.height, seed)[0], key=lambda one: site.rooms.index(one.room))
         stops = rooms[0].targets[:1]
@@ -120,9 +122,11 @@ class Wanderer(Settings):
 
     @property
     def height(self) -> float:
+        """The mean of the `heights`, in metres."""
         return sum(self.heights) / len(self.heights)
 
     def walks(self, site: Site, seed: int, endless: bool) -> Iterator[Iterator[Pose]]:
+        """Yield walks through the `site`. `seed` and `endless` are as in `Agent.walks`."""
         site = fence_off(site)
         cells, router = roomy_cells(site), Router(site.walkable)
         # Heights take turns, so that a run that is cut short has them all.

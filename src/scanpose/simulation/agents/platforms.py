@@ -48,6 +48,7 @@ class Conveyor(Settings):
     wheeled: ClassVar[bool] = True
 
     def walks(self, site: Site, seed: int, endless: bool) -> Iterator[Iterator[Pose]]:
+        """Yield walks through the `site`. `seed` and `endless` are as in `Agent.walks`."""
         points = self._given(site) if self.path else self._circuit(site)
         points = points[np.append(True, np.abs(np.diff(points[:, :2], axis=0)).max(axis=1) > 1e-6)]
         if len(points) < 2:
@@ -109,6 +110,7 @@ class Meander(Settings):
     fps: Fps = 5.0
 
     def walks(self, site: Site, seed: int, endless: bool) -> Iterator[Iterator[Pose]]:
+        """Yield walks through the `site`. `seed` and `endless` are as in `Agent.walks`."""
         site = drivable(site, _CLEARANCE, self.height, "meander", steps=True)
         for shift in _shifts(self.spacing, seed, endless):
             for floor in site.floors:
@@ -160,6 +162,7 @@ class Grid(Settings):
     continuous: ClassVar[bool] = False
 
     def walks(self, site: Site, seed: int, endless: bool) -> Iterator[Iterator[Pose]]:
+        """Yield walks through the `site`. `seed` and `endless` are as in `Agent.walks`."""
         site = drivable(site, _CLEARANCE, self.height, "grid", steps=True)
         west, south, east, north = _bounds(site, self.area)
         for x, y in _shifts(self.spacing, seed, endless):
