@@ -17,7 +17,8 @@ INTRODUCTION = (
 OTHERS = """
     localization.Candidate detection.Sightings detection.Detection sites.Place sites.Room sites.Exhibit
     rendering.Renderer rendering.Frame sites.plan.draw_plan sites.plan.Plan
-    simulation.Agent simulation.Visitor simulation.Wanderer simulation.Forklift simulation.Conveyor simulation.Meander
+    simulation.Agent
+    simulation.Visitor simulation.Wanderer simulation.Forklift simulation.Conveyor simulation.Meander
     simulation.Grid simulation.Mount simulation.ring simulation.survey_venue simulation.plan_visit
     workflows.assess.Assessment workflows.detect.Detections workflows.split.Split
 """.split()  # noqa: SIM905
