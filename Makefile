@@ -9,7 +9,8 @@ demo: .venv/.installed .venv/.kernels
 test: .venv/.installed-dev .venv/.kernels
 	$(BIN)/python -m pytest -n 2
 
-quick: .venv/.installed-dev .venv/.kernels
+# It keeps the compiled kernels, so after editing a helper that they inline, run `make test`.
+quick: .venv/.installed-dev
 	$(BIN)/python -m pytest -n 2 -m "not slow"
 
 docs: .venv/.installed-dev

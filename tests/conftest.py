@@ -17,6 +17,13 @@ if "PYTEST_XDIST_WORKER" in os.environ:  # PyTorch's threads would wait for the 
 PROGRAM = Path(sys.executable).with_name("scanpose")
 
 
+def pytest_collection_modifyitems(items):
+    """`make quick` leaves out whatever trains a network, reads the real data or drives a browser."""
+    for item in items:
+        if {"once", "real_data", "launch"} & set(item.fixturenames):
+            item.add_marker("slow")
+
+
 def pytest_collection_finish():
     gc.freeze()  # Each full collection would walk all of PyTorch.
 

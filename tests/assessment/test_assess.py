@@ -15,6 +15,8 @@ from scanpose.simulation.options import SimulationOptions
 from scanpose.simulation.timeline import TIMED_POSE
 from scanpose.workflows import assess
 
+pytestmark = pytest.mark.slow
+
 OWN = """
 import cv2, numpy as np
 

@@ -3,6 +3,9 @@ import json
 import re
 import subprocess
 import sys
+import sysconfig
+import tomllib
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -64,17 +67,12 @@ def test_every_public_name_loads():
 
 
 LIGHT = """
-import sys, tomllib, importlib.metadata
-left_out = tomllib.load(open(sys.argv[1], "rb"))["tool"]["scanpose"]["full-install-only"]
-for module, distributions in importlib.metadata.packages_distributions().items():
-    if distributions[0].lower().replace("_", "-") in left_out:
-        sys.modules[module] = None
-
+import sys
 import scanpose
 from scanpose.methods import create_method
 from scanpose.web.service.state import Service
 from scanpose.web.service.assembly import create_service
-site, photo = sys.argv[2:]
+site, photo = sys.argv[1:]
 assert scanpose.locate(site, photo).columns["status"] == ["ok"]
 assert scanpose.detect(site, photo).images == 1
 create_service(Service(create_method("default", site), "", store="visits.sqlite"))
@@ -89,9 +87,25 @@ for job in "build(site)", "build(site, method='posenet')", "locate(site, 'a.mp4'
 """
 
 
-def test_the_light_install_locates_detects_serves_and_simulates(demo, tmp_path):
-    project, photo = Path(__file__).parents[2] / "pyproject.toml", demo / "walk/images/000000.jpg"
-    arguments = [sys.executable, "-c", LIGHT, project, demo / "museum", photo]
+@pytest.fixture
+def light_packages(tmp_path):
+    """A folder that links to this environment's packages, but for those that the light install lacks."""
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text(encoding="utf-8"))
+    left_out = {
+        file.parts[0]
+        for name in project["tool"]["scanpose"]["full-install-only"]
+        for file in metadata.files(name)
+    }
+    (folder := tmp_path / "packages").mkdir()
+    for entry in [Path(scanpose.__file__).parent, *Path(sysconfig.get_path("purelib")).iterdir()]:
+        if entry.name not in left_out and not (folder / entry.name).exists():
+            (folder / entry.name).symlink_to(entry)
+    return folder
+
+
+def test_the_light_install_locates_detects_serves_and_simulates(demo, light_packages, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(light_packages))
+    arguments = [sys.executable, "-S", "-c", LIGHT, demo / "museum", demo / "walk/images/000000.jpg"]
     assert subprocess.check_output(arguments, cwd=tmp_path, text=True).splitlines() == [
         "Building a map needs the full install. In the clone, run: pip install .",
         "The posenet method needs the full install. In the clone, run: pip install .",

@@ -47,6 +47,7 @@ from scanpose.formats.odometry import read_odometry
 from scanpose.formats.photos import read_photos
 from scanpose.formats.rigs import read_rig
 from scanpose.formats.scans import read_scan
+from scanpose.formats.scans.gltf_compression import decode_ktx2
 from scanpose.formats.trajectories import CAMBRIDGE_HEADER, read_trajectory
 from scanpose.runtime.errors import ScanposeError
 
@@ -332,14 +333,10 @@ def test_a_programming_error_is_not_called_damage(tmp_path, kind, function, erro
         read()
 
 
-@pytest.mark.parametrize(
-    ("kind", "module"), [("glb draco", "DracoPy"), ("glb meshopt", "meshopt"), ("xlsx", "openpyxl")]
-)
-def test_a_library_that_the_light_install_lacks_is_asked_for(tmp_path, monkeypatch, kind, module):
-    _, read = prepare(kind, tmp_path)
-    monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(ScanposeError, match="needs the full install"):
-        read()
+def test_the_light_install_asks_for_the_full_one_to_read_ktx2(monkeypatch):
+    monkeypatch.setitem(sys.modules, "opengl_basisu", None)
+    with pytest.raises(ScanposeError, match="KTX2 texture needs the full install"):
+        decode_ktx2(b"")
 
 
 def test_a_layer_that_crashes_usds_library_is_refused(tmp_path):

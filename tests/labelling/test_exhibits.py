@@ -15,6 +15,8 @@ from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Site
 from scanpose.sites.create import create_site
 
+pytestmark = pytest.mark.slow
+
 
 def test_one_click_fits_most_pictures_and_sculptures(gallery):
     site, truth = gallery

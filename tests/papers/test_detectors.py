@@ -17,6 +17,8 @@ from scanpose.papers.detectors import networks
 from scanpose.simulation import Visitor
 from scanpose.training.checkpoints import Checkpointer
 
+pytestmark = pytest.mark.slow
+
 # The processes meet through a file, since torchrun's own rendezvous listens on every interface.
 MEMBER = """
 import sys, torch, scanpose

@@ -12,6 +12,8 @@ from scanpose.methods.smoothing import Smoother
 from scanpose.papers.positioning import posenet, retrieval
 from scanpose.simulation import Meander
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def sets(gallery, tmp_path_factory):

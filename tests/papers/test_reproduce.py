@@ -9,6 +9,8 @@ import scanpose
 from scanpose import ScanposeError
 from scanpose.papers.reruns import warehouse
 
+pytestmark = pytest.mark.slow
+
 
 def read_rows(path):
     """(N, 7) x, y, z, qw, qx, qy and qz, NaN for a refusal."""

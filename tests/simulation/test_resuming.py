@@ -13,6 +13,8 @@ import scanpose
 from scanpose import Camera, Dataset, ScanposeError
 from scanpose.simulation import Conveyor, recording
 
+pytestmark = pytest.mark.slow
+
 OPTIONS = ["--frames", "700", "--condition", "people=3", "--condition", "noise", "--condition", "motion_blur"]
 SMALL = {"camera": Camera.from_fov(32, 24), "frames": 100}
 # Ray's dashboard process asks cloud metadata addresses even with usage reporting off, so it is not started.

@@ -7,6 +7,8 @@ import torch
 from scanpose import ScanposeError
 from scanpose.training.devices import pick_device
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine on which CUDA calls fail")
 def test_a_gpu_that_is_there_but_cannot_run_is_not_picked(monkeypatch):

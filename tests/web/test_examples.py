@@ -9,6 +9,8 @@ import scanpose
 from scanpose import Camera
 from scanpose.formats.trajectories import read_trajectory
 
+pytestmark = pytest.mark.slow
+
 
 def run(name, *arguments):
     script = Path(__file__).parents[2] / "examples" / name

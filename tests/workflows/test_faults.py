@@ -18,6 +18,8 @@ from scanpose import ScanposeError, Site
 from scanpose.sites import mesh_files
 from scanpose.sites.create import create_site
 
+pytestmark = pytest.mark.slow
+
 OUT = "résultat 1"
 WRITERS = {
     "export": lambda site, frames, out: scanpose.export(frames, out, format="colmap"),

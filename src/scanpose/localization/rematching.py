@@ -12,6 +12,9 @@ from scanpose.localization.fitting import Estimate
 from scanpose.localization.query import Query
 from scanpose.rendering import Renderer
 from scanpose.rendering.holes import inpaint_holes
+from scanpose.runtime import simd
+from scanpose.runtime.kernels import kernel
+from scanpose.runtime.simd import LANES, muladd
 
 _LOGIT_SCALE = 20.0
 _MARGIN = 48
@@ -40,9 +43,30 @@ class Rematcher:
         if len(drawn) < 20:
             return None
         features = self._extractor.dense_features(inpaint_holes(frame.colour, frame.depth > 0))[drawn]
-        best, probabilities = _mutual_best(np.exp(self._features @ features.T))
+        logits = _dot_products(self._features, simd.in_lanes(features))[:, : len(drawn)]
+        best, probabilities = _mutual_best(np.exp(logits))
         points = estimate.site_from_body.apply(camera.unproject(centres[drawn], depths[drawn]))
         return Correspondences(self._pixels, points[best], probabilities)
+
+
+@kernel
+def _dot_products(rows: Array, groups: Array) -> Array:
+    """Each row with each column of `in_lanes`. BLAS's threads would spin on the cores of other photos."""
+    length, last = rows.shape[1], len(rows) - 1
+    products = np.empty((len(rows), len(groups) * LANES), np.float32)
+    for group in range(len(groups)):
+        for first in range(0, len(rows), 6):
+            block = np.minimum(np.arange(first, first + 6), last)
+            r0, r1, r2, r3, r4, r5 = block
+            a = b = c = d = e = f = simd.floats(0)
+            for k in range(length):
+                column = simd.load(groups, (group * length + k) * LANES)
+                a, b = muladd(column, rows[r0, k], a), muladd(column, rows[r1, k], b)
+                c, d = muladd(column, rows[r2, k], c), muladd(column, rows[r3, k], d)
+                e, f = muladd(column, rows[r4, k], e), muladd(column, rows[r5, k], f)
+            for number, sums in enumerate((a, b, c, d, e, f)):
+                simd.store(products, (block[number] * len(groups) + group) * LANES, sums)
+    return products
 
 
 def _mutual_best(odds: Array) -> tuple[Array, Array]:

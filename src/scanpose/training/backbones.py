@@ -50,7 +50,7 @@ def _weights(repository: str) -> str:
     except Exception as error:  # A broken download raises its HTTP client's errors, which vary by version.
         raise ScanposeError(
             f"The pretrained model {repository} is not cached, and its download from huggingface.co failed "
-            f"({type(error).__name__}). Check the name and the connection, and run again."
+            f"({type(error).__name__}). Connect to the internet, check the name, and run again."
         ) from error
 
 

@@ -18,7 +18,7 @@ class SiteInfo:
     walkable_m2: float
 
     def summary(self) -> dict[str, float]:
-        """Return the fields by name, as `scanpose info --json` prints them."""
+        """Return the fields by name, as the command prints them in JSON."""
         return asdict(self)
 
 
