@@ -15,6 +15,8 @@ from scanpose.sites.scan_frame import AS_IT_IS
 from scanpose.workflows.info import health, info
 from scanpose.workflows.init import init
 
+pytestmark = pytest.mark.slow
+
 
 def save(mesh, path):
     trimesh.Trimesh(mesh.vertices, mesh.faces, vertex_colors=mesh.colours, process=False).export(path)
