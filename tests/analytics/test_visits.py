@@ -77,6 +77,7 @@ def test_a_newer_or_foreign_file_is_refused_and_kept(site, command):
     assert other.read_text() == "notes" * 1000
 
 
+@pytest.mark.slow
 def test_recorded_visits_are_kept_apart_filtered_and_exported(site, command, tmp_path):
     dataset = scanpose.simulate(
         site, tmp_path / "walk", frames=60, stride=15, camera=scanpose.Camera.from_fov(64, 48)

@@ -368,6 +368,7 @@ def test_alpha_cuts_holes_where_the_texture_is_clear(tmp_path, mode, repeats):
     assert (seen == (np.tile(solid, (repeats, repeats)) | (mode == "OPAQUE")))[within].mean() > 0.995
 
 
+@pytest.mark.slow
 def test_a_16k_texture_is_drawn(tmp_path):
     pixels = np.zeros((16_384, 16_384, 1), np.uint8)
     pixels[:8192] = 200

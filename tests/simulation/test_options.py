@@ -126,6 +126,7 @@ def test_odometry_follows_the_truth_and_drifts(warehouse, tmp_path, noise, least
     assert errors[5] < 0.05 and least <= max(errors) < most
 
 
+@pytest.mark.slow
 def test_frames_on_the_fly_are_those_on_disk(home, tmp_path):
     from torch.utils.data import DataLoader
 

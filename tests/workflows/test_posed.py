@@ -141,6 +141,7 @@ def test_poses_in_another_convention_are_refused_with_its_name(site, tmp_path, m
     assert not read_added(site)
 
 
+@pytest.mark.slow
 def test_a_map_learns_from_added_photos_and_answers_in_the_scans_frame(site, tmp_path, caplog, monkeypatch):
     monkeypatch.setitem(PRESETS, "quick", Preset(500, 0))
     scanpose.add(site, as_table(tmp_path))
