@@ -7,6 +7,8 @@ import numpy as np
 from scanpose.features.extractor import IMAGE_SIDE
 from scanpose.geometry import Array, Camera, Pose
 from scanpose.geometry.arrays import cell_keys
+from scanpose.geometry.camera import ONE_RAY
+from scanpose.rendering import Renderer
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import track
 from scanpose.runtime.threads import map_ordered
@@ -18,6 +20,10 @@ _PROBE = 12, 9
 """The size of the depth image by which a candidate is judged."""
 _CHUNK = 250
 _CLEARANCE = 0.2
+_STRAYING, _HOPS = 0.3, 3
+"""The share of views that may leave the walkable area, and in how many steps."""
+_LONGEST_HOP, _OPEN_AIR = 2.0, 1.0
+"""Metres. Where nothing is ahead the scan ends, and a camera goes less far."""
 
 
 class Viewpoint(NamedTuple):
@@ -38,7 +44,7 @@ def choose_viewpoints(site: Site, count: int, seed: int) -> list[Viewpoint]:
     def draw(chunk: int) -> list[Viewpoint]:
         rng, found = np.random.default_rng([seed, 0, chunk]), []
         for _ in range(_CHUNK):
-            pose, camera = _random_view(ground[rng.integers(len(ground))], rng)
+            pose, camera = _random_view(renderer, ground[rng.integers(len(ground))], rng)
             probe = camera.resized(*_PROBE)
             depth = renderer.render(pose, probe, colour=False, mask=False).depth
             rows, columns = np.nonzero(depth)
@@ -68,15 +74,23 @@ def draw_evenly(weights: Array, count: int, rng: np.random.Generator) -> Array:
     return rng.permutation(np.searchsorted(totals, marks))
 
 
-def _random_view(ground: Array, rng: np.random.Generator) -> tuple[Pose, Camera]:
+def _random_view(renderer: Renderer, ground: Array, rng: np.random.Generator) -> tuple[Pose, Camera]:
     # Most cameras are held near eye level. The rest are on robots and masts, or look steeply up or down.
     usual = rng.random() < 0.8
     height = rng.normal(1.5, 0.2) if usual else rng.uniform(0.3, 2.4)
-    pitch = rng.normal(-7, 15) if usual else rng.uniform(-65, 55)
-    # Some stray from the walkable area, as a camera held over a table or where the floor was missed does.
-    position = ground + np.array([*rng.normal(0, 0.1 if rng.random() < 0.8 else 0.6, 2), height])
+    pitch = rng.normal(-7, 15) if usual else rng.uniform(-70, 85)
+    position = ground + np.array([*rng.normal(0, 0.1, 2), height])
+    for _ in range(_HOPS if rng.random() < _STRAYING else 0):
+        position = _hop(renderer, position, rng)
     pose = Pose.from_angles(position, rng.uniform(0, 360), pitch, rng.normal(0, 5))
     return pose, Camera.from_fov(IMAGE_SIDE, IMAGE_SIDE * 3 // 4, rng.uniform(48, 84))
+
+
+def _hop(renderer: Renderer, position: Array, rng: np.random.Generator) -> Array:
+    """A level step along a line of sight: over a table, or into a bathroom whose floor was missed."""
+    facing = Pose.from_angles(position, rng.uniform(0, 360))
+    ahead = renderer.render(facing, ONE_RAY, colour=False, mask=False).depth.item() or _OPEN_AIR
+    return facing.apply((0, 0, rng.random() * np.clip(ahead - _CLEARANCE, 0, _LONGEST_HOP)))
 
 
 def _rarity(views: list[Viewpoint]) -> Array:
