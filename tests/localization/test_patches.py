@@ -40,11 +40,11 @@ def test_a_fit_recovers_a_mounted_cameras_pose_and_zoom_among_outliers():
     mount, truth = Pose.from_angles((1, 0.5, 0.2), 20), Estimate(in_hall(), zoom=1.05)
     pixels = rng.uniform(0, (640, 480), (300, 2))
     points = (truth.site_from_body @ mount).apply(
-        truth.zoomed(CAMERA).unproject(pixels, rng.uniform(2, 6, 300))
+        truth.corrected(CAMERA).unproject(pixels, rng.uniform(2, 6, 300))
     )
     pixels[::3] += rng.uniform(-80, 80, (100, 2))
     matches = Matches(mount, CAMERA, points, pixels, np.tile([1.0, 0, 1], (300, 1)), np.ones(300))
     start = Estimate(truth.site_from_body.perturbed(np.array([0.02, -0.03, 0.02, 0.1, 0.1, -0.1])))
-    found = fit_pose(start, [matches], [60, 30, 10, 3, 1, 1], zoom_spread=0.2).estimate
+    found = fit_pose(start, [matches], [60, 30, 10, 3, 1, 1], (0.2, 0.0)).estimate
     assert found.site_from_body.distance_to(truth.site_from_body) < 1e-3
     assert found.zoom == pytest.approx(1.05, abs=1e-3)

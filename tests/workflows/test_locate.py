@@ -37,10 +37,12 @@ def test_every_input_gets_a_row_and_only_verified_ones_a_pose(built_site, photo,
     cv2.imwrite(str(tmp_path / "in/10.png"), photo(in_hall(9))[..., 1].astype(np.uint16) * 257)
     scanpose.locate(built_site, tmp_path / "in", out=tmp_path / "poses.csv", fov=65)
     header = (tmp_path / "poses.csv").read_text().splitlines()[0]
-    assert header == "image,x,y,z,qw,qx,qy,qz,floor,room,exhibit,exhibit_distance,status,error_m"
+    assert header == "image,x,y,z,qw,qx,qy,qz,floor,room,exhibit,exhibit_distance,status,error_m,reason"
     table = scanpose.read_poses(tmp_path / "poses.csv")
     assert table.images == ["1.jpg", "2.png", "3.jpg", "4.webp", "10.png"]
     assert table.columns["status"] == ["ok", "lost", "unreadable", "ambiguous", "ok"]
+    kinds = [reason and reason.partition(":")[0] for reason in table.columns["reason"]]
+    assert kinds == [None, "too dark", "unreadable", "look-alikes", None]
     assert table.has_pose.tolist() == [True, False, False, False, True]
     assert table.pose(4).distance_to(in_hall(9)) < 0.03
     assert "3.jpg" in caplog.text
@@ -155,3 +157,28 @@ def test_only_an_earlier_result_is_overwritten(built_site, photo, tmp_path):
 def test_options_that_contradict_are_refused(built_site, tmp_path, options, message):
     with pytest.raises(ScanposeError, match=message):
         scanpose.locate(built_site, tmp_path, **options)
+
+
+def test_a_calibration_that_some_photos_disprove_gives_no_pose_to_the_others(built_site, photo, tmp_path):
+    corners = [Pose.from_angles((5.5, -1.5, 1.5), yaw, pitch=-20) for yaw in (-30, -45, -55)]
+    for number, pose in enumerate([*corners, Pose.from_angles((3, -2, 1.5), yaw=-90)]):
+        save(tmp_path / f"in/{number}.png", photo(pose))
+    focal = 0.88 * CAMERA.fx
+    (tmp_path / "camera.csv").write_text(f"width,height,fx,fy,cx,cy\n640,480,{focal},{focal},319.5,239.5\n")
+    table = scanpose.locate(built_site, tmp_path / "in", camera=tmp_path / "camera.csv")
+    assert not table.has_pose.any()
+    assert {reason.partition(":")[0] for reason in table.columns["reason"]} == {"camera does not fit"}
+
+
+def test_each_answer_is_drawn_beside_its_renders(built_site, photo, command, tmp_path):
+    save(tmp_path / "in/hall.png", photo(in_hall()))
+    save(tmp_path / "in/twin.png", photo(Pose.from_angles((2, 1.5, 1.5), yaw=70)))
+    arguments = "locate", built_site.path, "in", "--fov", 65, "--out", "poses.csv", "--explain", "why"
+    command(*arguments)
+    for name, renders in ("hall", 1), ("twin", 2):
+        picture = np.asarray(Image.open(tmp_path / f"why/{name}.png.jpg"), float)
+        seen, *drawn = (picture[40:360, 480 * n : 480 * (n + 1)] for n in range(1 + renders))
+        for render in drawn:
+            assert np.corrcoef(seen.ravel(), render.ravel())[0, 1] > 0.7
+            assert (np.abs(render - (40, 255, 90)).max(axis=2) < 50).sum() > 500
+    assert "why" in command(*arguments, fails=True).stderr

@@ -60,13 +60,14 @@ def _cause(site: Site, trial: Trial, row: int, shot: Shot, status: str, error: f
         seconds = frames.options.conditions.motion_blur * EXPOSURE_SECONDS
         streak = math.hypot(*spec.velocity[:3]) * seconds * shot.camera.fx
     causes = {
+        "Could be in several places": status == "ambiguous",
         "Little of the view was scanned": np.mean(scanned.depth > 0) < 0.4,
         "Much of the view has changed or is hidden": changed > 0.3,
         "Too little detail": edge_density(scanned.colour) < 0.06,
         "Motion blur": streak > shot.camera.width / 50,
         "Very close to a surface": np.median(scanned.depth) < 1,
-        "Looks like another place": status == "ambiguous" or error > 2,
         "Surfaces are far away": np.median(scanned.depth) > 12,
+        "Looks like another place": error > 1,
         "The method is not precise enough": error > 0,
     }
     return next((cause for cause, applies in causes.items() if applies), "No clear cause")

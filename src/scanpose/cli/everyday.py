@@ -105,6 +105,9 @@ def locate(
     ] = None,
     window: Annotated[int | None, Option(metavar="K", help="Frames to smooth over. [default: 5]")] = None,
     latency: Annotated[bool, Option("--latency", help="Add each photo's milliseconds.")] = False,
+    explain: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Draw each photo beside its renders.")
+    ] = None,
     device: Device = "auto",
 ) -> None:
     """Find where photos and video frames were taken."""

@@ -68,6 +68,8 @@ class Detector:
         best = location.candidates[0] if location.candidates else None
         camera = best.camera.resized(*shot.pixels.shape[1::-1]) if best else shot.likely_camera
         sightings = Sightings(location=location)
+        if shot.is_panorama:  # Exhibits are compared through one pinhole camera, which it has not.
+            return Sightings.of(self.matcher.match(shot.pixels, camera.fx), shot.pixels, location=location)
         if body := location.pose or (best.pose if best else None):
             sightings = self._at(shot.pixels, body @ shot.body_from_camera, camera, location)
         if location.status == "ok":

@@ -61,7 +61,7 @@ class Inventory:
         for exhibit in self._exhibits:
             missing, elsewhere = self._places[exhibit.id, "missing"], self._places[exhibit.id, "appearance"]
             doubts = len(missing) + len(elsewhere)
-            # A moved work that fills the photo is located at its old place, so an empty one counts for more.
+            # A moved work can lead a photo to its old place, so an empty one counts for more.
             most_found = doubts * (_MOST_FOUND_IF_MISSED if missing else _MOST_FOUND)
             if doubts >= _LEAST_PLACES and len(self._places[exhibit.id, "projection"]) <= most_found:
                 verdict = "moved" if elsewhere else "gone"

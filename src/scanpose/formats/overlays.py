@@ -10,6 +10,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from scanpose.formats.coco import Region
+from scanpose.formats.datasets import encode_colour
+from scanpose.formats.names import inner_path
 from scanpose.geometry import Array
 
 _GOLDEN_RATIO = 0.618034
@@ -48,3 +50,10 @@ def annotate(pixels: Array, exhibits: Iterable[tuple[int, Region, str]], caption
         pen.rectangle((x, y - height, x + width, y - 1), colour)
         pen.text((x + 3, y - height + 1), text, (0, 0, 0), font)
     return np.asarray(picture)
+
+
+def write_picture(folder: Path, name: str, pixels: Array) -> None:
+    """Save (H, W, 3) uint8 RGB as a JPEG named after the photo that it explains."""
+    path = folder / f"{str(inner_path(name) or Path(name).name).removesuffix('.jpg')}.jpg"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(encode_colour(pixels))

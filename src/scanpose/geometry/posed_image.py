@@ -1,7 +1,7 @@
 """An image with the camera and the pose that took it, which turn together."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,6 +26,13 @@ class PosedImage:
         for _ in range(turns % 4):
             camera, pose = camera.quarter_turned(), pose @ _QUARTER_TURN
         return PosedImage(np.ascontiguousarray(np.rot90(self.pixels, turns)), camera, pose)
+
+    def cropped(self, left: int, top: int, right: int, bottom: int) -> "PosedImage":
+        """The pixels from `left` and `top` up to, but without, `right` and `bottom`."""
+        width, height = int(right - left), int(bottom - top)
+        cx, cy = self.camera.cx - left, self.camera.cy - top
+        camera = replace(self.camera, width=width, height=height, cx=cx, cy=cy)
+        return PosedImage(self.pixels[top:bottom, left:right], camera, self.pose)
 
     def upright(self) -> "PosedImage":
         """Turned so that +Z is at the top. A view straight up or down stays as it is."""

@@ -2,50 +2,54 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from scanpose.geometry import Array, Pose
 from scanpose.localization import thresholds
-from scanpose.localization.displacement import lie_on_a_wall, surroundings_differ
-from scanpose.localization.fitting import PARAMETERS, Estimate, Fit, fit_pose
+from scanpose.localization.displacement import Plane, dominant_plane, surroundings_differ
+from scanpose.localization.fitting import PARAMETERS, Estimate, Fit, Spreads, fit_pose
 from scanpose.localization.query import Query
 from scanpose.localization.reference import FoundPatches, Reference
+from scanpose.localization.verifier import Cues
 from scanpose.rendering import Renderer
 
 _ROUGH, _COARSE, _FINE = 3, 2, 1
 """Pyramid levels. Scans are blurrier than photos, so the full working size adds no precision."""
 _TOLERANCES = {_ROUGH: (8, 5, 3, 2, 1.5), _COARSE: (6, 4, 2.5, 1.5, 1), _FINE: (4, 2.5, 1.5, 1, 1)}
-_ZOOM_SCALES = {_ROUGH: 0.5, _COARSE: 0.35, _FINE: 0.25}
-"""Patches err together, so fits overrate them, which would drown what is known of the focal length."""
+_PRIOR_SCALES = {_ROUGH: 0.5, _COARSE: 0.35, _FINE: 0.25}
+"""Patches err together, so fits overrate them, which would drown what is known of the camera."""
 
 
 @dataclass(frozen=True, eq=False)
 class Alignment:
-    """A refined pose, and how well its render agrees with the photo."""
+    """A refined pose, and how well its render agrees with the photo. The defaults are a hopeless one's."""
 
     estimate: Estimate
-    agreement: float
+    agreement: float = 0.0
     """The share of the render's patches that are found where they belong, corners counting most.
 
     It is lowered where the photo has detail and the render has none.
     """
-    corners: float
-    """How many separate corners those are worth."""
-    covariance: Array
+    corners: float = 0.0
+    """how many separate corners those are worth"""
+    covariance: Array = field(default_factory=lambda: np.eye(6))
     """(6, 6) of the body's turn and shift"""
+    cues: Cues | None = None
+    agreeing: Array = field(default_factory=lambda: np.empty((0, 3)))
+    """(N, 3) the points of the site whose patches were found in place"""
+    plane: Plane | None = None
+    """that nearly all of them lie on, if there is one"""
     displaced: bool = False
     """whether only a picture or the like agrees, and its surroundings are another place's"""
-
-    @property
-    def evidence(self) -> float:
-        """A few corners prove a pose only if nearly all of them agree."""
-        return self.agreement * self.corners
+    best_zoom: float = 1.0
+    """what the patches would make of the focal length, even if it is calibrated"""
 
     @property
     def error_m(self) -> float:
-        return error_radius(self.covariance)
+        return math.hypot(error_radius(self.covariance), thresholds.SCAN_ERROR_M)
 
     @property
     def pose(self) -> Pose:
@@ -53,17 +57,40 @@ class Alignment:
 
     @property
     def is_verified(self) -> bool:
-        return self.agreement >= thresholds.MIN_AGREEMENT and self.evidence >= thresholds.MIN_EVIDENCE
+        needed = thresholds.MIN_LOG_ODDS_IF_DISPLACED if self.displaced else thresholds.MIN_LOG_ODDS
+        return self.cues is not None and self.cues.log_odds >= needed
+
+    @property
+    def odds(self) -> float:
+        """The agreement, stretched so that a gain counts as much near 1 as near 0."""
+        return self.agreement / (1.1 - self.agreement)
 
     @property
     def is_convincing(self) -> bool:
         agrees = self.agreement > thresholds.CONVINCING_AGREEMENT
-        return agrees and self.evidence > thresholds.CONVINCING_EVIDENCE
+        return agrees and self.agreement * self.corners > thresholds.CONVINCING_CORNERS
 
     def coincides_with(self, other: "Alignment") -> bool:
         """Whether the two settled in one place."""
         reach = np.clip(self.error_m + other.error_m, 0.2, 0.5)
         return bool(self.pose.distance_to(other.pose) < reach and self.pose.angle_to(other.pose) < 10)
+
+
+class _Level(NamedTuple):
+    """The patches of one pyramid level in each view, and the pose that was fitted to them."""
+
+    fit: Fit
+    found: list[FoundPatches]
+
+    def agreeing(self) -> tuple[Array, Array]:
+        """The (N, 3) points that were found in place, and how much of a corner each is."""
+        masks = [patches.agree(errors) for patches, errors in zip(self.found, self.fit.errors, strict=True)]
+        points = [patches.matches.points[mask] for patches, mask in zip(self.found, masks, strict=True)]
+        corners = [patches.corners[mask] for patches, mask in zip(self.found, masks, strict=True)]
+        return np.concatenate(points), np.concatenate(corners)
+
+    def share(self) -> float:
+        return float(self.agreeing()[1].sum() / (sum(patches.corners.sum() for patches in self.found) + 1))
 
 
 def error_radius(covariance: Array) -> float:
@@ -72,66 +99,87 @@ def error_radius(covariance: Array) -> float:
 
 
 def align(
-    renderer: Renderer, queries: Sequence[Query], estimate: Estimate, zoom_spread: float, rough: bool
+    renderer: Renderer, queries: Sequence[Query], estimate: Estimate, spreads: Spreads, rough: bool
 ) -> Alignment:
     """Go on while the pose still moves and the agreement gives hope.
 
     A `rough` estimate is first aligned on large patches, which reach far but fall for large changes.
     """
-    result = Alignment(estimate, 0.0, 0.0, np.eye(6))
+    share = 0.0
     for attempt in range(thresholds.MAX_RENDERS):
         references = [Reference(renderer, query, estimate, _FINE) for query in queries]
-        if rough and result.agreement < thresholds.LOCKED_AGREEMENT:
-            estimate = _step(references, estimate, _ROUGH, zoom_spread)[0].estimate
-        coarse_fit, coarse = _step(references, estimate, _COARSE, zoom_spread)
-        estimate = coarse_fit.estimate
-        if (
-            attempt == 0
-            and max(reference.drift(estimate) for reference in references) > 4 * thresholds.SETTLED_PIXELS
-        ):
+        if rough and share < thresholds.LOCKED_AGREEMENT:
+            estimate = _step(references, estimate, _ROUGH, spreads).fit.estimate
+        coarse = _step(references, estimate, _COARSE, spreads)
+        estimate = coarse.fit.estimate
+        if attempt == 0 and _drift(references, estimate) > 4 * thresholds.SETTLED_PIXELS:
             continue
-        fit, fine = _step(references, estimate, _FINE, zoom_spread)
-        estimate, earlier = fit.estimate, result.agreement
-        (coarse_share, _), (fine_share, corners) = _agreement(coarse_fit, coarse), _agreement(fit, fine)
-        agreement = (coarse_share + fine_share) / 2
-        result = Alignment(estimate, agreement, corners, _covariance(fit, agreement))
-        if max(reference.drift(estimate) for reference in references) < thresholds.SETTLED_PIXELS:
+        fine = _step(references, estimate, _FINE, spreads)
+        estimate, earlier, share = fine.fit.estimate, share, (coarse.share() + fine.share()) / 2
+        if _drift(references, estimate) < thresholds.SETTLED_PIXELS:
             break
-        stalled = agreement < max(thresholds.HOPELESS_AGREEMENT, thresholds.MIN_PROGRESS * earlier)
-        if attempt and stalled and agreement < thresholds.HOPEFUL_AGREEMENT:
+        stalled = share < max(thresholds.HOPELESS_AGREEMENT, thresholds.MIN_PROGRESS * earlier)
+        if attempt and stalled and share < thresholds.HOPEFUL_AGREEMENT:
             break
-    if result.agreement < thresholds.HOPELESS_AGREEMENT:
-        return result
-    unexplained = np.mean([reference.unexplained(_COARSE) for reference in references])
-    displaced = len(references) == 1 and _is_displaced(references[0], fine[0], fit.errors[0])
-    return replace(result, agreement=float(result.agreement * (1 - unexplained) ** 3), displaced=displaced)
+    if share < thresholds.MIN_AGREEMENT:
+        return Alignment(estimate, share)
+    return _judge(references, coarse, fine, share, spreads)
 
 
-def _step(
-    references: Sequence[Reference], estimate: Estimate, level: int, zoom_spread: float
-) -> tuple[Fit, list[FoundPatches]]:
-    searches = [reference.match(estimate, level, thresholds.PATCHES) for reference in references]
-    matches = [search.matches for search in searches]
-    return fit_pose(estimate, matches, _TOLERANCES[level], zoom_spread * _ZOOM_SCALES[level]), searches
+def _step(references: Sequence[Reference], estimate: Estimate, level: int, spreads: Spreads) -> _Level:
+    found = [reference.match(estimate, level, thresholds.PATCHES) for reference in references]
+    matches = [patches.matches for patches in found]
+    return _Level(fit_pose(estimate, matches, _TOLERANCES[level], spreads, trust=_PRIOR_SCALES[level]), found)
 
 
-def _agreement(fit: Fit, searches: Sequence[FoundPatches]) -> tuple[float, float]:
-    found = expected = 0.0
-    for search, errors in zip(searches, fit.errors, strict=True):
-        found += search.corners[search.agree(errors)].sum()
-        expected += search.corners.sum()
-    return found / (expected + 1), found
+def _drift(references: Sequence[Reference], estimate: Estimate) -> float:
+    return max(reference.drift(estimate) for reference in references)
 
 
-def _is_displaced(reference: Reference, search: FoundPatches, errors: Array) -> bool:
-    agree, matches = search.agree(errors), search.matches
-    return lie_on_a_wall(matches.points[agree], search.corners[agree]) and surroundings_differ(
-        reference.query.colour, reference.colour, reference.depth, matches.pixels[agree]
+def _judge(
+    references: list[Reference], coarse: _Level, fine: _Level, share: float, spreads: Spreads
+) -> Alignment:
+    estimate, (points, corners) = fine.fit.estimate, fine.agreeing()
+    unexplained = float(np.mean([reference.unexplained(_COARSE) for reference in references]))
+    distances = np.linalg.norm(points - references[0].site_from_camera.position, axis=1)
+    depth = float(np.median(distances)) if len(points) else 1.0
+    # With the camera held, since an unknown focal length makes a pose vaguer, but no likelier to be wrong.
+    error = error_radius(np.linalg.inv(fine.fit.information[:6, :6] + 1e-3 * np.eye(6)))
+    cues = Cues.of(coarse.found, coarse.fit.errors, error, depth, unexplained)
+    plane, displaced = dominant_plane(points, corners), False
+    if plane and plane.could_be_a_picture and len(references) == 1:
+        pixels = fine.found[0].matches.pixels[fine.found[0].agree(fine.fit.errors[0])]
+        displaced = surroundings_differ(
+            references[0].query.colour, references[0].colour, references[0].depth, pixels
+        )
+    covariance, best_zoom = _uncertainty(fine, share, spreads)
+    agreement = share * (1 - unexplained) ** 3
+    return Alignment(
+        estimate, agreement, float(corners.sum()), covariance, cues, points, plane, displaced, best_zoom
     )
 
 
-def _covariance(fit: Fit, agreement: float) -> Array:
-    """A scan's faults move many patches together, and the more so the less it looks like the photo."""
-    independent = np.linalg.inv(fit.information + 1e-3 * np.eye(PARAMETERS))[:6, :6]
-    scale = thresholds.ERROR_SCALE / max(agreement, thresholds.HOPELESS_AGREEMENT)
-    return np.asarray(independent * scale**2)
+def _uncertainty(fine: _Level, share: float, spreads: Spreads) -> tuple[Array, float]:
+    """The pose's (6, 6) covariance, and the zoom that fits best.
+
+    A scan's faults move many patches together, the more so the less it looks like the photo. They also show
+    in how far the pose would move if the camera were free, as does a calibration that is a little off.
+    """
+    scale = thresholds.ERROR_SCALE / share**thresholds.ERROR_POWER
+    estimate, matches = fine.fit.estimate, [patches.matches for patches in fine.found]
+    if spreads == thresholds.CALIBRATED:
+        loose = thresholds.UNKNOWN[0], thresholds.UNKNOWN[1] if len(matches) == 1 else 0.0
+        free = fit_pose(estimate, matches, _TOLERANCES[_FINE], loose, trust=_PRIOR_SCALES[_FINE])
+        covariance = _inverse(fine.fit) * scale**2
+    else:
+        free = fit_pose(estimate, matches, _TOLERANCES[_FINE], spreads, trust=1 / scale)
+        covariance = _inverse(free) * scale**2
+    shift = (free.estimate.site_from_body.position - estimate.site_from_body.position) / 1.96
+    # Where nearly all agrees, the camera is right, and a free one only slides along a flat view's ray.
+    shift *= min(1, (1 - share) / (1 - thresholds.LOCKED_AGREEMENT))
+    covariance[3:, 3:] += np.outer(shift, shift)
+    return covariance, free.estimate.zoom
+
+
+def _inverse(fit: Fit) -> Array:
+    return np.asarray(np.linalg.inv(fit.information + 1e-3 * np.eye(PARAMETERS))[:6, :6])

@@ -1,5 +1,6 @@
 """2D-3D correspondences, by scene-coordinate classification: which landmark each cell of a photo shows."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,10 +24,16 @@ class Correspondences(NamedTuple):
     probabilities: Array
     """(cells, candidates)"""
 
+    @classmethod
+    def pooled(cls, parts: "Sequence[Correspondences]") -> "Correspondences":
+        """The cells of all parts together."""
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
 
 def match_landmarks(site_map: Map, query: Query, side: int) -> Correspondences:
     """Classify the cells of the photo, with its longer side scaled to `side` pixels."""
-    image, camera = query.scaled(side)
+    nearer = thresholds.USUAL_FOCAL * max(query.colour.shape) / query.camera.fx
+    image, camera = query.scaled(side if 0.75 < nearer < 1.25 else int(np.clip(side * nearer, 128, 512)))
     found, cosines = site_map.landmarks.search(
         site_map.describe(image), thresholds.LANDMARKS_A_CELL, thresholds.CLUSTERS_SEARCHED
     )

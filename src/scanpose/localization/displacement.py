@@ -1,5 +1,7 @@
 """Noticing that all that agrees with a render is one flat thing, which now hangs somewhere else."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -13,21 +15,30 @@ _GLARE, _CLIPPED = np.float32(20), 245
 _LEAST_SURROUNDINGS = 0.02
 
 
-def lie_on_a_wall(points: Array, weights: Array) -> bool:
-    """Whether nearly all (N, 3) points could be on one picture."""
+class Plane(NamedTuple):
+    centre: Array
+    normal: Array
+    could_be_a_picture: bool
+    """whether it is upright, and its points lie as close together as a picture's"""
+
+
+def dominant_plane(points: Array, weights: Array) -> Plane | None:
+    """The plane that nearly all of the weight of (N, 3) points lies on, if there is one."""
     if weights.sum() < 1:
-        return False
+        return None
     kept = weights > 0
     for _ in range(3):
-        offsets = points - np.average(points[kept], axis=0, weights=weights[kept])
+        centre = np.average(points[kept], axis=0, weights=weights[kept])
+        offsets = points - centre
         normal = np.linalg.eigh((offsets.T * weights * kept) @ offsets)[1][:, 0]
         gaps = np.abs(offsets @ normal)
         limit = max(thresholds.PICTURE_THICKNESS, np.quantile(gaps[weights > 0], 0.75))
         kept = (weights > 0) & (gaps <= limit)
-    near = gaps < thresholds.PICTURE_THICKNESS
-    near &= np.linalg.norm(offsets, axis=1) < thresholds.PICTURE_REACH
-    is_upright = abs(normal[2]) < _MAX_NORMAL_Z
-    return bool(is_upright and weights[near].sum() > thresholds.SHARE_ON_PICTURE * weights.sum())
+    flat, enough = gaps < thresholds.PICTURE_THICKNESS, thresholds.SHARE_ON_PICTURE * weights.sum()
+    if weights[flat].sum() <= enough:
+        return None
+    near = flat & (np.linalg.norm(offsets, axis=1) < thresholds.PICTURE_REACH)
+    return Plane(centre, normal, bool(abs(normal[2]) < _MAX_NORMAL_Z and weights[near].sum() > enough))
 
 
 def surroundings_differ(photo: Array, colour: Array, depth: Array, agreeing: Array) -> bool:

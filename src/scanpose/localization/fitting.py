@@ -10,26 +10,38 @@ import numpy as np
 from scanpose.geometry import Array, Camera, Pose
 from scanpose.runtime.kernels import kernel
 
-PARAMETERS = 7
-"""A turn about the body's position and a shift, both along the site's axes, and the log of the zoom."""
+PARAMETERS = 9
+"""A turn about the body and a shift, both along the site's axes; the log of the zoom; the decentring."""
+Spreads = tuple[float, float]
+"""The deviations of the last two. At 0, they stay as they are."""
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """Where a body is: a single camera, or a vehicle with a rig. `zoom` corrects a guessed focal length."""
+    """Where a body is: a single camera, or a vehicle with a rig. The rest corrects guessed intrinsics."""
 
     site_from_body: Pose
     zoom: float = 1.0
+    decentring: tuple[float, float] = (0.0, 0.0)
+    """of the principal point, in guessed focal lengths"""
 
     def moved(self, step: Array) -> "Estimate":
-        return Estimate(self.site_from_body.perturbed(step), self.zoom * math.exp(step[6]))
+        """After a step in the nine parameters."""
+        across, down = (self.decentring + self.zoom * step[7:]).tolist()
+        return Estimate(self.site_from_body.perturbed(step), self.zoom * math.exp(step[6]), (across, down))
 
     def carrying(self, mount: Pose) -> "Estimate":
         """The estimate of something fixed to the body."""
-        return Estimate(self.site_from_body @ mount, self.zoom)
+        return replace(self, site_from_body=self.site_from_body @ mount)
 
-    def zoomed(self, camera: Camera) -> Camera:
-        return replace(camera, fx=camera.fx * self.zoom, fy=camera.fy * self.zoom)
+    def intrinsics(self, camera: Camera) -> tuple[float, float, float, float]:
+        """The corrected fx, fy, cx and cy."""
+        cx, cy = camera.cx + camera.fx * self.decentring[0], camera.cy + camera.fy * self.decentring[1]
+        return float(camera.fx * self.zoom), float(camera.fy * self.zoom), float(cx), float(cy)
+
+    def corrected(self, camera: Camera) -> Camera:
+        """The camera with the corrected intrinsics."""
+        return Camera(camera.width, camera.height, *self.intrinsics(camera), camera.lens, camera.distortion)
 
 
 class Matches(NamedTuple):
@@ -50,7 +62,7 @@ class Matches(NamedTuple):
 class Fit(NamedTuple):
     estimate: Estimate
     information: Array
-    """(7, 7) the inverse covariance of the parameters, if a match of weight 1 is good to a pixel"""
+    """(9, 9) the inverse covariance of the parameters, if a match of weight 1 is good to a pixel"""
     errors: list[Array]
     """each camera's (N,) errors in pixels"""
 
@@ -59,39 +71,43 @@ def fit_pose(
     estimate: Estimate,
     matches: Sequence[Matches],
     tolerances: Sequence[float] | Array,
-    zoom_spread: float,
+    spreads: Spreads,
     prior: Callable[[Estimate], tuple[Array, Array]] | None = None,
     damping: float = 2.0,
+    trust: float = 1.0,
 ) -> Fit:
     """Take one reweighted step for each tolerance, the error in pixels at which a match starts to fade.
 
-    `zoom_spread` is the deviation of the log of the zoom around 1; at 0 the focal length stays as it is.
-    `prior` gives a (N, 7) Jacobian and (N,) residuals, in deviations. `damping`, in 1 / m², keeps
+    `trust` scales the `spreads`, for matches whose weights overrate them.
+    `prior` gives a (N, 9) Jacobian and (N,) residuals, in deviations. `damping`, in 1 / m², keeps
     directions that the matches leave open from running away. The errors are those before the last step.
     """
-    brake = damping * np.diag([10.0, 10, 10, 1, 1, 1, 10])
+    brake = damping * np.diag([10.0, 10, 10, 1, 1, 1, 10, 10, 10])
     for tolerance in tolerances:
-        information, gradient, errors = _linearise(estimate, matches, tolerance, zoom_spread)
+        information, gradient, errors = _linearise(estimate, matches, tolerance, spreads, trust)
         if prior:
             jacobian, residuals = prior(estimate)
             information += jacobian.T @ jacobian
             gradient += jacobian.T @ residuals
         step = np.linalg.solve(information + brake, gradient)
-        step[6] = min(max(step[6], -0.2), 0.2) if zoom_spread else 0
+        step[6:] = step[6:].clip(-0.2, 0.2) * (np.take(spreads, (0, 1, 1)) > 0)
         estimate = estimate.moved(step)
     return Fit(estimate, information, errors)
 
 
 def _linearise(
-    estimate: Estimate, matches: Sequence[Matches], tolerance: float, zoom_spread: float
+    estimate: Estimate, matches: Sequence[Matches], tolerance: float, spreads: Spreads, trust: float
 ) -> tuple[Array, Array, list[Array]]:
     information, gradient = np.zeros((PARAMETERS, PARAMETERS)), np.zeros(PARAMETERS)
-    information[6, 6] = 1 / max(zoom_spread, 1e-6) ** 2
-    gradient[6] = -math.log(estimate.zoom) * information[6, 6]
+    offsets = math.log(estimate.zoom), *np.divide(estimate.decentring, estimate.zoom)
+    for row, offset, spread in zip((6, 7, 8), offsets, (spreads[0], spreads[1], spreads[1]), strict=True):
+        # The prior has heavy tails: a guess that is off at all may be far off.
+        information[row, row] = 1 / (trust * math.hypot(spread, offset)) ** 2 if spread else 1e12
+        gradient[row] = -offset * information[row, row]
     errors = []
     for body_from_camera, camera, *observed in matches:
         site_from_camera = estimate.site_from_body @ body_from_camera
-        lens = camera.fx * estimate.zoom, camera.fy * estimate.zoom, float(camera.cx), float(camera.cy)
+        lens = estimate.intrinsics(camera)
         frames = site_from_camera.rotation, site_from_camera.position, estimate.site_from_body.position
         errors.append(_accumulate(frames, lens, tuple(observed), float(tolerance), information, gradient))
     return information, gradient, errors
@@ -108,7 +124,8 @@ def _accumulate(
 ) -> Array:
     """Add one camera's matches to the normal equations, weighted as Geman and McClure's loss asks."""
     (axes, eye, pivot), (fx, fy, cx, cy), (points, pixels, shapes, weights) = frames, lens, observed
-    errors, jacobian = np.full(len(points), np.inf), np.empty((2, PARAMETERS))
+    errors, jacobian = np.full(len(points), np.inf), np.zeros((2, PARAMETERS))
+    jacobian[0, 7], jacobian[1, 8] = fx, fy
     for match in range(len(points)):
         x = y = z = 0.0
         for axis in range(3):

@@ -47,11 +47,19 @@ class Landmarks(NamedTuple):
         nearest, _ = _search_all(descriptors, self.cluster_descriptors, clusters)
         return _search(descriptors, self.descriptors, self.cluster_starts, nearest, count)
 
+    def descriptors_of(self, rows: Array) -> Array:
+        """The (N, 128) descriptors of the landmarks at these (N,) rows of `positions`."""
+        return np.asarray(self.descriptors[rows // LANES, :, rows % LANES])
+
+    @property
+    def rows(self) -> Array:
+        """Those of `positions` that are no padding."""
+        return np.flatnonzero(~np.isnan(self.descriptors[:, 0]))
+
     def select(self, wanted: Array) -> "Landmarks":
         """A new index of the landmarks for which `wanted` is true."""
-        descriptors = self.descriptors.transpose(0, 2, 1).reshape(len(self.positions), -1)
-        kept = wanted & ~np.isnan(descriptors[:, 0])
-        return index_landmarks(self.positions[kept], descriptors[kept], seed=0)
+        kept = self.rows[wanted[self.rows]]
+        return index_landmarks(self.positions[kept], self.descriptors_of(kept), seed=0)
 
 
 def index_landmarks(positions: Array, descriptors: Array, seed: int) -> Landmarks:

@@ -11,12 +11,12 @@ from scipy.spatial import KDTree
 from scanpose.formats.folders import PathLike
 from scanpose.geometry import Array, Camera, Pose
 from scanpose.geometry.camera import pixel_grid
-from scanpose.localization import thresholds
+from scanpose.localization import reasons, thresholds
 from scanpose.localization.alignment import Alignment
-from scanpose.localization.locations import Candidate, Location, Prior
+from scanpose.localization.locations import Candidate, Location, Prior, Status
 from scanpose.localization.maps import Map
 from scanpose.localization.query import Query
-from scanpose.localization.search import Search
+from scanpose.localization.search import Search, distinct
 from scanpose.localization.space import FreeSpace
 from scanpose.photos.shots import Shot, as_shots
 from scanpose.runtime.devices import require_device
@@ -50,12 +50,13 @@ class Localizer:
         """Find where a photo was taken.
 
         Args:
-            photo: An upright (H, W, 3) uint8 RGB array, or the shots that a rig took at one time.
+            photo: An (H, W, 3) uint8 RGB array at any roll, or the shots that a rig took at one time.
             camera: The array's calibration. None has the focal length estimated.
             prior: Where the camera is known to be.
         """
         shots = as_shots(photo, camera)
-        return self.answer(shots, self.search(shots, prior).run())
+        search = self.search(shots, prior)
+        return self.answer(shots, search, search.run(), supported=bool(prior and prior.is_local))
 
     def with_site(self, site: Site) -> "Localizer":
         """The same map, for a `site` that has the same scan and other labels."""
@@ -75,33 +76,77 @@ class Localizer:
         other._map = replace(self._map, landmarks=landmarks.select(distances < _SEEN_WITHIN_M))
         return other
 
-    def search(self, shots: Sequence[Shot], prior: Prior | None) -> Search:
-        """The search for the poses that fit the `shots` and the `prior`, ready to run."""
+    def search(self, shots: Sequence[Shot], prior: Prior | None, *, learnt: bool = False) -> Search:
+        """The search for poses that fit the `shots` and the `prior`. A `learnt` camera is nearly known."""
         prior = prior or Prior()
         prior.check(self.site)
-        queries = [Query.from_photo(one.pixels, one.likely_camera, one.vehicle_from_camera) for one in shots]
-        spread = max(map(_focal_spread, shots))
+        queries = [query for shot in shots for query in Query.from_shot(shot)]
+        # A covered camera of a rig is no evidence against what the others see.
+        queries = [query for query in queries if query.contrast > thresholds.COVERED_CONTRAST] or queries
+        any_roll = not (shots[0].vehicle_from_camera or shots[0].is_panorama)
+        if all(shot.is_panorama or (shot.camera and shot.exact_focal) for shot in shots):
+            spreads = thresholds.CALIBRATED
+        elif learnt:
+            spreads = thresholds.LEARNT
+        else:
+            spreads = thresholds.HINTED if shots[0].camera else thresholds.UNKNOWN
+            if not any_roll or len(queries) > 1:  # Mounted cameras and fisheyes are not cropped off centre.
+                spreads = spreads[0], 0.0
         allows = partial(prior.allows, self.site)
-        return Search(self._map, self.site.renderer, self._space, queries, spread, allows)
+        return Search(self._map, self.site.renderer, self._space, queries, spreads, any_roll, allows)
 
-    def answer(self, shots: Sequence[Shot], alignments: Sequence[Alignment]) -> Location:
-        """The location that the verified `alignments` of the `shots` amount to."""
+    def answer(
+        self, shots: Sequence[Shot], search: Search, found: Sequence[Alignment], *, supported: bool
+    ) -> Location:
+        """The answer to a `search` for `shots` that `found` these, `supported` by a prior or track or not."""
         camera = shots[0].camera or shots[0].likely_camera
-        candidates = tuple(
-            Candidate(one.pose, one.error_m, one.agreement, one.estimate.zoomed(camera), one.displaced)
-            for one in alignments
+
+        def candidate(one: Alignment) -> Candidate:
+            lens = one.estimate.corrected(camera)
+            return Candidate(one.pose, one.error_m, one.agreement, lens, one.displaced, one.agreeing)
+
+        candidates, refused = (
+            tuple(map(candidate, found)),
+            tuple(map(candidate, distinct(search.refused)[:2])),
         )
-        if len(candidates) != 1 or candidates[0].displaced:
-            return Location("ambiguous" if candidates else "lost", candidates=candidates)
+        if not candidates:
+            reason = search.objection or reasons.diagnose(search.queries[0])
+            status: Status = "ambiguous" if reason == reasons.LOOK_ALIKES else "lost"
+            return Location(status, reason=reason, refused=refused)
+        if len(candidates) > 1:
+            return Location("ambiguous", candidates=candidates, reason=reasons.LOOK_ALIKES)
+        if not supported and _rests_on_a_floor(found[0], search):
+            return Location("ambiguous", candidates=candidates, reason=reasons.ONLY_FLOOR)
         best = candidates[0]
-        return Location("ok", best.pose, best.error_m, self.place(best.pose, shots[0]), candidates)
+        if best.displaced or (not supported and self._rests_on_a_picture(found[0], search.queries[0])):
+            return Location("ambiguous", candidates=candidates, reason=reasons.MOVABLE)
+        return Location(
+            "ok", best.pose, best.error_m, self.place(best.pose, shots[0]), candidates, refused=refused
+        )
 
     def place(self, pose: Pose, shot: Shot) -> Place:
         """Where the `shot`'s camera is if its body has this `pose`, and what it looks at."""
         return self.site.describe(pose @ shot.body_from_camera, shot.camera)
 
+    def _rests_on_a_picture(self, alignment: Alignment, query: Query) -> bool:
+        """Whether all that agrees is one labelled flat exhibit that fills the view, wherever it hangs now."""
+        if not (self.site.exhibits and alignment.plane and alignment.plane.could_be_a_picture):
+            return False
+        probe = alignment.estimate.corrected(query.camera).resized(32, 24)
+        mask = self.site.renderer.render(alignment.pose @ query.body_from_camera, probe, colour=False).mask
+        value = int(np.bincount(mask.ravel()).argmax())
+        if not value or np.mean(mask == value) < thresholds.FILLED_SHARE:
+            return False
+        cuboid = self.site.exhibits[value - 1].cuboid
+        with_margin = replace(cuboid, size=tuple(np.add(cuboid.size, 2 * thresholds.PICTURE_THICKNESS)))
+        return bool(with_margin.contains(alignment.agreeing).mean() > thresholds.SHARE_ON_PICTURE)
 
-def _focal_spread(shot: Shot) -> float:
-    if not shot.camera:
-        return thresholds.UNKNOWN_FOCAL_SPREAD
-    return 0.0 if shot.exact_focal else thresholds.ROUGH_FOCAL_SPREAD
+
+def _rests_on_a_floor(alignment: Alignment, search: Search) -> bool:
+    """Whether only the floor agrees, and no better than its pattern might anywhere."""
+    plane, has_rivals = alignment.plane, len(search.found) > 1
+    needed = thresholds.LOCKED_AGREEMENT if has_rivals else thresholds.AGREEMENT_ON_A_FLOOR
+    if not plane or abs(plane.normal[2]) < 0.95 or alignment.agreement > needed:
+        return False
+    eye = alignment.pose.apply(search.queries[0].body_from_camera.position)
+    return bool(eye[2] - plane.centre[2] > thresholds.FLOOR_BELOW_CAMERA)

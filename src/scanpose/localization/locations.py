@@ -1,7 +1,7 @@
 """What goes into the localizer, and what comes out."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -57,6 +57,11 @@ class Prior:
     def _reach(self) -> float:
         return 3.0 if self.radius is None else self.radius
 
+    @property
+    def is_local(self) -> bool:
+        """Whether it names a room or a position, and not just a floor."""
+        return self.room is not None or self.position is not None
+
     def widened(self, metres: float) -> "Prior":
         """With its radius longer by so many metres."""
         return self if self.position is None else replace(self, radius=self._reach + metres)
@@ -83,6 +88,7 @@ class Candidate:
         agreement: From 0 to 1, the share of the render's detail that is found in the photo.
         camera: The first shot's camera, with the focal length that was found.
         displaced: Whether only a picture or the like agrees, and it seems to have been moved since the scan.
+        agreeing: The (N, 3) points of the site that were found in their place in the photo.
     """
 
     pose: Pose
@@ -90,6 +96,7 @@ class Candidate:
     agreement: float
     camera: Camera
     displaced: bool = False
+    agreeing: Array = field(default_factory=lambda: np.empty((0, 3)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +108,10 @@ class Location:
         pose: `site_from_camera`, or `site_from_vehicle` for mounted cameras.
         error_m: The radius in metres that holds the true position 95% of the time, if the method knows it.
         place: The floor, the room and the exhibit at the image's centre.
-        candidates: The best first. One if `ok`; several if `ambiguous`, or one that is displaced.
+        candidates: The best first. One if `ok`, and those that were verified if `ambiguous`.
         seconds: How long the answer took, where that was measured.
+        reason: Why it is not `ok`, and after a colon what to do about it.
+        refused: The poses that came nearest without being verified, two at most.
     """
 
     status: Status
@@ -111,3 +120,5 @@ class Location:
     place: Place | None = None
     candidates: tuple[Candidate, ...] = ()
     seconds: float | None = None
+    reason: str | None = None
+    refused: tuple[Candidate, ...] = ()

@@ -1,8 +1,10 @@
 """A site's map, and the one safetensors file that holds it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from scanpose.features.extractor import FeatureExtractor
 from scanpose.features.networks import OnnxNetwork
@@ -27,6 +29,16 @@ class Map:
     def describe(self, image: Array) -> Array:
         """(H, W, 3) uint8 RGB to (cells, 128) unit descriptors, in the order of `cell_centres`."""
         return self.head.run(self.extractor.cell_features(image[None])[0], "descriptors")[0]
+
+    def descriptors_near(self, points: Array) -> Array:
+        """The (N, 128) descriptors of the landmarks that are nearest to (N, 3) points."""
+        rows, tree = self._places
+        return self.landmarks.descriptors_of(rows[tree.query(points)[1]])
+
+    @cached_property
+    def _places(self) -> tuple[Array, KDTree]:
+        rows = self.landmarks.rows
+        return rows, KDTree(self.landmarks.positions[rows], balanced_tree=False)
 
     def write(self, site: Site) -> None:
         """Store it in the site, in the place of an earlier one."""

@@ -1,16 +1,16 @@
-"""A photo made ready for matching: undistorted, at the working size, and as a grey pyramid."""
+"""A photo made ready for matching: a pinhole view at the working size, and its grey pyramid."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from scanpose.geometry import Array, Camera, Pose, PosedImage
-from scanpose.geometry.camera import pixel_grid
 from scanpose.localization import thresholds
 from scanpose.localization.patches import BORDER
-from scanpose.photos.shots import WORKING_SIDE
+from scanpose.localization.views import pinhole_views
+from scanpose.photos.shots import Shot
 
 LEVELS = 4
 _MULTIPLE = 2 ** (LEVELS - 1)
@@ -28,22 +28,48 @@ class Query:
     """how far above the floor the camera probably is"""
 
     @classmethod
-    def from_photo(cls, pixels: Array, camera: Camera, mount: Pose | None) -> "Query":
-        """`camera` may describe the same picture at another resolution."""
-        shrink = min(1.0, WORKING_SIDE / max(pixels.shape[:2]))
-        height, width = (max(round(side * shrink), _MULTIPLE) for side in pixels.shape[:2])
-        pixels = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
-        camera = camera.resized(width, height)
-        if camera.lens != "pinhole":
-            camera, sources = _undistortion(camera)
-            pixels = cv2.remap(pixels, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        if mount:  # The map knows only upright views.
-            upright = PosedImage(pixels, camera, mount).upright()
-            pixels, camera, mount = upright.pixels, upright.camera, upright.pose
-        height, width = (side - side % _MULTIPLE for side in pixels.shape[:2])
-        above_floor = mount.position[2] if mount and mount.position[2] > 0.1 else thresholds.EYE_LEVEL
-        camera = replace(camera, width=width, height=height)
-        return cls(pixels[:height, :width], camera, mount or Pose.identity(), above_floor)
+    def from_shot(cls, shot: Shot) -> "list[Query]":
+        """One for each of its pinhole views."""
+        mount = shot.vehicle_from_camera
+        height = mount.position[2] if mount and mount.position[2] > 0.1 else thresholds.EYE_LEVEL
+        # The map knows only upright views, and a mount says which way is up.
+        return [cls.from_view(view.upright() if mount else view, height) for view in pinhole_views(shot)]
+
+    @classmethod
+    def from_view(cls, view: PosedImage, height: float = thresholds.EYE_LEVEL) -> "Query":
+        """`view` is through a pinhole camera, and its pose is `body_from_camera`."""
+        view = view.cropped(
+            0, 0, *(side - side % _MULTIPLE for side in (view.camera.width, view.camera.height))
+        )
+        return cls(view.pixels, view.camera, view.pose, height)
+
+    @property
+    def contrast(self) -> float:
+        """The standard deviation of its grey levels."""
+        return float(to_grey(self.colour[::8, ::8]).std())
+
+    def rolled(self, degrees: int) -> "Query":
+        """The photo turned anticlockwise. Between quarter turns, its corners are lost."""
+        quarters, rest = divmod(degrees, 90)
+        view = PosedImage(self.colour, self.camera, self.body_from_camera).turned(quarters)
+        if rest:
+            roll = Pose.from_z_rotation((0, 0, 0), rest)
+            warp = (view.camera.matrix @ roll.rotation.T @ np.linalg.inv(view.camera.matrix))[:2]
+            pixels = cv2.warpAffine(
+                view.pixels, warp, view.pixels.shape[1::-1], borderMode=cv2.BORDER_REFLECT
+            )
+            view = PosedImage(pixels, view.camera, view.pose @ roll)
+        return Query.from_view(view, self.height)
+
+    def neutralised(self) -> "Query":
+        """The photo with a grey mean. One surface that fills it throws a camera's white balance off."""
+        means = np.array(cv2.mean(self.colour)[:3]) + 1e-3
+        return replace(self, colour=cv2.transform(self.colour, np.diag(means.mean() / means)))
+
+    def mirrored(self) -> "Query":
+        """The photo with left and right swapped."""
+        camera = replace(self.camera, cx=self.camera.width - 1 - self.camera.cx)
+        return replace(self, colour=cv2.flip(self.colour, 1), camera=camera)
 
     def scaled(self, side: int) -> tuple[Array, Camera]:
         """The picture with a longer side of `side` pixels, and its camera."""
@@ -77,14 +103,3 @@ def halve(image: Array) -> Array:
 def smooth(image: Array) -> Array:
     """Takes out the sensor's noise and the render's jagged edges."""
     return cv2.GaussianBlur(image, (3, 3), 0.7)
-
-
-@lru_cache(maxsize=32)
-def _undistortion(camera: Camera) -> tuple[Camera, Array]:
-    """A pinhole camera that sees only what the lens does, and where each of its pixels comes from."""
-    width, height = camera.width, camera.height
-    sides = [(0, camera.cy), (width - 1, camera.cy), (camera.cx, 0), (camera.cx, height - 1)]
-    slopes = np.fmin(np.abs(camera.unproject(sides)[:, :2]).max(axis=1), thresholds.WIDEST_SLOPE)
-    pinhole = Camera.from_focal(width, height, max(width / slopes[:2].min(), height / slopes[2:].min()) / 2)
-    sources = camera.project(pinhole.unproject(pixel_grid(width, height))).astype(np.float32)
-    return pinhole, sources

@@ -8,7 +8,7 @@ from scanpose.geometry.p3p import solve_p3p
 from scanpose.localization import thresholds
 from scanpose.localization.consensus import count_support, pick_triples
 from scanpose.localization.correspondences import Correspondences
-from scanpose.localization.fitting import PARAMETERS, Estimate, Matches, fit_pose
+from scanpose.localization.fitting import PARAMETERS, Estimate, Matches, Spreads, fit_pose
 from scanpose.localization.query import Query
 from scanpose.localization.space import FreeSpace
 from scanpose.runtime import simd
@@ -26,10 +26,10 @@ class Ransac:
     """Hands out one pose after another, each explaining matches that the earlier ones did not."""
 
     def __init__(
-        self, query: Query, matches: Correspondences, space: FreeSpace, zoom_spread: float, tolerance: float
+        self, query: Query, matches: Correspondences, space: FreeSpace, spreads: Spreads, tolerance: float
     ) -> None:
         """`tolerance` is the error at which a match stops counting, as a share of the longer side."""
-        self._camera, self._space, self._zoom_spread = query.camera, space, zoom_spread
+        self._camera, self._space, self._spreads = query.camera, space, (spreads[0], 0.0)
         self._pixels, self._points = matches.pixels, matches.points
         self._probabilities = matches.probabilities.copy()
         self._tolerance = tolerance * max(self._camera.width, self._camera.height)
@@ -73,7 +73,7 @@ class Ransac:
 
     def _errors(self, estimate: Estimate) -> Array:
         local = estimate.site_from_body.inverse().apply(self._points)
-        projected = estimate.zoomed(self._camera).project(local)
+        projected = estimate.corrected(self._camera).project(local)
         return np.asarray(np.linalg.norm(projected - self._pixels[:, None], axis=-1))
 
     def _supports(self, rows: Array) -> Array:
@@ -96,7 +96,7 @@ class Ransac:
         reaches = np.resize(_REACHES, len(uniforms))
         triples = pick_triples(pixels, points, weights, reaches, uniforms, 2 * self._tolerance)
 
-        zooms = np.exp(self._rng.normal(0, self._zoom_spread, len(triples)))
+        zooms = np.exp((self._spreads[0] * self._rng.standard_t(3, len(triples))).clip(-1, 1.2))
         rays = self._camera.unproject(pixels[triples])
         rays[..., 2] = zooms[:, None]
         rays /= np.linalg.norm(rays, axis=-1, keepdims=True)
@@ -129,7 +129,7 @@ class Ransac:
             return jacobian * scales[:, None], np.array([-right[2], usual_height - height]) * scales
 
         tolerances = self._tolerance * np.array([1, 0.8, 0.6, 0.6])
-        return fit_pose(estimate, [matches], tolerances, self._zoom_spread, upright, damping=0.1).estimate
+        return fit_pose(estimate, [matches], tolerances, self._spreads, upright, damping=0.1).estimate
 
     def _to_row(self, estimate: Estimate) -> Array:
         pose = estimate.site_from_body

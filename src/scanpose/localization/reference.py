@@ -47,7 +47,7 @@ class Reference:
     def __init__(self, renderer: Renderer, query: Query, estimate: Estimate, level: int) -> None:
         self.query, self.level = query, level
         self.site_from_camera = estimate.site_from_body @ query.body_from_camera
-        self.camera = estimate.zoomed(query.camera_at(level))
+        self.camera = estimate.corrected(query.camera_at(level))
         frame = renderer.render(self.site_from_camera, self.camera, mask=False)
         self.colour, self.depth = frame.colour, frame.depth
         self._pyramid = {level: (to_grey(frame.colour), (frame.depth > 0).astype(np.float32))}
@@ -101,7 +101,7 @@ class Reference:
 
     def _project(self, points: Array, estimate: Estimate, level: int) -> Array:
         local = (estimate.site_from_body @ self.query.body_from_camera).inverse().apply(points)
-        return estimate.zoomed(self.query.camera_at(level)).project(local)
+        return estimate.corrected(self.query.camera_at(level)).project(local)
 
     def _grid(self, level: int, step: int, shares: Array | None = None) -> tuple[Array, Array]:
         """Evenly spaced pixels of a level that show the scan, and the points that they show.

@@ -3,13 +3,18 @@
 In a close-up, a few decimetres change the whole view, and landmarks lie no closer than that.
 """
 
+from functools import partial
+
 import numpy as np
 
-from scanpose.features.extractor import FINE_STRIDE, IMAGE_SIDE, FeatureExtractor, cell_centres
+from scanpose.features.extractor import FINE_STRIDE, FeatureExtractor, cell_centres
 from scanpose.geometry import Array, Camera
+from scanpose.localization import thresholds
 from scanpose.localization.correspondences import Correspondences
-from scanpose.localization.fitting import Estimate
+from scanpose.localization.fitting import Estimate, Spreads
 from scanpose.localization.query import Query
+from scanpose.localization.ransac import Ransac
+from scanpose.localization.space import FreeSpace
 from scanpose.rendering import Renderer
 from scanpose.rendering.holes import inpaint_holes
 from scanpose.runtime import simd
@@ -17,25 +22,43 @@ from scanpose.runtime.kernels import kernel
 from scanpose.runtime.simd import LANES, muladd
 
 _LOGIT_SCALE = 20.0
-_MARGIN = 48
-"""Pixels rendered around the photo's view."""
 
 
 class Rematcher:
     """Dense matching of one photo to renders, by a dual softmax over the backbone's features."""
 
-    def __init__(self, extractor: FeatureExtractor, renderer: Renderer, query: Query) -> None:
+    def __init__(
+        self,
+        extractor: FeatureExtractor,
+        renderer: Renderer,
+        space: FreeSpace,
+        query: Query,
+        spreads: Spreads,
+    ) -> None:
         self._extractor, self._renderer = extractor, renderer
-        image, self._camera = query.scaled(IMAGE_SIDE)
+        self._ransac = partial(
+            Ransac, query, space=space, spreads=spreads, tolerance=thresholds.REMATCH_TOLERANCE
+        )
+        image, self._camera = query.scaled(thresholds.REMATCH_SIDE)
         self._features = _LOGIT_SCALE * extractor.dense_features(image)
         centres = cell_centres(self._camera.width, self._camera.height, FINE_STRIDE)
         self._pixels = query.camera.project(self._camera.unproject(centres))
 
-    def match(self, estimate: Estimate) -> Correspondences | None:
+    def improve(self, estimate: Estimate) -> Estimate | None:
+        """A pose that patches can take over from, or None if the photo is not of what `estimate` faces."""
+        for support in thresholds.REMATCH_SUPPORTS:
+            if not (matches := self._match(estimate)):
+                return None
+            if not (better := self._ransac(matches).next_pose(150, support * len(matches.pixels))):
+                return None
+            estimate = better
+        return estimate
+
+    def _match(self, estimate: Estimate) -> Correspondences | None:
         """For each cell of the photo, the two most alike cells of the render at a camera's pose."""
-        camera = estimate.zoomed(self._camera)
-        size = camera.width + 2 * _MARGIN, camera.height + 2 * _MARGIN
-        camera = Camera(*size, camera.fx, camera.fy, camera.cx + _MARGIN, camera.cy + _MARGIN)
+        camera, margin = estimate.corrected(self._camera), thresholds.REMATCH_MARGIN
+        size = camera.width + 2 * margin, camera.height + 2 * margin
+        camera = Camera(*size, camera.fx, camera.fy, camera.cx + margin, camera.cy + margin)
         frame = self._renderer.render(estimate.site_from_body, camera, mask=False)
         centres = cell_centres(*size, FINE_STRIDE)
         depths = frame.depth[centres[:, 1], centres[:, 0]]

@@ -28,10 +28,22 @@ class FreeSpace:
     def holds(self, position: Array) -> bool:
         """Whether someone standing nearby could see a camera there. In a wall or the floor, nobody can."""
         distances, nearest = self._tree.query(position, 200, distance_upper_bound=thresholds.MAX_REACH)
-        for eye in self._eyes[nearest[np.isfinite(distances)][::5]]:
-            if position[2] > eye[2] - thresholds.EYE_LEVEL:
-                ray = Pose.looking_at(eye, position)
-                depth = self._renderer.render(ray, ONE_RAY, colour=False, mask=False).depth[0, 0]
-                if not depth or depth > np.linalg.norm(position - eye):
-                    return True
-        return False
+        eyes = self._eyes[nearest[np.isfinite(distances)][::5]]
+        return any(
+            position[2] > eye[2] - thresholds.EYE_LEVEL and self._sees(eye, position, 0) for eye in eyes
+        )
+
+    def viewpoint_of(self, place: Array, height: float) -> Array | None:
+        """Where a camera, `height` metres above the floor, would stand for a close-up of a (3,) place."""
+        lift = np.array([0, 0, height - thresholds.EYE_LEVEL])
+        eyes = self._eyes[self._tree.query(place - lift, range(1, min(40, len(self._eyes)) + 1))[1]] + lift
+        misfits = np.abs(np.linalg.norm(eyes - place, axis=1) - thresholds.VIEWING_DISTANCE)
+        # A mean of votes may lie a little behind the surface.
+        clear = [eye for eye in eyes[np.argsort(misfits)[:12]] if self._sees(eye, place, 0.25)]
+        return np.asarray(np.mean(clear, axis=0)) if clear else None
+
+    def _sees(self, eye: Array, point: Array, slack: float) -> bool:
+        depth = self._renderer.render(Pose.looking_at(eye, point), ONE_RAY, colour=False, mask=False).depth[
+            0, 0
+        ]
+        return bool(not depth or depth > np.linalg.norm(point - eye) - slack)

@@ -8,10 +8,15 @@ from typing import NamedTuple
 
 # The camera
 
-UNKNOWN_FOCAL_SPREAD, ROUGH_FOCAL_SPREAD = 0.2, 0.03
-"""Deviations of the log focal length: among phones' lenses, and of EXIF or a typed field of view."""
-WIDEST_SLOPE = 1.3
-"""The tangent of half the view that is kept of a distorted lens, about 105°. Wider ones stretch too much."""
+CALIBRATED, LEARNT, HINTED, UNKNOWN = (0.0, 0.0), (0.03, 0.0), (0.14, 0.04), (0.2, 0.04)
+"""Deviations of the log focal length, and of the principal point in focal lengths. A track learns its camera
+from many frames. EXIF and a typed field of view are little better than a guess, since photos get cropped."""
+WIDEST_HALF_ANGLE, VIEW_HALF_ANGLE = 53.0, 42.0
+"""Degrees. A wider lens would stretch too much in one pinhole view, so it is cut into views of this size."""
+USUAL_FOCAL = 0.77
+"""In longer sides, that of the views that a map learns from. Photos are scaled to look as near as those."""
+COVERED_CONTRAST = 3.0
+"""Grey levels of deviation. A view with less shows only noise."""
 EYE_LEVEL, MAX_REACH = 1.5, 6.0
 """Metres: a camera's usual height, and how far from there a mast or an outstretched arm can put it."""
 
@@ -28,12 +33,10 @@ FAINT_GRADIENT = 1.5
 
 # RANSAC
 
-LANDMARK_TOLERANCE, REMATCH_TOLERANCE = 0.07, 0.03
+LANDMARK_TOLERANCE, REMATCH_TOLERANCE = 0.07, 0.045
 """Inlier errors, as shares of the longer side. Landmarks lie farther apart than a render's cells."""
 MIN_PROBABILITY = 0.02
 """Less likely correspondences are too often wrong to sample or to fit to."""
-MIN_SUPPORT = 0.025
-"""The share of a photo's cells that a pose must explain to be worth a render."""
 RIVAL_SUPPORT = 0.4
 """Poses with less of a verified one's support are unlikely to be its look-alikes, and are not tried."""
 ROUGH_ERROR_M = 1.0
@@ -43,22 +46,50 @@ MAX_CANDIDATES, MAX_HYPOTHESES = 8, 30
 
 
 class SearchStage(NamedTuple):
-    """One round of the search. The next one runs only if no convincing pose has been found."""
+    """One round of PnP."""
 
     sides: tuple[int, ...]
     """further sizes at which the network looks at the photo, for views nearer or farther than it learnt"""
     samples: int
     failures: int
-    """how many poses may fail verification before the stage ends"""
-    rematch: bool
-    """whether each pose is first improved by dense matching to its render, as close-ups need"""
+    """how many poses may fail verification before the round ends"""
+    support: float
+    """the share of the cells that a pose must explain to be worth a render"""
 
 
-SEARCH_STAGES = (
-    SearchStage((320,), 300, 3, rematch=False),
-    SearchStage((144, 224), 1000, 6, rematch=False),
-    SearchStage((448,), 1000, 6, rematch=True),
-)
+FIRST_LOOK, SECOND_LOOK = SearchStage((320,), 300, 2, 0.025), SearchStage((144, 224), 1000, 4, 0.025)
+GLANCE_SIDE, GLANCE_SAMPLES, ROLL_LEAD = 160, 100, 1.5
+"""A glance compares rolls. Most photos are upright, so another roll must be this much more familiar."""
+LAST_LOOK = SearchStage((448,), 1000, 3, 0.025)
+"""It comes after the close-ups, for far or half-hidden views."""
+
+# Close-ups
+
+CLOSE_UP_SIDES = 96, 176
+"""Shrunk so far, a close-up looks like a view from farther off, and is as blurred as the scan."""
+VOTE_RADIUS, VOTED_PLACES = 0.3, 6
+"""Metres within which votes add up. Later places are seldom right."""
+VIEWING_DISTANCE = 0.9
+"""Metres from which a voted place is rendered, as in the close-ups that PnP misses."""
+REMATCH_SIDE, REMATCH_MARGIN = 160, 48
+"""Pixels of the photo, and rendered around its view. More of either finds no more poses."""
+REMATCH_SUPPORTS = 0.045, 0.07
+"""The share of cells that a pose must explain after each round of dense matching. Wrong places reach less."""
+
+# Look-alikes
+
+LOOK_ALIKE_DISTANCE = 0.6
+"""Metres. A nearer landmark is a neighbour on the same thing."""
+GLIMPSES, LOOK_ALIKES = 10, 4
+"""So many repeats get a tiny render, and so many of those a full alignment, which bounds the time."""
+ALIKE_COLOUR, ALIKE_DEPTH = 0.13, 0.25
+"""Differences in the logs of two tiny renders. Identical racks stay below them, and few other places do."""
+AGREEMENT_AMONG_REPEATS = 0.15
+"""Where a site repeats, less means that the racks agree and what is on them does not."""
+AGREEMENT_ON_A_FLOOR, FLOOR_BELOW_CAMERA = 0.45, 0.9
+"""Tiles and boards agree nearly this well in any place. A level surface so many metres down is a floor."""
+PATTERN_CORRELATION = 0.6
+"""A flat surface that correlates with itself this well after a shift repeats, as tiles and wallpaper do."""
 
 # Alignment
 
@@ -72,19 +103,28 @@ HOPELESS_AGREEMENT, HOPEFUL_AGREEMENT, MIN_PROGRESS = 0.05, 0.16, 1.15
 """Between these agreements, aligning goes on only while each render raises it by this factor."""
 LOCKED_AGREEMENT = 0.6
 """From here on the coarsest patches are skipped, since they could only pull the pose away."""
-ERROR_SCALE = 3.5
-"""Patches err together, so a fit overrates them. With this, `error_m` holds 95% of the real errors."""
+ERROR_SCALE, ERROR_POWER, SCAN_ERROR_M = 2.0, 1.6, 0.012
+"""A fit's error is multiplied by the first over the agreement to this power, and no scan is truer than the
+last. With these, `error_m` holds 95% of the errors of real photos."""
 
 # Verification
 
-MIN_AGREEMENT, MIN_EVIDENCE = 0.14, 1.5
-"""Renders of other places reach less, on the development cases."""
+MIN_AGREEMENT, MIN_LOG_ODDS = 0.12, 0.3
+"""The verifier is asked only from this agreement on, since chance reaches less in a wide enough view."""
+MIN_LOG_ODDS_IF_DISPLACED = -1.0
+"""A picture that has been moved has no surroundings to agree, and it is only named, never given a pose."""
 MAX_ERROR_M = 1.0
 """A vaguer pose is of no use indoors."""
-CONVINCING_AGREEMENT, CONVINCING_EVIDENCE = 0.4, 6.0
+CONVINCING_AGREEMENT, CONVINCING_CORNERS = 0.4, 6.0
 """Less may be one poster or one kind of door that is in several places, so the search goes on."""
 CLEAR_LEAD = 1.5
 """How many times better than a rival's the best pose's odds of agreeing must be, or it is `ambiguous`."""
+MISFIT_ZOOM, MISFIT_GAIN = 0.045, 1.7
+"""A calibration is wrong if a focal length this far from it, in logs, raises those odds by this factor."""
+MISFITS_AN_ANSWER = 0.2
+"""With a right calibration, hardly one photo in a hundred seems not to fit. With a wrong one, a third do."""
+MIRROR_AGREEMENT = 0.5
+"""Below this, the mirror image is tried too. Above it, a banner seen from behind would win by mistake."""
 
 # A picture that has been moved
 
@@ -94,9 +134,13 @@ OTHER_HUE, OTHER_SHADE = 0.15, 0.6
 """Log ratios of colour and of brightness that a change of light seldom explains."""
 MAX_CHANGED_SURROUNDINGS = 0.4
 """Of the pixels around a picture. People in front of a wall change fewer."""
+FILLED_SHARE = 0.5
+"""A labelled picture that holds the evidence, and fills this much of the view, says nothing of its place."""
 
 # Tracking
 
+RECHECK_SECONDS = 1.0
+"""A track's look-alikes and calibration are tried again this often, in case it began in the wrong place."""
 MAX_PREDICTED_ERROR_M, FORGET_ERROR_M = 1.5, 5.0
 """Past the first, a prediction is not given. Past the second, it no longer tells places apart."""
 SUDDEN_DROP = 0.6
@@ -106,4 +150,11 @@ FOCALS_TO_SETTLE = 5
 PRIOR_SECONDS, WALKING_SPEED = 5.0, 1.5
 """A prior describes the start, so it widens at this many metres a second, and then lapses."""
 REST_SECONDS = 0.15
-"""After a whole search fails, the next frames get only its first stage, since they look much the same."""
+"""After a whole search fails, the next frames get only its quick steps, since they look much the same."""
+
+# Reasons for a refusal
+
+DARK_LEVEL = 50
+"""A photo whose brightest tenth starts below this grey level holds little but noise."""
+MIN_DETAIL, MIN_SHARPNESS = 0.5, 1.8
+"""Few sharp photos that show more than a bare wall reach less."""

@@ -1,7 +1,6 @@
 """Following a camera or a vehicle from frame to frame."""
 
 import math
-import statistics
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
@@ -42,7 +41,11 @@ class Tracker:
         self._elapsed = 0.0
         self._gave_up_at = -math.inf
         self._odometry: Pose | None = None
-        self._focals: deque[Camera] = deque(maxlen=30)
+        self._cameras: deque[tuple[Camera | None, Camera]] = deque(maxlen=30)
+        """as they were given, and as they were found"""
+        self._checked_at = -math.inf
+        self._is_confirmed = False
+        """whether the last pose found was `ok`, so that the track vouches for the next"""
 
     def track(
         self,
@@ -55,30 +58,36 @@ class Tracker:
         """Locate the next frame.
 
         Args:
-            photo: An upright (H, W, 3) uint8 RGB array, or the shots that a rig took at one time.
+            photo: An (H, W, 3) uint8 RGB array at any roll, or the shots that a rig took at one time.
             camera: The array's calibration. None has the focal length estimated, and then remembered.
             time: When it was taken, in seconds. Times may not decrease.
             odometry: The vehicle's pose in its own drifting frame, x forward and z up. A camera with no
                 mount is taken to face forward from the point that the vehicle turns about.
         """
         given = as_shots(photo, camera)
-        shots = [self._with_learnt_focal(given[0]), *given[1:]]
+        learnt = self._with_learnt_camera(given)
+        shots = learnt or given
         self._advance(time, odometry, shots[0])
-        alignments = self._find(self.localizer.search(shots, self._present_prior()), time)
-        if not alignments:
-            return self._bridge(shots[0])
-        if alignments[0].displaced:
-            bridged = self._bridge(shots[0])
-            return bridged if bridged.pose else self.localizer.answer(shots, alignments)
-        self._states = [self._follow(alignment) for alignment in alignments]
-        self._agreement += (0.3 if self._agreement else 1) * (alignments[0].agreement - self._agreement)
+        prior = self._present_prior()
+        search = self.localizer.search(shots, prior, learnt=bool(learnt))
+        found = self._find(search, time)
+        if not found or found[0].displaced:
+            refusal = self.localizer.answer(shots, search, found, supported=False)
+            return self._bridge(shots[0], refusal)
+        supported = bool(prior and prior.is_local) or (self._is_confirmed and bool(self._origin(found[0])))
+        self._states = [self._follow(alignment) for alignment in found]
+        self._agreement += (0.3 if self._agreement else 1) * (found[0].agreement - self._agreement)
         self._prior = None
-        if len(alignments) > 1:
-            return self.localizer.answer(shots, alignments)
-        filtered = Estimate(self._states[0].pose, alignments[0].estimate.zoom)
-        location = self.localizer.answer(shots, [replace(alignments[0], estimate=filtered)])
-        if given[0].camera is None:
-            self._focals.append(location.candidates[0].camera)
+        if len(found) == 1:
+            found = [
+                replace(found[0], estimate=replace(found[0].estimate, site_from_body=self._states[0].pose))
+            ]
+        location = self.localizer.answer(shots, search, found, supported=supported)
+        self._is_confirmed = location.status == "ok"
+        if location.pose and search.spreads != thresholds.CALIBRATED:
+            self._cameras.append(
+                (given[0].camera, location.candidates[0].camera.resized(*given[0].pixels.shape[1::-1]))
+            )
         return location
 
     def _present_prior(self) -> Prior | None:
@@ -86,13 +95,16 @@ class Tracker:
             return None
         return self._prior.widened(thresholds.WALKING_SPEED * self._elapsed)
 
-    def _with_learnt_focal(self, shot: Shot) -> Shot:
-        """One frame says little about an unknown focal length, but the median of many does."""
-        known = [camera for camera in self._focals if (camera.height, camera.width) == shot.pixels.shape[:2]]
-        if shot.camera or len(known) < thresholds.FOCALS_TO_SETTLE:
-            return shot
-        focal = statistics.median(camera.fx for camera in known)
-        return replace(shot, camera=replace(known[0], fx=focal, fy=focal), exact_focal=False)
+    def _with_learnt_camera(self, shots: Sequence[Shot]) -> list[Shot] | None:
+        """One frame says little about a guessed camera, but the median of many does."""
+        shot, size = shots[0], shots[0].pixels.shape[1::-1]
+        known = [
+            one for hint, one in self._cameras if hint == shot.camera and (one.width, one.height) == size
+        ]
+        if len(shots) > 1 or len(known) < thresholds.FOCALS_TO_SETTLE:
+            return None
+        fx, fy, cx, cy = np.median([(one.fx, one.fy, one.cx, one.cy) for one in known], axis=0).tolist()
+        return [replace(shot, camera=replace(known[0], fx=fx, fy=fy, cx=cx, cy=cy), exact_focal=False)]
 
     def _advance(self, time: float, odometry: Pose | None, shot: Shot) -> None:
         seconds = time - (time if self._time is None else self._time)
@@ -117,12 +129,17 @@ class Tracker:
         # A last survivor is checked against the whole site, in case the true place was never among them.
         survivor = len(followed) == 1 < len(self._states)
         if followed and not survivor and followed[0].agreement > thresholds.SUDDEN_DROP * self._agreement:
-            return followed
-        resting = time < self._gave_up_at + thresholds.REST_SECONDS
-        stages = thresholds.SEARCH_STAGES[:1] if resting else thresholds.SEARCH_STAGES
-        found = best_alignments([*followed, *search.run(stages)])
-        if not found and not resting:
-            self._gave_up_at = time
+            if time < self._checked_at + thresholds.RECHECK_SECONDS:
+                return followed
+            found = search.cross_check()
+        else:
+            resting = time < self._gave_up_at + thresholds.REST_SECONDS
+            found = search.run(thorough=not resting)
+            if not found and not resting:
+                self._gave_up_at = time
+        self._checked_at = time
+        if search.objection:
+            self._states = []
         if survivor:
             return found
         if reachable := [alignment for alignment in found if self._origin(alignment)]:
@@ -149,8 +166,14 @@ class Tracker:
             return filtered
         return KalmanState.starting_at(*measured)
 
-    def _bridge(self, shot: Shot) -> Location:
-        if len(self._states) != 1 or self._states[0].error_m > thresholds.MAX_PREDICTED_ERROR_M:
-            return Location("lost")
+    def _bridge(self, shot: Shot, refusal: Location) -> Location:
+        """A prediction in the place of a refusal, if the track is sure enough."""
+        if not self._is_confirmed or len(self._states) != 1:
+            return refusal
         state = self._states[0]
-        return Location("predicted", state.pose, state.error_m, self.localizer.place(state.pose, shot))
+        if state.error_m > thresholds.MAX_PREDICTED_ERROR_M:
+            return refusal
+        place = self.localizer.place(state.pose, shot)
+        return Location(
+            "predicted", state.pose, state.error_m, place, reason=refusal.reason, refused=refusal.refused
+        )

@@ -10,10 +10,11 @@ import numpy as np
 from scanpose.features.extractor import IMAGE_SIDE
 from scanpose.formats.cameras.posed import PosedPhoto
 from scanpose.geometry import Array, Camera, Pose, PosedImage
+from scanpose.localization import thresholds
 from scanpose.localization.alignment import align
 from scanpose.localization.fitting import Estimate
 from scanpose.localization.query import Query
-from scanpose.photos.shots import WORKING_SIDE
+from scanpose.photos.shots import WORKING_SIDE, Shot
 from scanpose.rendering import Renderer
 from scanpose.runtime.progress import log, track
 from scanpose.runtime.threads import map_ordered
@@ -33,11 +34,13 @@ class Crop(NamedTuple):
     def paint_over(self, render: Array) -> tuple[Array, Array]:
         """The view's render with the photo in its place, and which pixels the photo covers."""
         picture = self.photo.load(WORKING_SIDE)
-        query = Query.from_photo(picture.pixels, picture.camera, None)
+        ahead = self.site_from_photo.rotation.T @ self.site_from_camera.rotation[:, 2]
+        views = Query.from_shot(Shot(picture.pixels, picture.camera))
+        query = max(views, key=lambda view: view.body_from_camera.rotation[:, 2] @ ahead)
         # Shrinking comes first, because warping does not average.
         shrink = min(1, self.camera.fx / query.camera.fx)
         pixels, camera = query.scaled(round(max(query.colour.shape) * shrink))
-        turn = self.site_from_camera.rotation.T @ self.site_from_photo.rotation
+        turn = self.site_from_camera.rotation.T @ (self.site_from_photo @ query.body_from_camera).rotation
         warp, size = self.camera.matrix @ turn @ np.linalg.inv(camera.matrix), render.shape[1::-1]
         warped = cv2.warpPerspective(pixels, warp, size, borderMode=cv2.BORDER_REPLICATE)
         whole = np.ones(pixels.shape[:2], np.uint8)
@@ -47,8 +50,8 @@ class Crop(NamedTuple):
 
 def confirm(renderer: Renderer, picture: PosedImage) -> Pose | None:
     """The exact pose, if the scan looks like the picture from very near the stated one."""
-    query = Query.from_photo(picture.pixels, picture.camera, None)
-    result = align(renderer, [query], Estimate(picture.pose), zoom_spread=0, rough=False)
+    queries = Query.from_shot(Shot(picture.pixels, picture.camera))
+    result = align(renderer, queries, Estimate(picture.pose), thresholds.CALIBRATED, rough=False)
     pose = result.pose
     near = pose.distance_to(picture.pose) < _MOST_SHIFT_M and pose.angle_to(picture.pose) < _MOST_TURN
     return pose if near and result.is_verified else None

@@ -11,7 +11,7 @@ from scanpose.detection import Detection, Sightings, projection
 from scanpose.formats.datasets import Dataset
 from scanpose.formats.folders import PathLike
 from scanpose.geometry import Pose
-from scanpose.localization import Location, Prior
+from scanpose.localization import Location, Prior, reasons
 from scanpose.methods.interface import BuildOptions, Method, TrackingOptions
 from scanpose.methods.smoothing import Smoother
 from scanpose.photos.shots import Shot, as_shots
@@ -63,7 +63,7 @@ class PoseMethod(Method):
                 body = Pose(body.rotation, state(body.position))
                 place = self.site.describe(body @ shots[0].body_from_camera) if self.site else None
                 return Location("ok", body, place=place)
-        return Location("lost")
+        return Location("lost", reason=reasons.REFUSED)
 
     def detect(self, shot: Shot, location: Location | None) -> Sightings:
         """The museum paper's baseline: whatever a camera at the estimated pose has at its centre."""

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from scanpose.detection import Sightings
-from scanpose.localization import Location, Prior
+from scanpose.localization import Location, Prior, reasons
 from scanpose.methods.interface import Method, TrackingOptions
 from scanpose.photos.frame_sets import FrameSet
 from scanpose.runtime.errors import ScanposeError
@@ -68,6 +68,6 @@ def _track(
 
 def _timed(frame: FrameSet, locate: Callable[[], Location]) -> Location:
     if not frame.shots:
-        return Location("unreadable")
+        return Location("unreadable", reason=reasons.UNREADABLE)
     start = time.perf_counter()
     return replace(locate(), seconds=time.perf_counter() - start)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -21,10 +22,10 @@ class Shot:
     """One camera's image, with what is known of that camera.
 
     Args:
-        pixels: (H, W, 3) uint8 RGB, upright.
+        pixels: (H, W, 3) uint8 RGB.
         camera: The calibration, at any resolution of the same aspect. None has the focal length estimated.
         vehicle_from_camera: The mount, from a vehicle's origin on the floor. Poses are then the vehicle's.
-        exact_focal: False has the camera's focal length refined by a few percent.
+        exact_focal: False takes the camera as a hint: its focal length and centre are fitted to the photo.
 
     Example:
         >>> localizer.locate([Shot(front, camera, vehicle_from_front), Shot(rear, camera, vehicle_from_rear)])
@@ -47,7 +48,7 @@ class Shot:
     ) -> "Shot":
         """A decoded photo, whose camera is the first known of `camera`, `fov` and its EXIF focal length.
 
-        `fov` is in degrees across the width. It is seldom exact, so like EXIF it is refined.
+        `fov` is in degrees across the width. It is seldom exact, so like EXIF it is only a hint.
         `mount` is `vehicle_from_camera`, and `exact_focal` applies to `camera`.
         """
         assert photo.pixels is not None
@@ -66,6 +67,18 @@ class Shot:
         if self.camera:
             return self.camera.resized(width, height)
         return Camera.from_focal(width, height, Camera.from_fov(max(width, height), fov=_USUAL_FOV).fx)
+
+    @cached_property
+    def is_panorama(self) -> bool:
+        """Whether it is an equirectangular 360° picture: 2:1, uncalibrated, and closed as a sphere is."""
+        if self.pixels.shape[1] != 2 * len(self.pixels) or (self.camera and self.exact_focal):
+            return False
+        around_seam = self.pixels[:, [-2, -1, 0, 1]].astype(float)
+        before, seam, after = np.abs(np.diff(around_seam, axis=1)).mean(axis=(0, 2))
+        rows = 0, len(self.pixels) // 2, -1
+        zenith, horizon, nadir = (self.pixels[row].std(axis=0).sum() for row in rows)
+        # The black bars of a phone's screenshot meet too, but they have no texture.
+        return bool(seam < 2 * (before + after) and max(zenith, nadir) < 0.2 * horizon)
 
     @property
     def body_from_camera(self) -> Pose:

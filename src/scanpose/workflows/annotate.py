@@ -93,7 +93,9 @@ def annotate(
 def _located(site: Site, frame_sets: Iterable[FrameSet], sequence: bool, device: str) -> Iterator[_Labelled]:
     method = open_method("default", site, device, "detect")
     for frame_set, sightings in detect_frames(method, frame_sets, sequence):
-        if (location := sightings.location) and location.status == "ok" and location.pose:
+        if frame_set.shots and frame_set.shots[0].is_panorama:
+            log.warning("%s is a panorama, which a dataset has no camera for.", frame_set.name)
+        elif (location := sightings.location) and location.status == "ok" and location.pose:
             camera = location.candidates[0].camera.resized(*frame_set.shots[0].pixels.shape[1::-1])
             frame = site.renderer.render(location.pose, camera)
             frame.mask[:] = 0

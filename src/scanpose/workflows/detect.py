@@ -12,9 +12,8 @@ from scanpose.detection import Detection, Sightings
 from scanpose.detection.detector import require_exhibits
 from scanpose.detection.inventory import Change, Inventory
 from scanpose.formats import films
-from scanpose.formats.datasets import encode_colour
 from scanpose.formats.folders import PathLike, require_empty, require_replaceable, staged
-from scanpose.formats.overlays import annotate
+from scanpose.formats.overlays import annotate, write_picture
 from scanpose.geometry import Array
 from scanpose.methods import open_method
 from scanpose.methods.interface import STILLS_PER_SECOND
@@ -88,7 +87,8 @@ def detect(
         seen = detect_frames(detector, frame_sets, sequence)
         for frame_set, sightings in track(seen, "Detecting", len(frame_sets)):
             count += 1
-            inventory.add(sightings)
+            if not any(shot.is_panorama for shot in frame_set.shots):  # Nothing is projected into one.
+                inventory.add(sightings)
             number = numbers.get(frame_set.name, count)
             for found in sightings.detections:
                 results.append(_result(frame_set, number, found, found is sightings.centre))
@@ -164,6 +164,4 @@ def _draw(seen: Iterator[_Seen], target: Path) -> None:
             return
         draft.mkdir()
         for frame_set, sightings in seen:
-            path = draft / f"{frame_set.name.removesuffix('.jpg')}.jpg"
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(encode_colour(picture(frame_set, sightings)))
+            write_picture(draft, frame_set.name, picture(frame_set, sightings))

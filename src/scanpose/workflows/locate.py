@@ -3,31 +3,46 @@
 import itertools
 import math
 import os
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from scanpose.formats.datasets import Dataset
-from scanpose.formats.folders import PathLike, require_replaceable
+from scanpose.formats.folders import PathLike, require_empty, require_replaceable, staged
 from scanpose.formats.odometry import read_odometry
+from scanpose.formats.overlays import write_picture
 from scanpose.formats.poses import PoseTable, pose_cells, write_poses
 from scanpose.formats.tables import table_text
-from scanpose.localization import Location, Prior
+from scanpose.geometry import Camera
+from scanpose.localization import Location, Prior, reasons
 from scanpose.methods import TrackingOptions, open_method
 from scanpose.methods.interface import STILLS_PER_SECOND
-from scanpose.methods.sequences import locate_frames
-from scanpose.photos.frame_sets import FrameSets
+from scanpose.methods.sequences import Located, locate_frames
+from scanpose.photos.frame_sets import FrameSet, FrameSets
+from scanpose.reports import explanations
 from scanpose.runtime.errors import ScanposeError, choose
 from scanpose.runtime.progress import log, track
 from scanpose.sites import Place, Site
 from scanpose.sites.scan_frame import AS_IT_IS, ScanFrame
 
-_Row = tuple[str, float | None, Location]
 _LIVE_ROWS = 10_000
+
+
+class _Row(NamedTuple):
+    name: str
+    time: float | None
+    cameras: tuple[Camera | None, ...]
+    location: Location
+
+    @classmethod
+    def of(cls, frame_set: FrameSet, location: Location) -> "_Row":
+        """Without the pixels and the candidates, which a long video has too many of."""
+        cameras = tuple(shot.camera for shot in frame_set.shots)
+        return cls(frame_set.name, frame_set.time, cameras, replace(location, candidates=(), refused=()))
 
 
 def locate(
@@ -47,6 +62,7 @@ def locate(
     smooth: str | None = None,
     window: int | None = None,
     latency: bool = False,
+    explain: PathLike | None = None,
     device: str = "auto",
 ) -> PoseTable:
     """Find where photos and video frames were taken.
@@ -69,10 +85,11 @@ def locate(
         smooth: `mean`, `median` or `trimmed`: how a method other than the default follows a sequence.
         window: The frames to smooth over, 5 by default.
         latency: Add a column with each answer's milliseconds.
+        explain: A new folder for pictures of each photo beside the renders that came nearest.
         device: Where the papers' methods run: `auto`, `cpu`, `cuda` or `mps`.
 
     Returns:
-        A row for each photo, frame or time of a rig, with its `status`, `error_m` in metres, and place.
+        A row for each photo, frame or time of a rig: its `status`, `error_m` in metres, place and `reason`.
 
     Example:
         >>> table = scanpose.locate("gallery", "photos/", fov=65)
@@ -86,31 +103,62 @@ def locate(
     in_scan_frame = choose("frame", frame, {"site": False, "scan": True})
     if out is not None:
         require_replaceable(
-            Path(out), lambda head: head.splitlines()[0].endswith(b",status,error_m"), "located poses"
+            Path(out), lambda head: b",status,error_m" in head.splitlines()[0], "located poses"
         )
     frame_sets = FrameSets(inputs, camera, fov, rig)
     readings = read_odometry(odometry) if odometry else None
     tracking = TrackingOptions(fps or STILLS_PER_SECOND, readings, smooth, window)
+    if explain is not None and frame_sets.live:
+        raise ScanposeError("`explain` draws every photo, and a live camera has no end. Record it first.")
     prior = None if prior == Prior() else prior
     given = {"prior": prior, "odometry": odometry, "smooth": smooth, "window": window}
     localizer = open_method(method, site, device, "locate", **given)
     located = locate_frames(localizer, frame_sets, prior, tracking if sequence or frame_sets.live else None)
+    if explain is not None:
+        require_empty(Path(explain))
+        located = _explained(localizer.require_site(), located, Path(explain))
     progress = track(located, "Locating", len(frame_sets) or None)
-    rows = ((frame_set.name, frame_set.time, location) for frame_set, location in progress)
+    rows = itertools.starmap(_Row.of, progress)
     scan_frame = localizer.site.frame if in_scan_frame and localizer.site else AS_IT_IS
     tabulate = partial(_tabulate, frame=scan_frame, latency=latency, dataset=frame_sets.dataset)
-    table = tabulate(_follow_live(rows, tabulate, out) if frame_sets.live else list(rows))
+    table = tabulate(_follow_live(rows, tabulate, out) if frame_sets.live else _without_misfits(list(rows)))
     if out is not None and not frame_sets.live:
         write_poses(out, table)
     log.info(
         ", ".join(f"{count:,} {status}" for status, count in Counter(table.columns["status"]).most_common())
     )
+    for reason, count in Counter(filter(None, table.columns["reason"])).most_common(3):
+        log.info(f"{count:,} {reason}")
     if set(table.columns["status"]) == {"lost"}:
         log.warning(
-            "Nothing was located. Check that the photos are upright and of this site. If you gave them, "
-            "check the calibration (in pixels), `fov` (in degrees across the width) and the known place."
+            "Nothing was located. Check that the photos are of this site. If you gave them, check the "
+            "calibration (in pixels), `fov` (in degrees across the width) and the known place."
         )
     return table
+
+
+def _explained(site: Site, located: Located, folder: Path) -> Located:
+    """The same answers, with a picture of each written on the way."""
+    with staged(folder) as draft:
+        draft.mkdir()
+        for frame_set, location in located:
+            if frame_set.shots:
+                write_picture(draft, frame_set.name, explanations.explain(site, frame_set.shots[0], location))
+            yield frame_set, location
+
+
+def _without_misfits(rows: list[_Row]) -> list[_Row]:
+    """Withdraw the poses of a calibration that other photos show to be wrong. A flat view cannot tell."""
+    by_cameras = defaultdict(list)
+    for row in rows:
+        by_cameras[row.cameras].append(row.location)
+    misfits = {cameras: reasons.common_misfit(locations) for cameras, locations in by_cameras.items()}
+    return [
+        row._replace(location=Location("lost", seconds=row.location.seconds, reason=misfits[row.cameras]))
+        if all(row.cameras) and misfits[row.cameras] and row.location.pose
+        else row
+        for row in rows
+    ]
 
 
 def _follow_live(
@@ -129,7 +177,7 @@ def _follow_live(
 
 
 def _tabulate(rows: Sequence[_Row], frame: ScanFrame, latency: bool, dataset: Dataset | None) -> PoseTable:
-    names, times, locations = zip(*rows, strict=True)
+    names, times, _, locations = zip(*rows, strict=True)
     columns: dict[str, list[Any]] = {
         field.name: [location.place and getattr(location.place, field.name) for location in locations]
         for field in fields(Place)
@@ -146,6 +194,7 @@ def _tabulate(rows: Sequence[_Row], frame: ScanFrame, latency: bool, dataset: Da
         columns["latency_ms"] = [one.seconds and round(1e3 * one.seconds, 1) for one in locations]
     columns["status"] = [location.status for location in locations]
     columns["error_m"] = [location.error_m for location in locations]
+    columns["reason"] = [location.reason for location in locations]
     timed = any(time is not None for time in times)
     poses = [frame.to_scan(location.pose) if location.pose else None for location in locations]
     return PoseTable.from_poses(poses, names, times if timed else None, columns)

@@ -98,7 +98,7 @@ async def geopose(service: ServiceDep, request: GeoPoseRequest) -> GeoPoseRespon
     location = await service.work(lambda: snapshot.method.locate([_shot(reading)]))
     service.photos.labels(location.status).inc()
     if not location.pose:
-        raise HTTPException(404, f"The photo is {location.status}.")
+        raise HTTPException(404, f"The photo is {location.status}. {location.reason or ''}".strip())
     accuracy = dict.fromkeys(("position", "orientation"), sys.float_info.max)  # The protocol's "unknown".
     if location.error_m is not None:
         extent = math.dist(*snapshot.site.walkable.extent)

@@ -64,6 +64,7 @@ class Seen(BaseModel):
 
 class Answer(BaseModel):
     status: Status
+    reason: str | None = Field(default=None, description="Why it is not ok, and after a colon what to do")
     pose: SitePose | None = None
     error_m: float | None = None
     floor: int | None = None
@@ -79,7 +80,9 @@ class Answer(BaseModel):
         assert location is not None
         likely = [one for one in sightings.detections if one.score >= 0.1]
         exhibits = [_seen(one, shot, one is sightings.centre) for one in likely]
-        answer = cls(status=location.status, exhibits=exhibits, edition=snapshot.stamp)
+        answer = cls(
+            status=location.status, reason=location.reason, exhibits=exhibits, edition=snapshot.stamp
+        )
         if (pose := location.pose) and location.place:
             forward = pose.rotation[:, 0 if shot.vehicle_from_camera else 2]
             heading = math.degrees(math.atan2(forward[1], forward[0]))

@@ -1,0 +1,128 @@
+"""Rough poses by Hough voting: for the place that a close-up shows, and for a verified pose's look-alikes."""
+
+import itertools
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from scanpose.geometry import Array, Camera, Pose
+from scanpose.localization import thresholds
+from scanpose.localization.alignment import Alignment
+from scanpose.localization.correspondences import Correspondences
+from scanpose.localization.displacement import Plane
+from scanpose.localization.landmarks import LOGIT_SCALE
+from scanpose.localization.maps import Map
+from scanpose.localization.query import Query, to_grey
+from scanpose.localization.space import FreeSpace
+from scanpose.rendering import Renderer
+
+_VOTES, _POINTS = 400, 64
+
+
+def close_up_poses(
+    camera: Camera, matches: Correspondences, space: FreeSpace, height: float
+) -> Iterator[Pose]:
+    """Cameras `height` metres above the floor that face the likeliest places, the likeliest first.
+
+    Landmarks lie decimetres apart, which is most of a close-up's width, so PnP on them fails. Their votes
+    still gather at the right place, and a view of it is near enough for dense matching to take over.
+    """
+    cells, ranks = _strongest(matches.probabilities)
+    points, weights = matches.points[cells, ranks], matches.probabilities[cells, ranks] ** 0.7
+    for shares in itertools.islice(_peaks(points, weights), thresholds.VOTED_PLACES):
+        place, pixel = (
+            np.average(values, axis=0, weights=shares) for values in (points, matches.pixels[cells])
+        )
+        if (eye := space.viewpoint_of(place, height)) is not None:
+            # Aiming as far to the other side puts the place where the photo shows it.
+            yield Pose.looking_at(eye, Pose.looking_at(eye, place).apply(camera.rays(pixel) * (-1, -1, 1)))
+
+
+def look_alike_poses(site_map: Map, renderer: Renderer, query: Query, alignment: Alignment) -> list[Pose]:
+    """Poses elsewhere from which the site looks roughly as it does from a verified one, the likest first."""
+
+    def glimpse(site_from_body: Pose) -> tuple[Array, Array]:
+        frame = renderer.render(
+            site_from_body @ query.body_from_camera, query.camera.resized(32, 24), mask=False
+        )
+        return np.log(cv2.resize(frame.colour, (8, 6), interpolation=cv2.INTER_AREA) + 20.0), np.log(
+            frame.depth + 0.1
+        )
+
+    (colour, depth), alike = glimpse(alignment.pose), []
+    for move in _repeats(site_map, alignment.agreeing)[: thresholds.GLIMPSES]:
+        other_colour, other_depth = glimpse(pose := move @ alignment.pose)
+        difference = np.abs(other_colour - colour).mean()
+        if (
+            difference < thresholds.ALIKE_COLOUR
+            and np.median(np.abs(other_depth - depth)) < thresholds.ALIKE_DEPTH
+        ):
+            alike.append((difference, pose))
+    poses = [pose for _, pose in sorted(alike, key=lambda pair: pair[0])]
+    if alignment.plane:
+        eye = alignment.pose.apply(query.body_from_camera.position)
+        shifts = _periods(renderer, alignment.plane, eye)
+        poses = [Pose(alignment.pose.rotation, alignment.pose.position + shift) for shift in shifts] + poses
+    return poses
+
+
+def _periods(renderer: Renderer, plane: Plane, eye: Array) -> list[Array]:
+    """Up to two (3,) shifts along a plane that leave its pattern as it is, by autocorrelation."""
+    distance = float((eye - plane.centre) @ plane.normal)
+    facing, camera = (
+        Pose.looking_at(plane.centre + distance * plane.normal, plane.centre),
+        Camera.from_fov(128, 128, 120),
+    )
+    grey = to_grey(renderer.render(facing, camera, mask=False).colour)
+    pattern = cv2.GaussianBlur(grey, (0, 0), 0.8) - cv2.GaussianBlur(grey, (0, 0), 6)
+    scores = cv2.matchTemplate(pattern, pattern[48:80, 48:80], cv2.TM_CCOEFF_NORMED)
+    is_peak = (scores == cv2.dilate(scores, np.ones((7, 7)))) & (scores > thresholds.PATTERN_CORRELATION)
+    peaks = np.argwhere(is_peak)[np.argsort(-scores[is_peak])]
+    shifts = (peaks[:, ::-1] - 48) * abs(distance) / camera.fx @ facing.rotation[:, :2].T
+    return list(shifts[np.linalg.norm(shifts, axis=1) > thresholds.LOOK_ALIKE_DISTANCE][:2])
+
+
+def _repeats(site_map: Map, points: Array) -> list[Pose]:
+    """The shifts and quarter turns that carry (N, 3) points onto similar ones, the likeliest first.
+
+    Building a map gives like descriptors to landmarks that look alike, so it knows where the site repeats.
+    """
+    points = points[:: 1 + len(points) // _POINTS]
+    if not len(points):
+        return []
+    landmarks, middle = site_map.landmarks, points.mean(axis=0)
+    found, cosines = landmarks.search(
+        site_map.descriptors_near(points), 24, thresholds.CLUSTERS_SEARCHED // 2
+    )
+    elsewhere = (
+        np.linalg.norm(landmarks.positions[found] - points[:, None], axis=2) > thresholds.LOOK_ALIKE_DISTANCE
+    )
+    odds = elsewhere * np.exp(LOGIT_SCALE / 2 * (cosines - thresholds.UNKNOWN_COSINE))
+    probabilities = odds / (1 + odds.sum(axis=1, keepdims=True))
+    rows, ranks = _strongest(probabilities)
+    moves = []
+    for degrees in 0, 90, 180, 270:
+        turn = Pose.from_z_rotation((0, 0, 0), degrees) @ Pose(np.eye(3), -middle)
+        shifts = landmarks.positions[found[rows, ranks]] - turn.apply(points[rows])
+        for shares in itertools.islice(_peaks(shifts, probabilities[rows, ranks]), thresholds.GLIMPSES // 2):
+            move = Pose(np.eye(3), np.average(shifts, axis=0, weights=shares)) @ turn
+            moves.append((shares.sum(), move))
+    return [move for _, move in sorted(moves, key=lambda pair: -pair[0])]
+
+
+def _strongest(probabilities: Array) -> tuple[Array, ...]:
+    return np.unravel_index(np.argsort(-probabilities, axis=None)[:_VOTES], probabilities.shape)
+
+
+def _peaks(votes: Array, weights: Array) -> Iterator[Array]:
+    """For one peak of (N, 3) votes after another, the (N,) weight that each vote gives to it."""
+    closeness = np.exp(
+        cdist(votes, votes, "sqeuclidean").astype(np.float32) / (-2 * thresholds.VOTE_RADIUS**2)
+    )
+    weights = weights.astype(np.float32)
+    while True:
+        peak = closeness[np.vecdot(closeness, weights).argmax()]
+        yield peak * weights + 1e-12
+        weights = weights * (1 - peak)
