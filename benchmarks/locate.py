@@ -1,8 +1,8 @@
-"""Time and score the localizer beside MeshLoc's recipe, one decoded photo at a time on all cores.
+"""Print the localizer's tables on real photos: recall, wrong answers, and times beside MeshLoc's recipe.
 
-    python benchmarks/locate.py SITE CASE
+    python benchmarks/locate.py DATA SITES [--only TABLE...] [--cases CASE...]
 
-SITE is built, and CASE is a folder with photos/, cameras.csv and truth.csv.
+See cases.py for DATA. Sites are built in SITES, once.
 """
 
 import argparse
@@ -10,43 +10,70 @@ import time
 from pathlib import Path
 
 import numpy as np
-from meshloc_peer import MeshLoc
+from cases import WRONG_CAMERAS, is_right, open_localizers, print_score, read_shots, strangers
 
-import scanpose
-from scanpose.formats.cameras import read_cameras
-from scanpose.formats.photos import read_photos
+
+def recall(data, localizers, case):
+    print_score(case, localizers[case], read_shots(data / case, localizers[case].site))
+
+
+def hard(data, localizers, case):
+    for folder in sorted((data / case).glob("hard/*/")):
+        print_score(f"{case} {folder.name}", localizers[case], read_shots(folder, localizers[case].site))
+
+
+def cameras(data, localizers, case):
+    for folder in (data / case).glob("hard/plain/"):
+        plain = read_shots(folder, localizers[case].site)
+        for name, spoil in WRONG_CAMERAS.items():
+            shots = [(spoil(shot.pixels, shot.camera), truth) for shot, truth in plain]
+            print_score(f"{case} {name}", localizers[case], shots)
+
+
+def others(data, localizers, case):
+    print_score(f"other buildings in {case}", localizers[case], strangers(data, localizers, case, 6))
+
+
+def times(data, localizers, case):
+    """One decoded photo at a time, on all cores."""
+    from meshloc_peer import MeshLoc
+
+    localizer = localizers[case]
+    shots, peer = read_shots(data / case, localizer.site), MeshLoc(localizer.site)
+    for shot, _ in shots:  # The peer describes its views on first use.
+        peer.locate(shot.pixels, shot.camera)
+    localizer.locate([shots[0][0]])
+    methods = {"scanpose": lambda *shot: localizer.locate(*shot).pose, "MeshLoc": peer.locate}
+    for name, locate in methods.items():
+        seconds, missed, wrong = [], 0, 0
+        for shot, truth in shots:
+            start = time.perf_counter()
+            pose = locate(shot.pixels, shot.camera)
+            seconds.append(time.perf_counter() - start)
+            missed += not is_right(pose, truth)
+            wrong += bool(pose) and pose.distance_to(truth) > 1
+        print(
+            f"{case:8} {name:9} median {1e3 * np.median(seconds):4.0f} ms, mean {1e3 * np.mean(seconds):4.0f}"
+            f" ms; {missed} of {len(shots)} missed, {wrong} answers over 1 m off",
+            flush=True,
+        )
+
+
+TABLES = {table.__name__: table for table in (recall, hard, cameras, others, times)}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("site", type=Path)
-    parser.add_argument("case", type=Path)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("sites", type=Path)
+    parser.add_argument("--only", nargs="+", choices=TABLES, default=TABLES)
+    parser.add_argument("--cases", nargs="+")
     arguments = parser.parse_args()
-    cameras, photos = (
-        read_cameras(arguments.case / "cameras.csv"),
-        list(read_photos(arguments.case / "photos")),
-    )
-    shots = [(photo.pixels, cameras.for_photo(photo.name, photo.size)) for photo in photos]
-    localizer = scanpose.Localizer(arguments.site, device="cpu")
-    methods = {
-        "scanpose": lambda *shot: localizer.locate(*shot).pose,
-        "MeshLoc": MeshLoc(localizer.site).locate,
-    }
-    for name, locate in methods.items():
-        for shot in shots:
-            locate(*shot)
-        poses, seconds = [], []
-        for shot in shots:
-            start = time.perf_counter()
-            poses.append(locate(*shot))
-            seconds.append(time.perf_counter() - start)
-        estimate = scanpose.PoseTable.from_poses(poses, [photo.name for photo in photos])
-        result = scanpose.evaluate(arguments.case / "truth.csv", estimate)
-        print(
-            f"{arguments.case.name:8} {name:9} median {1e3 * np.median(seconds):4.0f} ms,"
-            f" mean {1e3 * np.mean(seconds):4.0f} ms; {(~result.within()).sum()} of {len(photos)} missed,"
-            f" {(result.position_errors > 1).sum()} answers over 1 m off"
-        )
+    localizers = open_localizers(arguments.data, arguments.sites)
+    for name in arguments.only:
+        print(f"\n{name}")
+        for case in arguments.cases or localizers:
+            TABLES[name](arguments.data, localizers, case)
 
 
 if __name__ == "__main__":
