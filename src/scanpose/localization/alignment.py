@@ -122,7 +122,7 @@ def align(
         if attempt and stalled and share < thresholds.HOPEFUL_AGREEMENT:
             break
     if share < thresholds.MIN_AGREEMENT:
-        return Alignment(estimate, share)
+        return Alignment(estimate, share, agreeing=fine.agreeing()[0])
     return _judge(references, coarse, fine, share, spreads)
 
 
