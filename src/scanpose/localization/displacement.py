@@ -22,11 +22,13 @@ class Plane(NamedTuple):
     """whether it is upright, and its points lie as close together as a picture's"""
 
 
-def dominant_plane(points: Array, weights: Array) -> Plane | None:
-    """The plane that nearly all of the weight of (N, 3) points lies on, if there is one."""
+def dominant_plane(points: Array, weights: Array, share: float) -> Plane | None:
+    """The plane that a `share` of the weight of (N, 3) points lies on, if there is one."""
     if weights.sum() < 1:
         return None
-    kept = weights > 0
+    # A few far points, as through a doorway, would tilt a first fit to all of them.
+    spread = np.linalg.norm(points - np.median(points[weights > 0], axis=0), axis=1)
+    kept = (weights > 0) & (spread <= np.quantile(spread[weights > 0], 0.8))
     for _ in range(3):
         centre = np.average(points[kept], axis=0, weights=weights[kept])
         offsets = points - centre
@@ -34,7 +36,7 @@ def dominant_plane(points: Array, weights: Array) -> Plane | None:
         gaps = np.abs(offsets @ normal)
         limit = max(thresholds.PICTURE_THICKNESS, np.quantile(gaps[weights > 0], 0.75))
         kept = (weights > 0) & (gaps <= limit)
-    flat, enough = gaps < thresholds.PICTURE_THICKNESS, thresholds.SHARE_ON_PICTURE * weights.sum()
+    flat, enough = gaps < thresholds.PICTURE_THICKNESS, share * weights.sum()
     if weights[flat].sum() <= enough:
         return None
     near = flat & (np.linalg.norm(offsets, axis=1) < thresholds.PICTURE_REACH)

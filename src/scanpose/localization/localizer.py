@@ -1,6 +1,7 @@
 """From one moment's photos to a pose."""
 
 import copy
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -144,9 +145,10 @@ class Localizer:
 
 def _rests_on_a_floor(alignment: Alignment, search: Search) -> bool:
     """Whether only the floor agrees, and no better than its pattern might anywhere."""
-    plane, has_rivals = alignment.plane, len(search.found) > 1
-    needed = thresholds.LOCKED_AGREEMENT if has_rivals else thresholds.AGREEMENT_ON_A_FLOOR
-    if not plane or abs(plane.normal[2]) < 0.95 or alignment.agreement > needed:
+    plane = alignment.plane
+    if not plane or abs(plane.normal[2]) < 0.95 or alignment.agreement > thresholds.AGREEMENT_ON_A_FLOOR:
         return False
     eye = alignment.pose.apply(search.queries[0].body_from_camera.position)
+    if len(search.found) == 1 and math.dist(eye, plane.centre) > thresholds.FLOOR_PATTERN_REACH:
+        return False
     return bool(eye[2] - plane.centre[2] > thresholds.FLOOR_BELOW_CAMERA)

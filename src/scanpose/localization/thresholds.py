@@ -86,8 +86,10 @@ ALIKE_COLOUR, ALIKE_DEPTH = 0.13, 0.25
 """Differences in the logs of two tiny renders. Identical racks stay below them, and few other places do."""
 AGREEMENT_AMONG_REPEATS = 0.15
 """Where a site repeats, less means that the racks agree and what is on them does not."""
-AGREEMENT_ON_A_FLOOR, FLOOR_BELOW_CAMERA = 0.45, 0.9
+AGREEMENT_ON_A_FLOOR, FLOOR_BELOW_CAMERA = 0.55, 0.9
 """Tiles and boards agree nearly this well in any place. A level surface so many metres down is a floor."""
+FLOOR_PATTERN_REACH = 3.0
+"""Metres. From farther off, what a floor shows is larger than its tiles and boards, such as a sign."""
 PATTERN_CORRELATION = 0.6
 """A flat surface that correlates with itself this well after a shift repeats, as tiles and wallpaper do."""
 
@@ -130,6 +132,8 @@ MIRROR_AGREEMENT = 0.5
 
 PICTURE_THICKNESS, PICTURE_REACH, SHARE_ON_PICTURE = 0.12, 1.8, 0.95
 """Evidence is of one picture if this share of it lies within so many metres of a plane, and of its middle."""
+SHARE_ON_MOVED_PICTURE = 0.87
+"""From this share on, its surroundings are compared, since a label or a cornice may agree by chance."""
 OTHER_HUE, OTHER_SHADE = 0.15, 0.6
 """Log ratios of colour and of brightness that a change of light seldom explains."""
 MAX_CHANGED_SURROUNDINGS = 0.4

@@ -51,14 +51,15 @@ def look_alike_poses(site_map: Map, renderer: Renderer, query: Query, alignment:
             frame.depth + 0.1
         )
 
+    # A pose that agrees only in part may differ a good deal from the true one.
+    is_partial = thresholds.AGREEMENT_AMONG_REPEATS <= alignment.agreement < thresholds.LOCKED_AGREEMENT
+    slack = 2 if is_partial else 1
     (colour, depth), alike = glimpse(alignment.pose), []
     for move in _repeats(site_map, alignment.agreeing)[: thresholds.GLIMPSES]:
         other_colour, other_depth = glimpse(pose := move @ alignment.pose)
         difference = np.abs(other_colour - colour).mean()
-        if (
-            difference < thresholds.ALIKE_COLOUR
-            and np.median(np.abs(other_depth - depth)) < thresholds.ALIKE_DEPTH
-        ):
+        reshaped = np.median(np.abs(other_depth - depth))
+        if difference < slack * thresholds.ALIKE_COLOUR and reshaped < slack * thresholds.ALIKE_DEPTH:
             alike.append((difference, pose))
     poses = [pose for _, pose in sorted(alike, key=lambda pair: pair[0])]
     if alignment.plane:
