@@ -7,6 +7,7 @@ import timm
 import torch
 
 from scanpose import Pose
+from scanpose.mapping.eyes import find_eyes
 from scanpose.mapping.learning import PRESETS
 from scanpose.mapping.viewpoints import choose_viewpoints
 from scanpose.runtime.progress import track
@@ -23,7 +24,7 @@ class MeshLoc:
         self.renderer = site.renderer
         network = timm.create_model(DEFAULT_BACKBONE, pretrained=True, num_classes=0).eval()
         self.network = network.to(fast_dtype(torch.device("cpu")), memory_format=torch.channels_last)
-        views = choose_viewpoints(site, PRESETS["default"].views(site), seed=0)
+        views = choose_viewpoints(site, find_eyes(site), PRESETS["default"].views(site), seed=0)
         self.views = list({id(view): view for view in views}.values())
 
         def describe(view):

@@ -50,14 +50,6 @@ def test_no_sum_can_saturate_without_vnni(extractor):
 def test_every_size_gives_one_feature_a_cell(extractor, images, size):
     image = cv2.resize(images[0], size)
     assert extractor.cell_features(image[None]).shape == (1, len(cell_centres(*size)), 384)
-    assert extractor.dense_features(image).shape == (len(cell_centres(*size, 8)), 384)
-
-
-def test_dense_features_follow_a_shift(extractor, images):
-    first, second = (extractor.dense_features(images[0][:, left : left + 128]) for left in (0, 16))
-    centres = cell_centres(128, 128, 8)
-    shifts = centres - centres[(first @ second.T).argmax(axis=1)]
-    assert (shifts[centres[:, 0] >= 32] == (16, 0)).all(axis=1).mean() > 0.9
 
 
 @pytest.mark.parametrize(("name", "message"), [("resnet0", "no model"), ("vit_tiny_patch16_224", "strides")])

@@ -8,8 +8,9 @@ from scanpose.features.networks import OnnxNetwork
 from scanpose.geometry import Array
 from scanpose.geometry.camera import pixel_grid
 
-IMAGE_SIDE = 320
-"""Pixels along the longer side of the images that a map learns from."""
+IMAGE_SIDE, SMALL_IMAGE_SIDE = 288, 160
+"""Pixels along the longer side of the images that a map learns from. In the small ones, a photo from nearby
+is as blurred as the scan."""
 STRIDE, FINE_STRIDE = 16, 8
 """Pixels between features. The cell in column i and row j is centred on pixel (16 i, 16 j)."""
 
@@ -18,8 +19,8 @@ STRIDE, FINE_STRIDE = 16, 8
 class FeatureExtractor:
     """A backbone, as the map stores it.
 
-    Its network takes what `standardise` gives. It returns `fine` at a stride of 8, `coarse` at 16, and
-    `cells`, which is both at 16. All have their channels last.
+    Its network takes what `standardise` gives. It returns `cells`: the features at strides of 8 and 16,
+    both at 16, with their channels last.
     """
 
     name: str
@@ -29,17 +30,6 @@ class FeatureExtractor:
         """(N, H, W, 3) uint8 RGB to (N, cells, channels) float32, in the order of `cell_centres`."""
         (cells,) = self.network.run(standardise(images), "cells")
         return cells.reshape(len(images), -1, cells.shape[-1])
-
-    def dense_features(self, image: Array) -> Array:
-        """(H, W, 3) uint8 RGB to a unit vector for each fine cell, less what the whole image shares."""
-        fine, coarse = self.network.run(standardise(image[None]), "fine", "coarse")
-        rows, columns = (-(-side // FINE_STRIDE) for side in image.shape[:2])
-        stages = []
-        for stage in fine[0], _doubled(_doubled(coarse[0]).swapaxes(0, 1)).swapaxes(0, 1):
-            features = stage[:rows, :columns].reshape(rows * columns, -1)
-            features = features - features.mean(axis=0)
-            stages.append(features / np.sqrt(2 * np.vecdot(features, features) + 1e-12)[:, None])
-        return np.hstack(stages)
 
 
 def standardise(images: Array) -> Array:
@@ -53,13 +43,6 @@ def standardise(images: Array) -> Array:
     return padded
 
 
-def cell_centres(width: int, height: int, stride: int = STRIDE) -> Array:
+def cell_centres(width: int, height: int) -> Array:
     """(cells, 2) pixels, row by row."""
-    return pixel_grid(width, height, stride).reshape(-1, 2)
-
-
-def _doubled(rows: Array) -> Array:
-    """Twice as many rows: each, followed by its mean with the next."""
-    doubled = rows.repeat(2, axis=0)
-    doubled[1:-1:2] = (rows[:-1] + rows[1:]) / 2
-    return doubled
+    return pixel_grid(width, height, STRIDE).reshape(-1, 2)

@@ -12,7 +12,7 @@ from scanpose.formats.folders import staged
 from scanpose.geometry import Array
 from scanpose.runtime.errors import ScanposeError
 
-VERSION = 2
+VERSION = 3
 Stored = tuple[dict[str, Array], dict[str, str]]
 
 

@@ -67,8 +67,7 @@ class Alignment:
 
     @property
     def is_convincing(self) -> bool:
-        agrees = self.agreement > thresholds.CONVINCING_AGREEMENT
-        return agrees and self.agreement * self.corners > thresholds.CONVINCING_CORNERS
+        return self.cues is not None and self.cues.log_odds > thresholds.CONVINCING_LOG_ODDS
 
     def coincides_with(self, other: "Alignment") -> bool:
         """Whether the two settled in one place."""
@@ -103,27 +102,45 @@ def align(
 ) -> Alignment:
     """Go on while the pose still moves and the agreement gives hope.
 
-    A `rough` estimate is first aligned on large patches, which reach far but fall for large changes.
+    A `rough` estimate is first aligned on small renders. Their patches reach far, and most wrong poses
+    end there.
     """
+    if rough:
+        estimate, coarse = _approach(renderer, queries, estimate, spreads)
+        if coarse.share() < thresholds.HOPELESS_AGREEMENT:
+            return Alignment(estimate, coarse.share(), agreeing=coarse.agreeing()[0])
     share = 0.0
-    for attempt in range(thresholds.MAX_RENDERS):
+    for _ in range(thresholds.FINE_RENDERS):
         references = [Reference(renderer, query, estimate, _FINE) for query in queries]
-        if rough and share < thresholds.LOCKED_AGREEMENT:
-            estimate = _step(references, estimate, _ROUGH, spreads).fit.estimate
         coarse = _step(references, estimate, _COARSE, spreads)
-        estimate = coarse.fit.estimate
-        if attempt == 0 and _drift(references, estimate) > 4 * thresholds.SETTLED_PIXELS:
-            continue
-        fine = _step(references, estimate, _FINE, spreads)
+        fine = _step(references, coarse.fit.estimate, _FINE, spreads)
         estimate, earlier, share = fine.fit.estimate, share, (coarse.share() + fine.share()) / 2
-        if _drift(references, estimate) < thresholds.SETTLED_PIXELS:
-            break
-        stalled = share < max(thresholds.HOPELESS_AGREEMENT, thresholds.MIN_PROGRESS * earlier)
-        if attempt and stalled and share < thresholds.HOPEFUL_AGREEMENT:
+        if _drift(references, estimate) < thresholds.SETTLED_PIXELS or _has_stalled(share, earlier):
             break
     if share < thresholds.MIN_AGREEMENT:
         return Alignment(estimate, share, agreeing=fine.agreeing()[0])
     return _judge(references, coarse, fine, share, spreads)
+
+
+def _approach(
+    renderer: Renderer, queries: Sequence[Query], estimate: Estimate, spreads: Spreads
+) -> tuple[Estimate, _Level]:
+    share = 0.0
+    for attempt in range(thresholds.ROUGH_RENDERS):
+        references = [Reference(renderer, query, estimate, _COARSE) for query in queries]
+        if share < thresholds.LOCKED_AGREEMENT:
+            estimate = _step(references, estimate, _ROUGH, spreads).fit.estimate
+        coarse = _step(references, estimate, _COARSE, spreads)
+        estimate, earlier, share = coarse.fit.estimate, share, coarse.share()
+        is_near = _drift(references, estimate) < thresholds.SETTLED_PIXELS * (1 + 8 * share)
+        if is_near or (attempt and _has_stalled(share, earlier)):
+            break
+    return estimate, coarse
+
+
+def _has_stalled(share: float, earlier: float) -> bool:
+    slow = share < max(thresholds.HOPELESS_AGREEMENT, thresholds.MIN_PROGRESS * earlier)
+    return slow and share < thresholds.HOPEFUL_AGREEMENT
 
 
 def _step(references: Sequence[Reference], estimate: Estimate, level: int, spreads: Spreads) -> _Level:

@@ -1,46 +1,60 @@
 """The inner loops of RANSAC: picking triples of candidates, and counting a pose's support."""
 
+import math
+
 import numpy as np
 
 from scanpose.geometry import Array
 from scanpose.runtime import simd
-from scanpose.runtime.kernels import inlined, kernel
+from scanpose.runtime.kernels import kernel
 from scanpose.runtime.simd import LANES, muladd
 
 
 @kernel
-def pick_triples(
-    pixels: Array, points: Array, weights: Array, reaches: Array, uniforms: Array, apart: float
-) -> Array:
-    """(N, 3) rows of candidates that lie `apart` in the photo, but close together in the site.
+def pick_triples(candidates: Array, weights: Array, reaches: Array, uniforms: Array) -> Array:
+    """(N, 3) rows of candidates that lie apart in the photo, but close together in the site.
 
-    Each of the `reaches`, in metres, gets one first candidate and several pairs near it. `uniforms` is
+    `candidates` is `in_lanes` of a point, a pixel in units of how far apart is enough, and a weight. Each of
+    the `reaches`, in metres, gets one first candidate and several pairs near it. `uniforms` is
     (reaches, pairs, 3) random numbers.
     """
-    totals, nearby = np.cumsum(weights), np.empty(len(weights))
+    totals, groups = np.cumsum(weights), len(candidates)
+    nearby, nearby_totals = np.empty((groups, LANES), np.float32), np.empty(groups)
     triples, count = np.empty((uniforms.shape[0] * uniforms.shape[1], 3), np.int64), 0
     for attempt, reach in enumerate(reaches):
         first, total = np.searchsorted(totals, uniforms[attempt, 0, 0] * totals[-1]), 0.0
-        for row in range(len(weights)):
-            squared = _squared_distance(points, row, first) / reach**2
-            if squared > 0 and _squared_distance(pixels, row, first) > apart**2:
-                total += weights[row] / (1 + squared * squared)
-            nearby[row] = total
-        for draws in uniforms[attempt]:
-            second = np.searchsorted(nearby, draws[1] * total)
-            third = np.searchsorted(nearby, draws[2] * total)
-            if total > 0 and _squared_distance(pixels, second, third) > apart**2:
+        x, y, z, u, v, _ = candidates[first // LANES, :, first % LANES]
+        for group in range(groups):
+            xs, ys, zs = simd.load_three(candidates, 6 * group * LANES)
+            us, vs, own = simd.load_three(candidates, (6 * group + 3) * LANES)
+            squared = ((xs - x) * (xs - x) + (ys - y) * (ys - y) + (zs - z) * (zs - z)) / reach**2
+            apart = (squared > 0) & ((us - u) * (us - u) + (vs - v) * (vs - v) > 1)
+            chances = simd.where(apart, own / (1 + squared * squared), 0.0)
+            simd.store(nearby, group * LANES, chances)
+            total += simd.total(chances)
+            nearby_totals[group] = total
+        for pair in range(uniforms.shape[1] if total else 0):
+            second = _draw(nearby, nearby_totals, uniforms[attempt, pair, 1] * total)
+            third = _draw(nearby, nearby_totals, uniforms[attempt, pair, 2] * total)
+            one, other = (
+                candidates[second // LANES, :, second % LANES],
+                candidates[third // LANES, :, third % LANES],
+            )
+            if math.hypot(one[3] - other[3], one[4] - other[4]) > 1:
                 triples[count, 0], triples[count, 1], triples[count, 2] = first, second, third
                 count += 1
     return triples[:count]
 
 
-@inlined
-def _squared_distance(rows: Array, first: int, second: int) -> float:
-    total = 0.0
-    for axis in range(rows.shape[1]):
-        total += (rows[first, axis] - rows[second, axis]) ** 2
-    return total
+@kernel
+def _draw(chances: Array, totals: Array, mark: float) -> int:
+    """The place of (groups, 16) chances at which their sum passes a mark. `totals` sums whole groups."""
+    group = np.searchsorted(totals, mark)
+    left, chosen = totals[group] - mark, 0
+    for lane in range(LANES):
+        if chances[group, lane] > 0 and left >= 0:
+            left, chosen = left - chances[group, lane], lane
+    return int(group * LANES + chosen)
 
 
 @kernel

@@ -30,10 +30,15 @@ class Correspondences(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+def network_side(query: Query, side: int) -> int:
+    """The longer side at which things look as large as through a usual lens at `side` pixels."""
+    nearer = thresholds.USUAL_FOCAL * max(query.colour.shape) / query.camera.fx
+    return side if 0.75 < nearer < 1.25 else int(np.clip(side * nearer, 96, 448))
+
+
 def match_landmarks(site_map: Map, query: Query, side: int) -> Correspondences:
     """Classify the cells of the photo, with its longer side scaled to `side` pixels."""
-    nearer = thresholds.USUAL_FOCAL * max(query.colour.shape) / query.camera.fx
-    image, camera = query.scaled(side if 0.75 < nearer < 1.25 else int(np.clip(side * nearer, 128, 512)))
+    image, camera = query.scaled(side)
     found, cosines = site_map.landmarks.search(
         site_map.describe(image), thresholds.LANDMARKS_A_CELL, thresholds.CLUSTERS_SEARCHED
     )

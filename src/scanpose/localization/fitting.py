@@ -1,19 +1,24 @@
 """Robust least squares for a pose, from pixels matched to points of the site."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from scanpose.geometry import Array, Camera, Pose
-from scanpose.runtime.kernels import kernel
+from scanpose.runtime.kernels import inlined, kernel
 
 PARAMETERS = 9
 """A turn about the body and a shift, both along the site's axes; the log of the zoom; the decentring."""
 Spreads = tuple[float, float]
 """The deviations of the last two. At 0, they stay as they are."""
+_BRAKE = np.array([10.0, 10, 10, 1, 1, 1, 10, 10, 10])
+_USUAL_TILT, _USUAL_RISE = 0.08, 0.35
+"""Deviations of the slope of a held camera's x axis, and of its height in metres."""
+_OUTLIER = 5.0
+"""Tolerances. A match that is farther off would weigh a thousandth, so it is skipped."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +29,6 @@ class Estimate:
     zoom: float = 1.0
     decentring: tuple[float, float] = (0.0, 0.0)
     """of the principal point, in guessed focal lengths"""
-
-    def moved(self, step: Array) -> "Estimate":
-        """After a step in the nine parameters."""
-        across, down = (self.decentring + self.zoom * step[7:]).tolist()
-        return Estimate(self.site_from_body.perturbed(step), self.zoom * math.exp(step[6]), (across, down))
 
     def carrying(self, mount: Pose) -> "Estimate":
         """The estimate of something fixed to the body."""
@@ -42,6 +42,11 @@ class Estimate:
     def corrected(self, camera: Camera) -> Camera:
         """The camera with the corrected intrinsics."""
         return Camera(camera.width, camera.height, *self.intrinsics(camera), camera.lens, camera.distortion)
+
+
+def draw_zooms(spreads: Spreads, count: int, rng: np.random.Generator) -> Array:
+    """(count,) factors by which a guessed focal length may be off."""
+    return np.asarray(np.exp((spreads[0] * rng.standard_t(3, count)).clip(-1, 1.2)))
 
 
 class Matches(NamedTuple):
@@ -72,87 +77,142 @@ def fit_pose(
     matches: Sequence[Matches],
     tolerances: Sequence[float] | Array,
     spreads: Spreads,
-    prior: Callable[[Estimate], tuple[Array, Array]] | None = None,
+    usual_height: float = math.nan,
     damping: float = 2.0,
     trust: float = 1.0,
 ) -> Fit:
     """Take one reweighted step for each tolerance, the error in pixels at which a match starts to fade.
 
-    `trust` scales the `spreads`, for matches whose weights overrate them.
-    `prior` gives a (N, 9) Jacobian and (N,) residuals, in deviations. `damping`, in 1 / m², keeps
-    directions that the matches leave open from running away. The errors are those before the last step.
+    `trust` scales the `spreads`, for matches whose weights overrate them. A `usual_height` draws a camera
+    to that z, and to no roll. `damping`, in 1 / m², keeps directions that the matches leave open from running
+    away. The errors are those before the last step.
     """
-    brake = damping * np.diag([10.0, 10, 10, 1, 1, 1, 10, 10, 10])
+    pose = estimate.site_from_body
+    rotation, position = np.array(pose.rotation, float, order="C"), np.array(pose.position, float)
+    lens = np.array([estimate.zoom, *estimate.decentring])
+    views = tuple((_flat(one), one.points, one.pixels, one.shapes, one.weights) for one in matches)
+    priors = (
+        np.array([spreads[0], spreads[1], spreads[1]]),
+        float(trust),
+        float(usual_height),
+        damping * _BRAKE,
+    )
+    errors = [np.empty(len(one.points)) for one in matches]
+    information = np.empty((PARAMETERS, PARAMETERS))
+    free = 9 if spreads[1] else 7 if spreads[0] else 6
     for tolerance in tolerances:
-        information, gradient, errors = _linearise(estimate, matches, tolerance, spreads, trust)
-        if prior:
-            jacobian, residuals = prior(estimate)
-            information += jacobian.T @ jacobian
-            gradient += jacobian.T @ residuals
-        step = np.linalg.solve(information + brake, gradient)
-        step[6:] = step[6:].clip(-0.2, 0.2) * (np.take(spreads, (0, 1, 1)) > 0)
-        estimate = estimate.moved(step)
-    return Fit(estimate, information, errors)
+        information, gradient = np.zeros((PARAMETERS, PARAMETERS)), np.zeros(PARAMETERS)
+        for view, own in zip(views, errors, strict=True):
+            _accumulate(rotation, position, lens, view, float(tolerance), free, information, gradient, own)
+        _step(rotation, position, lens, priors, information, gradient)
+    zoom, across, down = lens.tolist()
+    return Fit(Estimate(Pose(rotation, position), zoom, (across, down)), information, errors)
 
 
-def _linearise(
-    estimate: Estimate, matches: Sequence[Matches], tolerance: float, spreads: Spreads, trust: float
-) -> tuple[Array, Array, list[Array]]:
-    information, gradient = np.zeros((PARAMETERS, PARAMETERS)), np.zeros(PARAMETERS)
-    offsets = math.log(estimate.zoom), *np.divide(estimate.decentring, estimate.zoom)
-    for row, offset, spread in zip((6, 7, 8), offsets, (spreads[0], spreads[1], spreads[1]), strict=True):
-        # The prior has heavy tails: a guess that is off at all may be far off.
-        information[row, row] = 1 / (trust * math.hypot(spread, offset)) ** 2 if spread else 1e12
-        gradient[row] = -offset * information[row, row]
-    errors = []
-    for body_from_camera, camera, *observed in matches:
-        site_from_camera = estimate.site_from_body @ body_from_camera
-        lens = estimate.intrinsics(camera)
-        frames = site_from_camera.rotation, site_from_camera.position, estimate.site_from_body.position
-        errors.append(_accumulate(frames, lens, tuple(observed), float(tolerance), information, gradient))
-    return information, gradient, errors
+def _flat(matches: Matches) -> Array:
+    """(5, 4): the mount's matrix, and then the camera's fx, fy, cx and cy."""
+    camera = matches.camera
+    return np.array([*matches.body_from_camera.matrix, (camera.fx, camera.fy, camera.cx, camera.cy)])
 
 
 @kernel
 def _accumulate(
-    frames: tuple[Array, Array, Array],
-    lens: tuple[float, float, float, float],
-    observed: tuple[Array, ...],
+    rotation: Array,
+    position: Array,
+    lens: Array,
+    view: tuple[Array, ...],
     tolerance: float,
+    free: int,
     information: Array,
     gradient: Array,
-) -> Array:
-    """Add one camera's matches to the normal equations, weighted as Geman and McClure's loss asks."""
-    (axes, eye, pivot), (fx, fy, cx, cy), (points, pixels, shapes, weights) = frames, lens, observed
-    errors, jacobian = np.full(len(points), np.inf), np.zeros((2, PARAMETERS))
+    errors: Array,
+) -> None:
+    """Add one camera's matches to the normal equations, weighted as Geman and McClure's loss asks.
+
+    Only the lower triangle of the first `free` parameters is filled.
+    """
+    camera, points, pixels, shapes, weights = view
+    turned = rotation @ camera[:3]
+    axes, eye, (fx, fy, cx, cy) = turned[:, :3], turned[:, 3] + position, camera[4]
+    fx, fy, cx, cy = fx * lens[0], fy * lens[0], cx + fx * lens[1], cy + fy * lens[2]
+    jacobian = np.zeros((2, PARAMETERS))
     jacobian[0, 7], jacobian[1, 8] = fx, fy
     for match in range(len(points)):
         x = y = z = 0.0
         for axis in range(3):
             offset = points[match, axis] - eye[axis]
             x, y, z = x + offset * axes[axis, 0], y + offset * axes[axis, 1], z + offset * axes[axis, 2]
-        if z < 0.05:
-            continue
         x, y = x / z, y / z
         across, down = pixels[match, 0] - fx * x - cx, pixels[match, 1] - fy * y - cy
         xx, xy, yy = shapes[match, 0], shapes[match, 1], shapes[match, 2]
         squared = max(xx * across * across + 2 * xy * across * down + yy * down * down, 0.0)
-        errors[match] = math.sqrt(squared)
+        errors[match] = math.sqrt(squared) if z > 0.05 else np.inf
+        if errors[match] > _OUTLIER * tolerance:
+            continue
         weight = weights[match] / (1 + squared / tolerance**2) ** 2
 
         for axis in range(3):
             jacobian[0, 3 + axis] = fx / z * (x * axes[axis, 2] - axes[axis, 0])
             jacobian[1, 3 + axis] = fy / z * (y * axes[axis, 2] - axes[axis, 1])
-        for axis in range(3):
-            following, last = (axis + 1) % 3, (axis + 2) % 3
+        for axis, following, last in (0, 1, 2), (1, 2, 0), (2, 0, 1):
+            levers = points[match, following] - position[following], points[match, last] - position[last]
             for row in range(2):
-                jacobian[row, axis] = (points[match, following] - pivot[following]) * jacobian[row, 3 + last]
-                jacobian[row, axis] -= (points[match, last] - pivot[last]) * jacobian[row, 3 + following]
+                jacobian[row, axis] = (
+                    levers[0] * jacobian[row, 3 + last] - levers[1] * jacobian[row, 3 + following]
+                )
         jacobian[0, 6], jacobian[1, 6] = fx * x, fy * y
-        for row in range(PARAMETERS):
+        for row in range(free):
             along_x = weight * (xx * jacobian[0, row] + xy * jacobian[1, row])
             along_y = weight * (xy * jacobian[0, row] + yy * jacobian[1, row])
             gradient[row] += along_x * across + along_y * down
-            for column in range(PARAMETERS):
+            for column in range(row + 1):
                 information[row, column] += along_x * jacobian[0, column] + along_y * jacobian[1, column]
-    return errors
+
+
+@kernel
+def _step(
+    rotation: Array,
+    position: Array,
+    lens: Array,
+    priors: tuple[Array, float, float, Array],
+    information: Array,
+    gradient: Array,
+) -> None:
+    """Complete the normal equations with the priors, and move the estimate by their solution."""
+    spreads, trust, usual_height, brake = priors
+    for row, offset in enumerate((math.log(lens[0]), lens[1] / lens[0], lens[2] / lens[0])):
+        # The prior has heavy tails: a guess that is off at all may be far off.
+        weight = 1 / (trust * math.hypot(spreads[row], offset)) ** 2
+        information[6 + row, 6 + row] += weight if spreads[row] else 1e12
+        gradient[6 + row] -= offset * weight if spreads[row] else 0
+    if not math.isnan(usual_height):
+        tilting = rotation[1, 0] / _USUAL_TILT, -rotation[0, 0] / _USUAL_TILT
+        for row in range(2):
+            gradient[row] -= tilting[row] * rotation[2, 0] / _USUAL_TILT
+            for column in range(row + 1):
+                information[row, column] += tilting[row] * tilting[column]
+        information[5, 5] += 1 / _USUAL_RISE**2
+        gradient[5] += (usual_height - position[2]) / _USUAL_RISE**2
+    for row in range(PARAMETERS):
+        for column in range(row):
+            information[column, row] = information[row, column]
+    step = np.linalg.solve(information + np.diag(brake), gradient)
+    turned = _turn(step[0] / 2, step[1] / 2, step[2] / 2) @ rotation
+    for row in range(3):
+        position[row] += step[3 + row]
+        for column in range(3):
+            rotation[row, column] = turned[row, column]
+    lens[1], lens[2] = lens[1] + lens[0] * _limited(step[7]), lens[2] + lens[0] * _limited(step[8])
+    lens[0] *= math.exp(_limited(step[6]))
+
+
+@inlined
+def _limited(step: float) -> float:
+    return min(max(step, -0.2), 0.2)
+
+
+@kernel
+def _turn(x: float, y: float, z: float) -> Array:
+    """Cayley's rotation matrix, by about twice this rotation vector."""
+    cross = np.array(((0.0, -z, y), (z, 0.0, -x), (-y, x, 0.0)))
+    return np.eye(3) + 2 / (1 + x * x + y * y + z * z) * (cross + cross @ cross)  # type: ignore[no-any-return]

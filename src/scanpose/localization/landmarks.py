@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from scanpose.geometry import Array
+from scanpose.localization.products import BLOCK, block_products
 from scanpose.runtime import simd
 from scanpose.runtime.kernels import inlined, kernel
-from scanpose.runtime.simd import LANES, muladd
+from scanpose.runtime.simd import LANES
 
 DESCRIPTOR_LENGTH = 128
 LOGIT_SCALE = 28.0
@@ -85,42 +86,44 @@ def _search_all(queries: Array, groups: Array, count: int) -> tuple[Array, Array
     return _search(queries, groups, one_cluster, np.zeros((len(queries), 1), np.int64), count)
 
 
-@inlined
-def _cosines(queries: Array, query: int, groups: Array, group: int) -> simd.Vector:
-    length = queries.shape[1]
-    first = second = third = fourth = simd.floats(0)
-    for element in range(0, length, 4):
-        start = (group * length + element) * LANES
-        first = muladd(simd.load(groups, start), queries[query, element], first)
-        second = muladd(simd.load(groups, start + LANES), queries[query, element + 1], second)
-        third = muladd(simd.load(groups, start + 2 * LANES), queries[query, element + 2], third)
-        fourth = muladd(simd.load(groups, start + 3 * LANES), queries[query, element + 3], fourth)
-    return (first + second) + (third + fourth)
-
-
 def _search(queries: Array, groups: Array, starts: Array, clusters: Array, count: int) -> tuple[Array, Array]:
     # Going cluster by cluster reads each from memory once, for all the queries that want it.
-    return _visit(queries, groups, starts, clusters, np.argsort(clusters, axis=None), count)
+    wanted = clusters.ravel()
+    visitors, counts = np.argsort(wanted) // clusters.shape[1], np.bincount(wanted)
+    return _visit(queries, groups, starts, visitors, counts.cumsum(), count)
 
 
 @kernel
 def _visit(
-    queries: Array, groups: Array, starts: Array, clusters: Array, visits: Array, count: int
+    queries: Array, groups: Array, starts: Array, visitors: Array, ends: Array, count: int
 ) -> tuple[Array, Array]:
-    found = np.zeros((len(queries), count), np.int64)
-    best, cosines = np.full((len(queries), count), -np.inf, np.float32), np.empty(LANES, np.float32)
-    for visit in visits:
-        query, cluster = visit // clusters.shape[1], clusters.flat[visit]
-        for group in range(starts[cluster], starts[cluster + 1]):
-            simd.store(cosines, 0, _cosines(queries, query, groups, group))
-            better = simd.bits(simd.load(cosines, 0) > best[query, -1])
-            while better:
-                lane, rank = simd.first_lane(better), count - 1
-                better &= better - 1
-                if cosines[lane] <= best[query, rank]:
-                    continue
-                while rank and best[query, rank - 1] < cosines[lane]:
-                    best[query, rank], found[query, rank] = best[query, rank - 1], found[query, rank - 1]
-                    rank -= 1
-                best[query, rank], found[query, rank] = cosines[lane], group * LANES + lane
+    """`visitors` lists the queries that want each cluster, up to that cluster's place in `ends`."""
+    found, best = (
+        np.zeros((len(queries), count), np.int64),
+        np.full((len(queries), count), -np.inf, np.float32),
+    )
+    block, cosines = np.empty(BLOCK, np.int64), np.empty((BLOCK, LANES), np.float32)
+    for cluster, end in enumerate(ends):
+        for first in range(ends[cluster - 1] if cluster else 0, end, BLOCK):
+            for number in range(BLOCK):
+                block[number] = visitors[min(first + number, end - 1)]
+            for group in range(starts[cluster], starts[cluster + 1]):
+                block_products(queries, block, groups, group, cosines)
+                for number in range(min(BLOCK, end - first)):
+                    _keep_best(cosines, number, group, best, found, block[number])
     return found, best
+
+
+@inlined
+def _keep_best(cosines: Array, row: int, group: int, best: Array, found: Array, query: int) -> None:
+    """Insert a row of a group's cosines into a query's sorted best."""
+    better = simd.bits(simd.load(cosines, row * LANES) > best[query, -1])
+    while better:
+        lane, rank = simd.first_lane(better), best.shape[1] - 1
+        better &= better - 1
+        if cosines[row, lane] <= best[query, rank]:
+            continue
+        while rank and best[query, rank - 1] < cosines[row, lane]:
+            best[query, rank], found[query, rank] = best[query, rank - 1], found[query, rank - 1]
+            rank -= 1
+        best[query, rank], found[query, rank] = cosines[row, lane], group * LANES + lane

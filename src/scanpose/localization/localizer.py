@@ -43,7 +43,7 @@ class Localizer:
         require_device(device)
         self.site = open_site(site)
         self._map = Map.read(self.site)
-        self._space = FreeSpace(self.site)
+        self._space = FreeSpace(self.site.renderer, self._map.eyes)
 
     def locate(
         self, photo: Array | Sequence[Shot], camera: Camera | None = None, *, prior: Prior | None = None

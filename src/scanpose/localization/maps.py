@@ -14,8 +14,7 @@ from scanpose.localization.landmarks import Landmarks
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Site
 
-_OLDEST_VERSION = 2
-"""Version 1 held weights for PyTorch."""
+_OLDEST_VERSION = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +24,8 @@ class Map:
     extractor: FeatureExtractor
     head: OnnxNetwork
     landmarks: Landmarks
+    eyes: Array
+    """(N, 3) where a hand-held camera can be"""
 
     def describe(self, image: Array) -> Array:
         """(H, W, 3) uint8 RGB to (cells, 128) unit descriptors, in the order of `cell_centres`."""
@@ -44,8 +45,9 @@ class Map:
         """Store it in the site, in the place of an earlier one."""
         graphs = {"backbone": self.extractor.network.graph, "head": self.head.graph}
         arrays = {name: np.frombuffer(graph, np.uint8) for name, graph in graphs.items()}
+        arrays |= self.landmarks._asdict() | {"eyes": self.eyes}
         header = {"scan_digest": site.scan_digest, "backbone": self.extractor.name}
-        write_model(model_path(site.path, "default"), arrays | self.landmarks._asdict(), **header)
+        write_model(model_path(site.path, "default"), arrays, **header)
 
     @classmethod
     def read(cls, site: Site) -> "Map":
@@ -58,4 +60,6 @@ class Map:
             if not landmarks.is_consistent():
                 raise ValueError("its landmarks do not fit their index")
             backbone, head = (OnnxNetwork(arrays[name].tobytes()) for name in ("backbone", "head"))
-            return cls(FeatureExtractor(header["backbone"], backbone), head, landmarks)
+            return cls(
+                FeatureExtractor(header["backbone"], backbone), head, landmarks, arrays["eyes"].reshape(-1, 3)
+            )

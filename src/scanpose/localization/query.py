@@ -5,6 +5,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from scanpose.geometry import Array, Camera, Pose, PosedImage
 from scanpose.localization import thresholds
@@ -60,6 +61,23 @@ class Query:
             )
             view = PosedImage(pixels, view.camera, view.pose @ roll)
         return Query.from_view(view, self.height)
+
+    def likely_rolls(self) -> list[int]:
+        """Degrees by which it may need turning: quarter turns, and those that set slanted edges upright."""
+        grey = self.pyramid[2][BORDER:-BORDER, BORDER:-BORDER]
+        strengths, angles = cv2.cartToPolar(
+            cv2.Scharr(grey, -1, 1, 0), cv2.Scharr(grey, -1, 0, 1), None, None, True
+        )
+        votes = np.bincount(angles.astype(int).ravel() % 90, np.sqrt(strengths).ravel(), 90)
+        votes = gaussian_filter1d(votes, 3, mode="wrap")
+        votes -= votes.min()
+        slant = thresholds.LEAST_SLANT + int(votes[thresholds.LEAST_SLANT : -thresholds.LEAST_SLANT].argmax())
+        is_slanted = votes[slant] > thresholds.SLANTED_EDGES * votes.max()
+        return [90, 180, 270, *(range(slant, 360, 90) if is_slanted else ())]
+
+    def shrunk(self, side: int) -> "Query":
+        """With a longer side of about `side` pixels."""
+        return Query.from_view(PosedImage(*self.scaled(side), self.body_from_camera), self.height)
 
     def neutralised(self) -> "Query":
         """The photo with a grey mean. One surface that fills it throws a camera's white balance off."""

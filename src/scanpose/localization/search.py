@@ -9,18 +9,18 @@ import numpy as np
 from scanpose.geometry import Array, Pose
 from scanpose.localization import reasons, thresholds
 from scanpose.localization.alignment import Alignment, align
-from scanpose.localization.correspondences import Correspondences, match_landmarks
 from scanpose.localization.fitting import Estimate, Spreads
+from scanpose.localization.look_alikes import look_alike_poses
 from scanpose.localization.maps import Map
+from scanpose.localization.proposals import Proposer
 from scanpose.localization.query import Query
 from scanpose.localization.ransac import Ransac
-from scanpose.localization.rematching import Rematcher
 from scanpose.localization.space import FreeSpace
-from scanpose.localization.voting import close_up_poses, look_alike_poses
 from scanpose.rendering import Renderer
+from scanpose.runtime.threads import spread
 
-_Views = dict[Query, list[Correspondences]]
-"""The views that propose poses, each with its matches so far. The queries themselves verify them."""
+_Views = list[Proposer]
+"""The views that propose poses, at the roll that is being tried. The queries themselves verify them."""
 
 
 @dataclass(eq=False)
@@ -44,7 +44,15 @@ class Search:
 
     def verify(self, estimate: Estimate, *, rough: bool) -> Alignment | None:
         """The pose near `estimate` whose render agrees with the photos, if there is one."""
-        result = align(self.renderer, self.queries, estimate, self.spreads, rough)
+        return self._admit(align(self.renderer, self.queries, estimate, self.spreads, rough))
+
+    def _verify_all(self, estimates: Sequence[Estimate]) -> None:
+        for result in spread(
+            lambda one: align(self.renderer, self.queries, one, self.spreads, True), estimates
+        ):
+            self._admit(result)
+
+    def _admit(self, result: Alignment) -> Alignment | None:
         cameras = [result.pose.apply(query.body_from_camera.position) for query in self.queries]
         is_precise = result.is_verified and result.error_m <= thresholds.MAX_ERROR_M
         if is_precise and self.allows(cameras[0], 0) and all(map(self.space.holds, cameras)):
@@ -55,17 +63,15 @@ class Search:
 
     def run(self, thorough: bool = True) -> list[Alignment]:
         """The poses that fit about equally well, the best first. Only hard photos get the later steps."""
-        views: _Views = {query: [] for query in self.queries}
+        views = self._views(self.queries)
         self._solve_pnp(views, thresholds.FIRST_LOOK)
         if self.any_roll and not self._is_settled():
             views = self._try_rolls(views)
         if thorough and not self._is_settled():
             self._solve_pnp(views, thresholds.SECOND_LOOK)
         if thorough and not self._is_settled():
-            self._try_close_ups(views)
-        if thorough and not self._is_settled():
-            self._solve_pnp(views, thresholds.LAST_LOOK)
-        if self.any_roll and self._is_mirrored():
+            self._sift(views)
+        if self.any_roll and self._is_mirrored(views):
             return self._object(reasons.MIRRORED)
         return self.cross_check()
 
@@ -98,20 +104,20 @@ class Search:
             tried.append(best := self.found[0])
             poses = look_alike_poses(self.site_map, self.renderer, self.queries[0], best)
             allowed = [pose for pose in poses if self.allows(pose.position, thresholds.ROUGH_ERROR_M)]
-            for pose in list(filter(self._is_new, allowed))[: thresholds.LOOK_ALIKES]:
-                repeats = True
-                self.verify(replace(best.estimate, site_from_body=pose), rough=True)
+            rivals = list(filter(self._is_new, allowed))[: thresholds.LOOK_ALIKES]
+            self._verify_all([replace(best.estimate, site_from_body=pose) for pose in rivals])
+            repeats |= bool(rivals)
         return repeats
 
-    def _is_mirrored(self) -> bool:
+    def _is_mirrored(self, views: _Views) -> bool:
         """Whether the photo fits better with left and right swapped, as a selfie camera's does."""
         if len(self.queries) > 1 or (self.found and self.found[0].agreement > thresholds.MIRROR_AGREEMENT):
             return False
-        mirrored = self.queries[0].mirrored()
-        if self._familiarity([mirrored]) < 0.8 * self._familiarity(self.queries):
+        mirrored = self._views([views[0].query.mirrored()])
+        if _familiarity(mirrored) < thresholds.MIRROR_FAMILIARITY * _familiarity(views):
             return False
-        other = replace(self, queries=[mirrored], found=[], refused=[])
-        other._solve_pnp({mirrored: []}, thresholds.FIRST_LOOK)
+        other = replace(self, queries=[mirrored[0].query], found=[], refused=[])
+        other._solve_pnp(mirrored, thresholds.FIRST_LOOK)
         return bool(other.found) and best_alignments(other.found + self.found) == best_alignments(other.found)
 
     def _is_new(self, pose: Pose) -> bool:
@@ -123,17 +129,17 @@ class Search:
     def _is_settled(self) -> bool:
         return bool(self.found) and self.found[0].is_convincing
 
+    def _views(self, queries: Sequence[Query]) -> _Views:
+        return [Proposer(query, self.site_map, self.space, self.spreads) for query in queries]
+
     def _solve_pnp(self, views: _Views, stage: thresholds.SearchStage) -> None:
-        for view, matches in views.items():
-            matches += [match_landmarks(self.site_map, view, side) for side in stage.sides]
-            self._try_matches(view, Correspondences.pooled(matches), stage)
+        for view in views:
+            self._try_poses(view.ransac(stage.sides), view.query.body_from_camera, stage)
             if self._is_settled():
                 break
 
-    def _try_matches(self, view: Query, matches: Correspondences, stage: thresholds.SearchStage) -> None:
+    def _try_poses(self, ransac: Ransac, mount: Pose, stage: thresholds.SearchStage) -> None:
         """Verify the poses that RANSAC finds in one view's matches, until enough have failed."""
-        mount = view.body_from_camera
-        ransac = Ransac(view, matches, self.space, self.spreads, thresholds.LANDMARK_TOLERANCE)
 
         def rule_out(alignment: Alignment) -> float:
             """Leave only the matches for rivals of a verified pose, and give the support that they need."""
@@ -143,7 +149,7 @@ class Search:
             confidence = min(1, alignment.agreement / thresholds.CONVINCING_AGREEMENT)
             return thresholds.RIVAL_SUPPORT * support * confidence
 
-        needed, failures = max([stage.support * len(matches.pixels), *map(rule_out, self.found)]), 0
+        needed, failures = max([stage.support * ransac.cells, *map(rule_out, self.found)]), 0
         for _ in range(thresholds.MAX_HYPOTHESES):
             if failures == stage.failures or len(self.found) >= thresholds.MAX_CANDIDATES:
                 break
@@ -161,47 +167,32 @@ class Search:
 
     def _try_rolls(self, upright: _Views) -> _Views:
         """Try the two rolls that the map recognises best, and give the views that later steps should use."""
-        rolled = [[query.rolled(degrees) for query in self.queries] for degrees in range(45, 360, 45)]
-        usual, chosen = self._familiarity(self.queries), upright
-        gains = [self._familiarity(queries) / usual for queries in rolled]
+        small = [query.shrunk(max(thresholds.SECOND_LOOK.sides)) for query in self.queries]
+        rolled = [self._views([one.rolled(roll) for one in small]) for roll in self.queries[0].likely_rolls()]
+        usual, *others = spread(_familiarity, [upright, *rolled])
+        gains, chosen = np.divide(others, usual), upright
         for rank, roll in enumerate(np.argsort(gains)[::-1][:2]):
             if gains[roll] < 1:
                 break
-            views: _Views = {view: [] for view in rolled[roll]}
             earlier = self.found[:1]
-            self._solve_pnp(views, thresholds.FIRST_LOOK)
+            self._solve_pnp(rolled[roll], thresholds.FIRST_LOOK)
             if self.found[:1] != earlier:
-                return views
+                return rolled[roll]
             if rank == 0 and not self.found and gains[roll] > thresholds.ROLL_LEAD:
-                chosen = views
+                chosen = rolled[roll]
         return chosen
 
-    def _familiarity(self, views: Sequence[Query]) -> float:
-        """How many cells the map recognises at a glance, times how many of them one pose explains."""
-        total = 1e-6
+    def _sift(self, views: _Views) -> None:
         for view in views:
-            matches = match_landmarks(self.site_map, view, thresholds.GLANCE_SIDE)
-            ransac = Ransac(view, matches, self.space, self.spreads, thresholds.LANDMARK_TOLERANCE)
-            if estimate := ransac.next_pose(thresholds.GLANCE_SAMPLES, 0):
-                total += float(matches.probabilities.sum()) * ransac.support(estimate)
-        return total
-
-    def _try_close_ups(self, views: _Views) -> None:
-        """Vote for what the photo shows, and match it densely to a view of each place."""
-        for view, matches in views.items():
-            neutral, mount = view.neutralised(), view.body_from_camera
-            matches += [match_landmarks(self.site_map, neutral, side) for side in thresholds.CLOSE_UP_SIDES]
-            pooled = Correspondences.pooled(matches)
-            rematcher = Rematcher(self.site_map.extractor, self.renderer, self.space, view, self.spreads)
-            starts = [Estimate(pose) for pose in close_up_poses(view.camera, pooled, self.space, view.height)]
-            ransac = Ransac(view, pooled, self.space, self.spreads, thresholds.LANDMARK_TOLERANCE)
-            starts += filter(None, [ransac.next_pose(thresholds.SECOND_LOOK.samples, 0)])
-            for start in starts:
-                estimate = rematcher.improve(start)
-                if estimate and not self._keeps_failing(estimate := estimate.carrying(mount.inverse())):
-                    self.verify(estimate, rough=True)
+            starts = [one.carrying(view.query.body_from_camera.inverse()) for one in view.sift(self.renderer)]
+            for some in starts[:1], starts[1:]:
+                self._verify_all([start for start in some if not self._keeps_failing(start)])
                 if self._is_settled():
                     return
+
+
+def _familiarity(views: _Views) -> float:
+    return 1e-6 + sum(view.familiarity() for view in views)
 
 
 def _is_near(pose: Pose, other: Pose, metres: float) -> bool:

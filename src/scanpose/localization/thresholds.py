@@ -33,8 +33,8 @@ FAINT_GRADIENT = 1.5
 
 # RANSAC
 
-LANDMARK_TOLERANCE, REMATCH_TOLERANCE = 0.07, 0.045
-"""Inlier errors, as shares of the longer side. Landmarks lie farther apart than a render's cells."""
+LANDMARK_TOLERANCE = 0.07
+"""The error of an inlier, as a share of the longer side. Landmarks lie decimetres apart."""
 MIN_PROBABILITY = 0.02
 """Less likely correspondences are too often wrong to sample or to fit to."""
 RIVAL_SUPPORT = 0.4
@@ -49,7 +49,7 @@ class SearchStage(NamedTuple):
     """One round of PnP."""
 
     sides: tuple[int, ...]
-    """further sizes at which the network looks at the photo, for views nearer or farther than it learnt"""
+    """sizes at which the network looks at the photo, for views nearer or farther than it learnt"""
     samples: int
     failures: int
     """how many poses may fail verification before the round ends"""
@@ -57,29 +57,23 @@ class SearchStage(NamedTuple):
     """the share of the cells that a pose must explain to be worth a render"""
 
 
-FIRST_LOOK, SECOND_LOOK = SearchStage((320,), 300, 2, 0.025), SearchStage((144, 224), 1000, 4, 0.025)
-GLANCE_SIDE, GLANCE_SAMPLES, ROLL_LEAD = 160, 100, 1.5
+FIRST_LOOK, SECOND_LOOK = SearchStage((256,), 300, 2, 0.03), SearchStage((144, 256, 352), 600, 2, 0.03)
+GLANCE, ROLL_LEAD = SearchStage((144,), 100, 0, 0), 1.5
 """A glance compares rolls. Most photos are upright, so another roll must be this much more familiar."""
-LAST_LOOK = SearchStage((448,), 1000, 3, 0.025)
-"""It comes after the close-ups, for far or half-hidden views."""
+LEAST_SLANT, SLANTED_EDGES = 18, 0.5
+"""The map knows rolls up to these degrees. A greater one is tried if it has this share of the most edges."""
 
-# Close-ups
+# Close-ups and half-hidden views
 
-CLOSE_UP_SIDES = 96, 176
-"""Shrunk so far, a close-up looks like a view from farther off, and is as blurred as the scan."""
-VOTE_RADIUS, VOTED_PLACES = 0.3, 6
-"""Metres within which votes add up. Later places are seldom right."""
-VIEWING_DISTANCE = 0.9
-"""Metres from which a voted place is rendered, as in the close-ups that PnP misses."""
-REMATCH_SIDE, REMATCH_MARGIN = 160, 48
-"""Pixels of the photo, and rendered around its view. More of either finds no more poses."""
-REMATCH_SUPPORTS = 0.045, 0.07
-"""The share of cells that a pose must explain after each round of dense matching. Wrong places reach less."""
+CLOSE_UP_SIDE = 112
+"""Shrunk so far, a close-up is as blurred as the scan."""
+GUESSES, SIFTED, MIN_LIKENESS = 56, 3, 0.22
+"""So many rough poses get a thumbnail, and so many of those an alignment. Right ones correlate this well."""
 
 # Look-alikes
 
-LOOK_ALIKE_DISTANCE = 0.6
-"""Metres. A nearer landmark is a neighbour on the same thing."""
+LOOK_ALIKE_DISTANCE, VOTE_RADIUS = 0.6, 0.3
+"""Metres. A nearer landmark is a neighbour on the same thing. Votes for shifts add up within the second."""
 GLIMPSES, LOOK_ALIKES = 10, 4
 """So many repeats get a tiny render, and so many of those a full alignment, which bounds the time."""
 ALIKE_COLOUR, ALIKE_DEPTH = 0.13, 0.25
@@ -99,7 +93,7 @@ PATCHES = 450
 """A level's budget. More would overlap, and repeat each other."""
 MIN_CORRELATION, MAX_PATCH_ERROR = 0.6, 1.0
 """A patch agrees if it correlates this well, within so many pixels of its place. By chance, few do both."""
-MAX_RENDERS, SETTLED_PIXELS = 8, 1.0
+ROUGH_RENDERS, FINE_RENDERS, SETTLED_PIXELS = 6, 4, 1.0
 """Aligning ends after so many renders, or once the next would differ by less than this."""
 HOPELESS_AGREEMENT, HOPEFUL_AGREEMENT, MIN_PROGRESS = 0.05, 0.16, 1.15
 """Between these agreements, aligning goes on only while each render raises it by this factor."""
@@ -111,13 +105,13 @@ last. With these, `error_m` holds 95% of the errors of real photos."""
 
 # Verification
 
-MIN_AGREEMENT, MIN_LOG_ODDS = 0.12, 0.3
+MIN_AGREEMENT, MIN_LOG_ODDS = 0.06, 0.3
 """The verifier is asked only from this agreement on, since chance reaches less in a wide enough view."""
 MIN_LOG_ODDS_IF_DISPLACED = -1.0
 """A picture that has been moved has no surroundings to agree, and it is only named, never given a pose."""
 MAX_ERROR_M = 1.0
 """A vaguer pose is of no use indoors."""
-CONVINCING_AGREEMENT, CONVINCING_CORNERS = 0.4, 6.0
+CONVINCING_AGREEMENT, CONVINCING_LOG_ODDS = 0.4, 4.0
 """Less may be one poster or one kind of door that is in several places, so the search goes on."""
 CLEAR_LEAD = 1.5
 """How many times better than a rival's the best pose's odds of agreeing must be, or it is `ambiguous`."""
@@ -125,7 +119,7 @@ MISFIT_ZOOM, MISFIT_GAIN = 0.045, 1.7
 """A calibration is wrong if a focal length this far from it, in logs, raises those odds by this factor."""
 MISFITS_AN_ANSWER = 0.2
 """With a right calibration, hardly one photo in a hundred seems not to fit. With a wrong one, a third do."""
-MIRROR_AGREEMENT = 0.5
+MIRROR_AGREEMENT, MIRROR_FAMILIARITY = 0.5, 0.8
 """Below this, the mirror image is tried too. Above it, a banner seen from behind would win by mistake."""
 
 # A picture that has been moved

@@ -8,7 +8,7 @@ import torch
 from scipy.spatial import KDTree
 from torch import Tensor
 
-from scanpose.features.extractor import FeatureExtractor, cell_centres
+from scanpose.features.extractor import IMAGE_SIDE, FeatureExtractor, cell_centres
 from scanpose.geometry import Array
 from scanpose.localization.detail import cell_detail
 from scanpose.mapping.posed_photos import Crop
@@ -18,10 +18,10 @@ from scanpose.rendering.holes import inpaint_holes
 from scanpose.runtime.threads import map_ordered
 from scanpose.training.augmentation import augment
 
-CELLS_A_VIEW = 144
+CELLS_A_VIEW = 80
 _BLANK_WEIGHT = 0.05
 _BUFFER_BYTES = 1_330_000_000
-"""12,000 views with the default backbone. A larger site's views pass through, so memory stays the same."""
+"""21,000 views with the default backbone. A larger site's views pass through, so memory stays the same."""
 _REFILL_VIEWS = 1_000
 _CLUTTER_IMAGES = 200
 _BATCH_VIEWS, _BATCH_CELLS = 256, 4
@@ -39,7 +39,7 @@ class TrainingViews:
         return len(self._views)
 
     def __getitem__(self, number: int) -> tuple[Array, Array, Array]:
-        """An (H, W, 3) image, a (144,) sample of its cells, and the (144, 3) points that they show."""
+        """An (H, W, 3) image, a (80,) sample of its cells, and the (80, 3) points that they show."""
         rng = np.random.default_rng([self._seed, 1, number])
         view = self._views[number]
         pose, camera = view.site_from_camera, view.camera
@@ -51,7 +51,8 @@ class TrainingViews:
             shown = scanned | photographed
         centres = cell_centres(camera.width, camera.height)
         pixels = (centres + rng.integers(-3, 4, centres.shape)).clip(0, (camera.width - 1, camera.height - 1))
-        image, known = augment(colour, shown, self._clutter[rng.integers(len(self._clutter))], rng)
+        clutter = cv2.resize(self._clutter[rng.integers(len(self._clutter))], colour.shape[1::-1])
+        image, known = augment(colour, shown, clutter, rng)
         visible = (known & scanned)[pixels[:, 1], pixels[:, 0]]
         weights = visible * (cell_detail(colour, scanned) + _BLANK_WEIGHT)
         if not weights.any():
@@ -99,7 +100,8 @@ def _clutter(renderer: Renderer, views: Sequence[Viewpoint | Crop]) -> list[Arra
     """Images with no holes: the holes of each view show the image before it."""
     images: list[Array] = []
     for view in views:
-        frame = renderer.render(view.site_from_camera, view.camera, mask=False)
+        camera = view.camera.resized(IMAGE_SIDE, IMAGE_SIDE * 3 // 4)
+        frame = renderer.render(view.site_from_camera, camera, mask=False)
         known = frame.depth > 0
         behind = cv2.flip(images[-1], 0) if images else inpaint_holes(frame.colour, known)
         images.append(cv2.copyTo(frame.colour, known.view(np.uint8), behind))

@@ -15,6 +15,7 @@ from scanpose.geometry import Array
 from scanpose.localization.landmarks import DESCRIPTOR_LENGTH, LOGIT_SCALE, index_landmarks
 from scanpose.localization.maps import Map
 from scanpose.mapping.examples import FeatureBuffer, TrainingViews
+from scanpose.mapping.eyes import find_eyes
 from scanpose.mapping.head import Head
 from scanpose.mapping.posed_photos import Crop, choose_crops
 from scanpose.mapping.viewpoints import Viewpoint, choose_viewpoints
@@ -43,12 +44,12 @@ class Preset:
 PRESETS = {
     "smoke": Preset(150, 0),
     "quick": Preset(1_500, 4),
-    "default": Preset(11_000, 8, 24),
+    "default": Preset(15_000, 12, 36),
     "thorough": Preset(30_000, 50),
 }
 
-_LANDMARKS_A_VIEW = 1.6
-_STEPS_A_VIEW = 0.6
+_LANDMARKS_A_VIEW = 1.3
+_STEPS_A_VIEW = 0.27
 _CALIBRATION_VIEWS = 32
 _LEARNING_RATE = 5e-3
 _CROPS_A_VIEW = 0.33
@@ -64,7 +65,8 @@ def learn_map(site: Site, preset: str, backbone: str | None, device: str, seed: 
         pretrained = Backbone(backbone or DEFAULT_BACKBONE)
         log.info(f"Learning the site from {count:,} views")
         crops = choose_crops(site.renderer, read_added(site.path), round(_CROPS_A_VIEW * count), seed)
-        viewpoints = choose_viewpoints(site, count, seed)
+        eyes = find_eyes(site)
+        viewpoints = choose_viewpoints(site, eyes, count, seed)
         seen = np.concatenate([view.points for view in viewpoints])
         positions = _place_landmarks(seen, round(_LANDMARKS_A_VIEW * count), np.random.default_rng(seed))
         views = TrainingViews(site.renderer, _mixed(viewpoints, crops), seed)
@@ -73,7 +75,7 @@ def learn_map(site: Site, preset: str, backbone: str | None, device: str, seed: 
         for _ in track(buffer.load(0, buffer.capacity), "Rendering views", buffer.capacity):
             pass
         head, descriptors = _train_head(buffer, positions, round(_STEPS_A_VIEW * len(views)), processor, seed)
-    return Map(extractor, head, index_landmarks(positions, descriptors, seed))
+    return Map(extractor, head, index_landmarks(positions, descriptors, seed), eyes)
 
 
 def _mixed(views: list[Viewpoint], crops: list[Crop]) -> list[Viewpoint | Crop]:

@@ -4,7 +4,6 @@ import copy
 import itertools
 import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
 import numpy as np
@@ -16,11 +15,10 @@ from scanpose.rendering.passes import draw_scene, write_images, write_mask
 from scanpose.rendering.renderer import Renderer
 from scanpose.rendering.scene import drawing_order, middle_of, prepare_exhibits, prepare_scene
 from scanpose.rendering.textures import TextureStore
-from scanpose.runtime.threads import CORES, spare_cores
+from scanpose.runtime.threads import spare_cores, spread
 
 _MIN_BAND_TILES = 4_000
 """A smaller band takes less time to draw than to hand to a thread."""
-_BAND_POOL = ThreadPoolExecutor(CORES)
 _PER_THREAD = threading.local()
 
 
@@ -66,10 +64,7 @@ class MeshRenderer(Renderer):
                 write_mask(self._exhibits, view, canvas, scene_from_pixel, masks)
 
         count = max(1, min(spare_cores(), rows, rows * columns // _MIN_BAND_TILES))
-        first, *others = itertools.pairwise(rows * band // count for band in range(count + 1))
-        elsewhere = _BAND_POOL.map(draw, others)
-        draw(first)
-        list(elsewhere)
+        spread(draw, list(itertools.pairwise(rows * band // count for band in range(count + 1))))
         crop = np.s_[: camera.height, : camera.width]
         return Frame(*(np.ascontiguousarray(image[crop]) for image in (colours, depths, masks)))
 

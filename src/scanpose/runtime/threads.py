@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -26,6 +26,22 @@ def become_worker() -> None:
 
 if hasattr(os, "register_at_fork"):  # A forked child, such as a DataLoader's, has lost the pools' threads.
     os.register_at_fork(after_in_child=become_worker)
+
+
+_HELPERS = ThreadPoolExecutor(max(CORES - 1, 1), initializer=become_worker)
+
+
+def spread(work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
+    """Like `map`, for the parts of one short job, on the caller's core and any spare ones."""
+    if spare_cores() == 1 or len(parts) < 2:
+        return [work(part) for part in parts]
+    futures = [_HELPERS.submit(work, part) for part in parts[:0:-1]][::-1]
+    # The helpers start from the end, and the caller takes each part that they have not reached.
+    own = [work(parts[0])]
+    while futures and futures[0].cancel():
+        futures.pop(0)
+        own.append(work(parts[len(own)]))
+    return own + [future.result() for future in futures]
 
 
 def map_ordered(work: Callable[[T], R], items: Iterable[T], workers: int | None = None) -> Iterator[R]:

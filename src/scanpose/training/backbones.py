@@ -71,14 +71,14 @@ class Backbone(nn.Module):
         self.stages = timm_model(name, pretrained=True, features_only=True, out_indices=stages)
         self.eval()
 
-    def forward(self, images: Tensor) -> list[Tensor]:
+    def forward(self, images: Tensor) -> Tensor:
         fine, coarse = self.stages(images.permute(0, 3, 1, 2))
         cells = torch.cat([functional.avg_pool2d(fine, 3, 2, 1), coarse], dim=1)
-        return [features.permute(0, 2, 3, 1) for features in (fine, coarse, cells)]
+        return cells.permute(0, 2, 3, 1)
 
     def quantised(self, images: Iterable[Array]) -> FeatureExtractor:
         """In int8, with ranges that suit these (H, W, 3) uint8 images."""
-        graph = to_onnx(self, torch.zeros(1, 240, 320, 3), ["fine", "coarse", "cells"])
+        graph = to_onnx(self, torch.zeros(1, 240, 320, 3), ["cells"])
         inputs = ({"input": standardise(image[None])} for image in images)
         logging.disable(logging.WARNING)  # The quantiser advises steps that exporting has already taken.
         try:

@@ -1,4 +1,4 @@
-"""Rough poses by Hough voting: for the place that a close-up shows, and for a verified pose's look-alikes."""
+"""Other poses from which the site looks as it does from a verified one."""
 
 import itertools
 from collections.abc import Iterator
@@ -10,34 +10,14 @@ from scipy.spatial.distance import cdist
 from scanpose.geometry import Array, Camera, Pose
 from scanpose.localization import thresholds
 from scanpose.localization.alignment import Alignment
-from scanpose.localization.correspondences import Correspondences
 from scanpose.localization.displacement import Plane
+from scanpose.localization.guesses import strongest
 from scanpose.localization.landmarks import LOGIT_SCALE
 from scanpose.localization.maps import Map
 from scanpose.localization.query import Query, to_grey
-from scanpose.localization.space import FreeSpace
 from scanpose.rendering import Renderer
 
 _VOTES, _POINTS = 400, 64
-
-
-def close_up_poses(
-    camera: Camera, matches: Correspondences, space: FreeSpace, height: float
-) -> Iterator[Pose]:
-    """Cameras `height` metres above the floor that face the likeliest places, the likeliest first.
-
-    Landmarks lie decimetres apart, which is most of a close-up's width, so PnP on them fails. Their votes
-    still gather at the right place, and a view of it is near enough for dense matching to take over.
-    """
-    cells, ranks = _strongest(matches.probabilities)
-    points, weights = matches.points[cells, ranks], matches.probabilities[cells, ranks] ** 0.7
-    for shares in itertools.islice(_peaks(points, weights), thresholds.VOTED_PLACES):
-        place, pixel = (
-            np.average(values, axis=0, weights=shares) for values in (points, matches.pixels[cells])
-        )
-        if (eye := space.viewpoint_of(place, height)) is not None:
-            # Aiming as far to the other side puts the place where the photo shows it.
-            yield Pose.looking_at(eye, Pose.looking_at(eye, place).apply(camera.rays(pixel) * (-1, -1, 1)))
 
 
 def look_alike_poses(site_map: Map, renderer: Renderer, query: Query, alignment: Alignment) -> list[Pose]:
@@ -102,7 +82,7 @@ def _repeats(site_map: Map, points: Array) -> list[Pose]:
     )
     odds = elsewhere * np.exp(LOGIT_SCALE / 2 * (cosines - thresholds.UNKNOWN_COSINE))
     probabilities = odds / (1 + odds.sum(axis=1, keepdims=True))
-    rows, ranks = _strongest(probabilities)
+    rows, ranks = strongest(probabilities, _VOTES)
     moves = []
     for degrees in 0, 90, 180, 270:
         turn = Pose.from_z_rotation((0, 0, 0), degrees) @ Pose(np.eye(3), -middle)
@@ -111,10 +91,6 @@ def _repeats(site_map: Map, points: Array) -> list[Pose]:
             move = Pose(np.eye(3), np.average(shifts, axis=0, weights=shares)) @ turn
             moves.append((shares.sum(), move))
     return [move for _, move in sorted(moves, key=lambda pair: -pair[0])]
-
-
-def _strongest(probabilities: Array) -> tuple[Array, ...]:
-    return np.unravel_index(np.argsort(-probabilities, axis=None)[:_VOTES], probabilities.shape)
 
 
 def _peaks(votes: Array, weights: Array) -> Iterator[Array]:
