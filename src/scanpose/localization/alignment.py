@@ -9,8 +9,8 @@ import numpy as np
 
 from scanpose.geometry import Array, Pose
 from scanpose.localization import thresholds
-from scanpose.localization.displacement import Plane, dominant_plane, surroundings_differ
 from scanpose.localization.fitting import PARAMETERS, Estimate, Fit, Spreads, fit_pose
+from scanpose.localization.planes import Plane, dominant_plane, surroundings_differ
 from scanpose.localization.query import Query
 from scanpose.localization.reference import FoundPatches, Reference
 from scanpose.localization.verifier import Cues
@@ -162,7 +162,8 @@ def _judge(
     depth = float(np.median(distances)) if len(points) else 1.0
     # With the camera held, since an unknown focal length makes a pose vaguer, but no likelier to be wrong.
     error = error_radius(np.linalg.inv(fine.fit.information[:6, :6] + 1e-3 * np.eye(6)))
-    cues = Cues.of(coarse.found, coarse.fit.errors, error, depth, unexplained)
+    likeness = float(np.mean([reference.likeness(_ROUGH) for reference in references]))
+    cues = Cues.of(coarse.found, coarse.fit.errors, error, depth, likeness)
     plane, displaced = dominant_plane(points, corners, thresholds.SHARE_ON_PICTURE), False
     suspect = plane or dominant_plane(points, corners, thresholds.SHARE_ON_MOVED_PICTURE)
     if suspect and suspect.could_be_a_picture and len(references) == 1:

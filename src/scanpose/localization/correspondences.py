@@ -30,15 +30,18 @@ class Correspondences(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def network_side(query: Query, side: int) -> int:
+def _network_side(query: Query, side: int) -> int:
     """The longer side at which things look as large as through a usual lens at `side` pixels."""
     nearer = thresholds.USUAL_FOCAL * max(query.colour.shape) / query.camera.fx
+    # A wide view is enlarged only in part, since the map knows some as wide, and large pictures are slow.
+    nearer = min(nearer, nearer**0.5)
     return side if 0.75 < nearer < 1.25 else int(np.clip(side * nearer, 96, 448))
 
 
-def match_landmarks(site_map: Map, query: Query, side: int) -> Correspondences:
-    """Classify the cells of the photo, with its longer side scaled to `side` pixels."""
-    image, camera = query.scaled(side)
+def match_landmarks(site_map: Map, query: Query, look: thresholds.Look) -> Correspondences:
+    """Classify the cells of the photo."""
+    side = _network_side(query, look.side)
+    image, camera = query.softened(side, look.blur) if look.blur else query.scaled(side)
     found, cosines = site_map.landmarks.search(
         site_map.describe(image), thresholds.LANDMARKS_A_CELL, thresholds.CLUSTERS_SEARCHED
     )

@@ -4,7 +4,7 @@ Landmarks lie decimetres apart, which is most of a close-up's width, and a half-
 votes still gather at the right place, and a camera that sees it is mostly upright and at eye level.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -31,10 +31,13 @@ _SLACK = 0.3
 
 
 def guess_poses(
-    query: Query, matches: Correspondences, space: FreeSpace, spreads: Spreads
+    query: Query, looks: Sequence[Correspondences], space: FreeSpace, spreads: Spreads
 ) -> Iterator[Estimate]:
     """Varied poses of the query's camera that explain many matches roughly, the likeliest first."""
     rng = np.random.default_rng(0)
+    # A small look has fewer cells, and says more about a close-up.
+    evened = [one._replace(probabilities=one.probabilities / len(one.pixels) ** 0.5) for one in looks]
+    matches = Correspondences.pooled(evened)
     cells, ranks = strongest(matches.probabilities, _VOTES)
     points, rays = matches.points[cells, ranks], query.camera.unproject(matches.pixels[cells])
     weights = matches.probabilities[cells, ranks].astype(float) ** 0.7

@@ -1,7 +1,6 @@
 """From one moment's photos to a pose."""
 
 import copy
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,6 +13,7 @@ from scanpose.geometry import Array, Camera, Pose
 from scanpose.geometry.camera import pixel_grid
 from scanpose.localization import reasons, thresholds
 from scanpose.localization.alignment import Alignment
+from scanpose.localization.doubts import doubt
 from scanpose.localization.locations import Candidate, Location, Prior, Status
 from scanpose.localization.maps import Map
 from scanpose.localization.query import Query
@@ -116,11 +116,12 @@ class Localizer:
             return Location(status, reason=reason, refused=refused)
         if len(candidates) > 1:
             return Location("ambiguous", candidates=candidates, reason=reasons.LOOK_ALIKES)
-        if not supported and _rests_on_a_floor(found[0], search):
-            return Location("ambiguous", candidates=candidates, reason=reasons.ONLY_FLOOR)
         best = candidates[0]
-        if best.displaced or (not supported and self._rests_on_a_picture(found[0], search.queries[0])):
+        if best.displaced:
             return Location("ambiguous", candidates=candidates, reason=reasons.MOVABLE)
+        has_rivals = len(search.found) > 1
+        if not supported and (why := doubt(self.site, search.queries[0], found[0], has_rivals=has_rivals)):
+            return Location("ambiguous", candidates=candidates, reason=why)
         return Location(
             "ok", best.pose, best.error_m, self.place(best.pose, shots[0]), candidates, refused=refused
         )
@@ -128,27 +129,3 @@ class Localizer:
     def place(self, pose: Pose, shot: Shot) -> Place:
         """Where the `shot`'s camera is if its body has this `pose`, and what it looks at."""
         return self.site.describe(pose @ shot.body_from_camera, shot.camera)
-
-    def _rests_on_a_picture(self, alignment: Alignment, query: Query) -> bool:
-        """Whether all that agrees is one labelled flat exhibit that fills the view, wherever it hangs now."""
-        if not (self.site.exhibits and alignment.plane and alignment.plane.could_be_a_picture):
-            return False
-        probe = alignment.estimate.corrected(query.camera).resized(32, 24)
-        mask = self.site.renderer.render(alignment.pose @ query.body_from_camera, probe, colour=False).mask
-        value = int(np.bincount(mask.ravel()).argmax())
-        if not value or np.mean(mask == value) < thresholds.FILLED_SHARE:
-            return False
-        cuboid = self.site.exhibits[value - 1].cuboid
-        with_margin = replace(cuboid, size=tuple(np.add(cuboid.size, 2 * thresholds.PICTURE_THICKNESS)))
-        return bool(with_margin.contains(alignment.agreeing).mean() > thresholds.SHARE_ON_PICTURE)
-
-
-def _rests_on_a_floor(alignment: Alignment, search: Search) -> bool:
-    """Whether only the floor agrees, and no better than its pattern might anywhere."""
-    plane = alignment.plane
-    if not plane or abs(plane.normal[2]) < 0.95 or alignment.agreement > thresholds.AGREEMENT_ON_A_FLOOR:
-        return False
-    eye = alignment.pose.apply(search.queries[0].body_from_camera.position)
-    if len(search.found) == 1 and math.dist(eye, plane.centre) > thresholds.FLOOR_PATTERN_REACH:
-        return False
-    return bool(eye[2] - plane.centre[2] > thresholds.FLOOR_BELOW_CAMERA)

@@ -10,10 +10,10 @@ from scipy.spatial.distance import cdist
 from scanpose.geometry import Array, Camera, Pose
 from scanpose.localization import thresholds
 from scanpose.localization.alignment import Alignment
-from scanpose.localization.displacement import Plane
 from scanpose.localization.guesses import strongest
 from scanpose.localization.landmarks import LOGIT_SCALE
 from scanpose.localization.maps import Map
+from scanpose.localization.planes import Plane
 from scanpose.localization.query import Query, to_grey
 from scanpose.rendering import Renderer
 

@@ -79,10 +79,14 @@ class Query:
         """With a longer side of about `side` pixels."""
         return Query.from_view(PosedImage(*self.scaled(side), self.body_from_camera), self.height)
 
-    def neutralised(self) -> "Query":
-        """The photo with a grey mean. One surface that fills it throws a camera's white balance off."""
-        means = np.array(cv2.mean(self.colour)[:3]) + 1e-3
-        return replace(self, colour=cv2.transform(self.colour, np.diag(means.mean() / means)))
+    def softened(self, side: int, blur: float) -> tuple[Array, Camera]:
+        """Like `scaled`, but as a coarse scan would show it: blurred by so many pixels, and with a grey mean.
+
+        One surface that fills a photo throws the camera's white balance off.
+        """
+        picture, camera = self.scaled(side)
+        means = np.array(cv2.mean(picture)[:3]) + 1e-3
+        return cv2.transform(cv2.GaussianBlur(picture, (0, 0), blur), np.diag(means.mean() / means)), camera
 
     def mirrored(self) -> "Query":
         """The photo with left and right swapped."""

@@ -22,6 +22,7 @@ NOT_RECOGNISED = (
 LOOK_ALIKES = "look-alikes: several places look the same. Face another way, or give the room"
 ONLY_FLOOR = "look-alikes: only the floor agrees, and its pattern may repeat. Raise the camera"
 MOVABLE = "movable: only a picture or the like agrees, and it may hang elsewhere now. Step back"
+WINDOW = "window: only the view outside agrees, and it looks the same from elsewhere. Face the room"
 MIRRORED = "mirrored: the photo has left and right swapped. Turn mirroring off"
 WRONG_CAMERA = "camera does not fit: the photo needs a focal length of about {:.0%} of the calibration's"
 UNREADABLE = "unreadable: the file is damaged, or does not fit its calibration"

@@ -9,6 +9,7 @@ import numpy as np
 from scanpose.geometry import Array
 from scanpose.localization import thresholds
 from scanpose.localization.detail import measure_detail
+from scanpose.localization.edges import best_likeness
 from scanpose.localization.fitting import Estimate, Matches
 from scanpose.localization.patches import BORDER, RADIUS, SIDE, find_patches
 from scanpose.localization.query import LEVELS, Query, halve, smooth, to_grey
@@ -87,6 +88,10 @@ class Reference:
         clear = measure_detail(photo * np.float32(0.6 * exposure), coverage, SIDE - 2)
         blank = coverage - measure_detail(grey * 1.5, coverage, SIDE - 2)
         return float((clear * blank).sum() / (clear.sum() + SIDE**2 / 2))
+
+    def likeness(self, level: int) -> float:
+        camera = self.query.camera_at(level)
+        return best_likeness(self.query.colour, self.colour, self.depth, (camera.width, camera.height))
 
     def drift(self, estimate: Estimate) -> float:
         """About how far, in this render's pixels, a render at `estimate` would differ from it."""

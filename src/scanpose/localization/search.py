@@ -134,7 +134,7 @@ class Search:
 
     def _solve_pnp(self, views: _Views, stage: thresholds.SearchStage) -> None:
         for view in views:
-            self._try_poses(view.ransac(stage.sides), view.query.body_from_camera, stage)
+            self._try_poses(view.ransac(stage.looks), view.query.body_from_camera, stage)
             if self._is_settled():
                 break
 
@@ -167,7 +167,7 @@ class Search:
 
     def _try_rolls(self, upright: _Views) -> _Views:
         """Try the two rolls that the map recognises best, and give the views that later steps should use."""
-        small = [query.shrunk(max(thresholds.SECOND_LOOK.sides)) for query in self.queries]
+        small = [query.shrunk(thresholds.ROLLED_SIDE) for query in self.queries]
         rolled = [self._views([one.rolled(roll) for one in small]) for roll in self.queries[0].likely_rolls()]
         usual, *others = spread(_familiarity, [upright, *rolled])
         gains, chosen = np.divide(others, usual), upright

@@ -45,11 +45,19 @@ MAX_CANDIDATES, MAX_HYPOTHESES = 8, 30
 """They bound the time that a photo of repeated structure takes."""
 
 
+class Look(NamedTuple):
+    """One pass of the network over a photo."""
+
+    side: int
+    """pixels along the longer side, for a usual lens"""
+    blur: float = 0.0
+    """pixels. A photo from nearby is sharper than the scan"""
+
+
 class SearchStage(NamedTuple):
     """One round of PnP."""
 
-    sides: tuple[int, ...]
-    """sizes at which the network looks at the photo, for views nearer or farther than it learnt"""
+    looks: tuple[Look, ...]
     samples: int
     failures: int
     """how many poses may fail verification before the round ends"""
@@ -57,16 +65,19 @@ class SearchStage(NamedTuple):
     """the share of the cells that a pose must explain to be worth a render"""
 
 
-FIRST_LOOK, SECOND_LOOK = SearchStage((256,), 300, 2, 0.03), SearchStage((144, 256, 352), 600, 2, 0.03)
-GLANCE, ROLL_LEAD = SearchStage((144,), 100, 0, 0), 1.5
+FIRST_LOOK = SearchStage((Look(256),), 300, 2, 0.03)
+SECOND_LOOK = SearchStage((Look(256), Look(208, blur=1.1), Look(144)), 600, 2, 0.03)
+GLANCE, ROLL_LEAD = SearchStage((Look(144),), 100, 0, 0), 1.5
 """A glance compares rolls. Most photos are upright, so another roll must be this much more familiar."""
+ROLLED_SIDE = 384
+"""Pixels. A turned photo only proposes poses, so it need be no larger than the looks."""
 LEAST_SLANT, SLANTED_EDGES = 18, 0.5
 """The map knows rolls up to these degrees. A greater one is tried if it has this share of the most edges."""
 
 # Close-ups and half-hidden views
 
-CLOSE_UP_SIDE = 112
-"""Shrunk so far, a close-up is as blurred as the scan."""
+CLOSE_UP = Look(112, blur=0.3)
+"""Shrunk so far, the whole of a close-up is in each cell's field."""
 GUESSES, SIFTED, MIN_LIKENESS = 56, 3, 0.22
 """So many rough poses get a thumbnail, and so many of those an alignment. Right ones correlate this well."""
 
@@ -105,13 +116,13 @@ last. With these, `error_m` holds 95% of the errors of real photos."""
 
 # Verification
 
-MIN_AGREEMENT, MIN_LOG_ODDS = 0.06, 0.3
+MIN_AGREEMENT, MIN_LOG_ODDS = 0.06, 0.5
 """The verifier is asked only from this agreement on, since chance reaches less in a wide enough view."""
 MIN_LOG_ODDS_IF_DISPLACED = -1.0
 """A picture that has been moved has no surroundings to agree, and it is only named, never given a pose."""
 MAX_ERROR_M = 1.0
 """A vaguer pose is of no use indoors."""
-CONVINCING_AGREEMENT, CONVINCING_LOG_ODDS = 0.4, 4.0
+CONVINCING_AGREEMENT, CONVINCING_LOG_ODDS = 0.4, 3.8
 """Less may be one poster or one kind of door that is in several places, so the search goes on."""
 CLEAR_LEAD = 1.5
 """How many times better than a rival's the best pose's odds of agreeing must be, or it is `ambiguous`."""
@@ -122,7 +133,7 @@ MISFITS_AN_ANSWER = 0.2
 MIRROR_AGREEMENT, MIRROR_FAMILIARITY = 0.5, 0.8
 """Below this, the mirror image is tried too. Above it, a banner seen from behind would win by mistake."""
 
-# A picture that has been moved
+# Pictures and windows
 
 PICTURE_THICKNESS, PICTURE_REACH, SHARE_ON_PICTURE = 0.12, 1.8, 0.95
 """Evidence is of one picture if this share of it lies within so many metres of a plane, and of its middle."""
@@ -130,10 +141,12 @@ SHARE_ON_MOVED_PICTURE = 0.87
 """From this share on, its surroundings are compared, since a label or a cornice may agree by chance."""
 OTHER_HUE, OTHER_SHADE = 0.15, 0.6
 """Log ratios of colour and of brightness that a change of light seldom explains."""
-MAX_CHANGED_SURROUNDINGS = 0.4
-"""Of the pixels around a picture. People in front of a wall change fewer."""
+CHANGED_WALL = 0.4
+"""The share of the bare wall around a picture that must have one other colour. Clothes cover less."""
 FILLED_SHARE = 0.5
-"""A labelled picture that holds the evidence, and fills this much of the view, says nothing of its place."""
+"""A picture that holds the evidence, and fills this much of the view, says nothing of its place."""
+SKY_SHARE, AGREEING_FRAMES = 0.2, 0.3
+"""Evidence with so much sky in it is a window's view, and counts only if this share of the frames agrees."""
 
 # Tracking
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from scanpose.geometry import Array, Camera, Pose
 from scanpose.localization import thresholds
+from scanpose.localization.edges import edge_directions
 from scanpose.localization.fitting import Estimate, Spreads
 from scanpose.localization.query import Query
 from scanpose.rendering import Renderer
@@ -19,9 +20,6 @@ from scanpose.runtime.threads import spread
 
 _SIDE, _MARGIN = 48, 8
 """Pixels of the photo, and rendered around its view. One vector holds a row of shifts."""
-_LOG_GREY = np.log(np.arange(256, dtype=np.float32) + 15)
-_FAINT = 0.012
-"""An edge that changes the log brightness by less than this a pixel counts less."""
 _LEADERS, _NUDGES = 6, (4, 2)
 """So many of the best poses each get so many nudges, round by round."""
 _STEP, _ROLL = 0.15, 0.04
@@ -43,7 +41,7 @@ class Thumbnails:
     def __init__(self, renderer: Renderer, query: Query, spreads: Spreads) -> None:
         self._renderer, self._zoom_spread = renderer, spreads[0] / 2
         picture, self._camera = query.scaled(_SIDE)
-        self._edges = _edges(_log_grey(picture), np.ones(picture.shape[:2], np.float32))
+        self._edges = edge_directions(picture)
 
     def likest(self, estimates: Sequence[Estimate]) -> list[Estimate]:
         """A few distinct poses of the camera, near those of the estimates that look most like the photo."""
@@ -68,7 +66,7 @@ class Thumbnails:
         pose = estimate.site_from_body
         frame = self._renderer.render(pose, Camera(*size, fx, fy, cx + _MARGIN, cy + _MARGIN), mask=False)
         score, across, down, depth = _best_shift(
-            _edges(_log_grey(frame.colour), frame.depth), self._edges, frame.depth
+            edge_directions(frame.colour, frame.depth), self._edges, frame.depth
         )
         turn = cv2.Rodrigues(np.array([(_MARGIN - down) / fy, (across - _MARGIN) / fx, 0]))[0]
         return Scored(score, Estimate(Pose(pose.rotation @ turn, pose.position), estimate.zoom), depth)
@@ -88,25 +86,6 @@ class Thumbnails:
 
 def _falling(one: Scored) -> float:
     return -one.score
-
-
-def _log_grey(colour: Array) -> Array:
-    return cv2.GaussianBlur(cv2.LUT(cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY), _LOG_GREY), (3, 3), 0.7)
-
-
-@kernel
-def _edges(grey: Array, depth: Array) -> Array:
-    """(H, 2, W) gradients, of nearly unit length where they are clear. The rim of a hole has none."""
-    edges = np.zeros((len(grey), 2, grey.shape[1]), np.float32)
-    for y in range(1, len(grey) - 1):
-        for x in range(1, grey.shape[1] - 1):
-            rising, falling = grey[y - 1, x + 1] - grey[y + 1, x - 1], grey[y + 1, x + 1] - grey[y - 1, x - 1]
-            across = 2 * (grey[y, x + 1] - grey[y, x - 1]) + falling + rising
-            down = 2 * (grey[y + 1, x] - grey[y - 1, x]) + falling - rising
-            if min(depth[y - 1, x - 1], depth[y - 1, x + 1], depth[y + 1, x - 1], depth[y + 1, x + 1]) > 0:
-                length = np.sqrt(across * across + down * down + (8 * _FAINT) ** 2)
-                edges[y, 0, x], edges[y, 1, x] = across / length, down / length
-    return edges
 
 
 @kernel

@@ -21,8 +21,8 @@ class Cues(NamedTuple):
     """of the metres to which the patches would fix the position, if each erred by itself"""
     log_depth: float
     """of the median metres to the surface, which that error grows with"""
-    unexplained: float
-    """the share of the photo's detail that lies where the render is blank"""
+    likeness: float
+    """how well the edges of small copies correlate, in the best third of the view"""
 
     @classmethod
     def of(
@@ -31,7 +31,7 @@ class Cues(NamedTuple):
         errors: Sequence[Array],
         error: float,
         depth: float,
-        unexplained: float,
+        likeness: float,
     ) -> "Cues":
         """From each view's patches, and their `errors` in pixels."""
         regions, agreeing, searched = np.zeros(16), 0.0, 0.0
@@ -43,7 +43,11 @@ class Cues(NamedTuple):
             searched += patches.independence * len(agree)
         filled = (regions / (regions + 0.3)).sum()
         return cls(
-            math.log(filled + 0.3), agreeing / (searched + 1), math.log(error), math.log(depth), unexplained
+            math.log(filled + 0.3),
+            agreeing / (searched + 1),
+            math.log(error),
+            math.log(depth),
+            likeness,
         )
 
     @property
@@ -52,5 +56,5 @@ class Cues(NamedTuple):
         return float(np.dot(self, WEIGHTS)) + BIAS
 
 
-WEIGHTS, BIAS = Cues(2.57, 8.05, -0.89, 0.87, -1.47), -10.68
+WEIGHTS, BIAS = Cues(2.03, 2.26, -1.24, 1.37, 11.87), -19.76
 """Fitted on the development cases. benchmarks/fit_verifier.py fits them, also with each case left out."""

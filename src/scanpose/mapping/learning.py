@@ -44,12 +44,12 @@ class Preset:
 PRESETS = {
     "smoke": Preset(150, 0),
     "quick": Preset(1_500, 4),
-    "default": Preset(15_000, 12, 36),
+    "default": Preset(17_000, 12, 36),
     "thorough": Preset(30_000, 50),
 }
 
 _LANDMARKS_A_VIEW = 1.3
-_STEPS_A_VIEW = 0.27
+_STEPS_A_VIEW = 0.25
 _CALIBRATION_VIEWS = 32
 _LEARNING_RATE = 5e-3
 _CROPS_A_VIEW = 0.33

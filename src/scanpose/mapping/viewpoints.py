@@ -21,7 +21,7 @@ _PROBE = 12, 9
 """The size of the depth image by which a candidate is judged."""
 _CHUNK = 250
 _CLEARANCE = 0.2
-_CLOSE_UP = 1.8
+_CLOSE_UP = 2.0
 """Metres. Half of the views that are this wide are small, and more of the narrower ones."""
 _STRAYING, _HOPS = 0.2, 3
 """The share of views that may leave the `eyes`, and in how many steps."""
@@ -67,8 +67,14 @@ def choose_viewpoints(site: Site, eyes: Array, count: int, seed: int) -> list[Vi
     candidates = [view for chunk in drawn for view in chunk]
     if not candidates:
         raise ScanposeError(f"{site.path} shows almost nothing from its walkable area. Check its plan.")
-    # A rare view is taken several times, each to be augmented in another way.
-    return [candidates[row] for row in draw_evenly(_rarity(candidates), count, np.random.default_rng(seed))]
+    rng = np.random.default_rng(seed)
+    return [_nudged(candidates[row], rng) for row in draw_evenly(_rarity(candidates), count, rng)]
+
+
+def _nudged(view: Viewpoint, rng: np.random.Generator) -> Viewpoint:
+    """A rare view is taken several times, and each time should differ."""
+    change = rng.normal(0, (0.03, 0.03, 0.25, 0.06, 0.06, 0.06))
+    return view._replace(site_from_camera=view.site_from_camera.perturbed(change))
 
 
 def draw_evenly(weights: Array, count: int, rng: np.random.Generator) -> Array:
@@ -111,4 +117,4 @@ def _rarity(views: list[Viewpoint]) -> Array:
         members = octaves.ravel() == octave
         _, cube, counts = np.unique(cubes[members], return_inverse=True, return_counts=True)
         sightings[members] = counts[cube]
-    return np.asarray(((sightings + _POINTS_A_VIEW) ** -0.6).reshape(octaves.shape).mean(axis=1))
+    return np.asarray(((sightings + _POINTS_A_VIEW) ** -0.85).reshape(octaves.shape).mean(axis=1))

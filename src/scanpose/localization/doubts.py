@@ -1,0 +1,91 @@
+"""Poses that rest on one flat thing that says little of the camera's place: a floor, picture or window."""
+
+import math
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from scanpose.geometry import Array, Camera, Pose
+from scanpose.geometry.camera import pixel_grid
+from scanpose.localization import reasons, thresholds
+from scanpose.localization.alignment import Alignment
+from scanpose.localization.planes import Plane, agreeing_area, is_calm
+from scanpose.localization.query import Query
+from scanpose.sites import Site
+
+_PROBE_SIDE = 80
+_WALL_PIXELS, _WALL_PIXEL_M = 96, 0.035
+"""The view of a wall in which a picture is looked for: 3.4 m across."""
+_SKY, _FRAME_CONTRAST = 200, 90
+"""Grey levels: of each colour in a painted sky, and between it and a window's frame."""
+
+
+def doubt(site: Site, query: Query, alignment: Alignment, *, has_rivals: bool) -> str | None:
+    """The reason why a verified pose needs a track or a prior to support it, if it does."""
+    if not (plane := alignment.plane):
+        return None
+    pose = alignment.pose @ query.body_from_camera
+    if abs(plane.normal[2]) > 0.95:
+        return reasons.ONLY_FLOOR if _is_any_floor(plane, pose, alignment.agreement, has_rivals) else None
+    if not plane.is_upright:
+        return None
+    camera = alignment.estimate.corrected(query.scaled(_PROBE_SIDE)[1])
+    frame = site.renderer.render(pose, camera)
+    if _is_window_view(frame.colour, camera.project(pose.inverse().apply(alignment.agreeing))):
+        return reasons.WINDOW
+    if not plane.could_be_a_picture:
+        return None
+    points = pose.apply(camera.unproject(pixel_grid(camera.width, camera.height), frame.depth)).reshape(-1, 3)
+    if _fills_labelled(site, frame.mask, alignment.agreeing) or _fills_unlabelled(site, plane, pose, points):
+        return reasons.MOVABLE
+    return None
+
+
+def _is_any_floor(plane: Plane, pose: Pose, agreement: float, has_rivals: bool) -> bool:
+    """Whether a level plane is a floor, which agrees no better than its pattern might anywhere."""
+    is_near = math.dist(pose.position, plane.centre) < thresholds.FLOOR_PATTERN_REACH
+    is_below = pose.position[2] - plane.centre[2] > thresholds.FLOOR_BELOW_CAMERA
+    return bool(is_below and agreement < thresholds.AGREEMENT_ON_A_FLOOR and (has_rivals or is_near))
+
+
+def _is_window_view(colour: Array, agreeing: Array) -> bool:
+    """Whether a daylit view agrees at (N, 2) pixels of a render, and no frame around it does.
+
+    A scanner paints the view onto the glass, where it fits only from the place that it was seen from.
+    """
+    area = agreeing_area(agreeing, colour.shape)
+    is_sky = (colour.min(axis=2) > _SKY) & (colour[..., 2] >= colour[..., 0])
+    contrast = cv2.morphologyEx(cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY), cv2.MORPH_GRADIENT, np.ones((3, 3)))
+    frames = contrast > _FRAME_CONTRAST
+    held = (frames & agreeing_area(agreeing, colour.shape, 3)).sum() / (frames.sum() + _PROBE_SIDE)
+    return bool(is_sky[area].mean() > thresholds.SKY_SHARE and held < thresholds.AGREEING_FRAMES)
+
+
+def _fills_labelled(site: Site, mask: Array, agreeing: Array) -> bool:
+    """Whether one exhibit fills a view's mask, and holds the (N, 3) points that agree."""
+    value = int(np.bincount(mask.ravel()).argmax())
+    if not value or np.mean(mask == value) < thresholds.FILLED_SHARE:
+        return False
+    cuboid = site.exhibits[value - 1].cuboid
+    with_margin = replace(cuboid, size=tuple(np.add(cuboid.size, 2 * thresholds.PICTURE_THICKNESS)))
+    return bool(with_margin.contains(agreeing).mean() > thresholds.SHARE_ON_PICTURE)
+
+
+def _fills_unlabelled(site: Site, plane: Plane, pose: Pose, points: Array) -> bool:
+    """Whether a rectangle of detail, with bare wall all around it, fills a view of (N, 3) points."""
+    distance = float((pose.position - plane.centre) @ plane.normal)
+    facing = Pose.looking_at(plane.centre + distance * plane.normal, plane.centre)
+    camera = Camera.from_focal(_WALL_PIXELS, _WALL_PIXELS, abs(distance) / _WALL_PIXEL_M)
+    frame = site.renderer.render(facing, camera, mask=False)
+    is_wall = is_calm(frame.colour) & (np.abs(frame.depth - abs(distance)) < 2 * thresholds.PICTURE_THICKNESS)
+    outlines, _ = cv2.findContours((~is_wall).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    pixels = camera.project(facing.inverse().apply(points))
+    for outline in outlines:
+        x, y, width, height = cv2.boundingRect(outline)
+        is_whole = min(x, y) > 0 and max(x + width, y + height) < _WALL_PIXELS
+        is_rectangle = cv2.contourArea(outline, oriented=True) < -0.8 * (width - 1) * (height - 1)
+        shown = ((pixels > (x, y)) & (pixels < (x + width - 1, y + height - 1))).all(axis=1)
+        if is_whole and is_rectangle and shown.mean() > thresholds.FILLED_SHARE:
+            return True
+    return False
