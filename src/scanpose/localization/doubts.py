@@ -12,12 +12,14 @@ from scanpose.localization import reasons, thresholds
 from scanpose.localization.alignment import Alignment
 from scanpose.localization.planes import Plane, agreeing_area, is_calm
 from scanpose.localization.query import Query
+from scanpose.localization.space import distance_ahead
 from scanpose.sites import Site
 
 _PROBE_SIDE = 80
 _WALL_PIXELS, _WALL_PIXEL_M = 96, 0.035
 """The view of a wall in which a picture is looked for: 3.4 m across."""
-_SKY, _FRAME_CONTRAST = 200, 90
+_STOREY = 2.5
+_SKY, _FRAME_CONTRAST = 180, 90
 """Grey levels: of each colour in a painted sky, and between it and a window's frame."""
 
 
@@ -32,7 +34,8 @@ def doubt(site: Site, query: Query, alignment: Alignment, *, has_rivals: bool) -
         return None
     camera = alignment.estimate.corrected(query.scaled(_PROBE_SIDE)[1])
     frame = site.renderer.render(pose, camera)
-    if _is_window_view(frame.colour, camera.project(pose.inverse().apply(alignment.agreeing))):
+    agreeing = camera.project(pose.inverse().apply(alignment.agreeing))
+    if _is_window_view(frame.colour, agreeing) and _is_outer_wall(site, plane, pose):
         return reasons.WINDOW
     if not plane.could_be_a_picture:
         return None
@@ -59,7 +62,14 @@ def _is_window_view(colour: Array, agreeing: Array) -> bool:
     contrast = cv2.morphologyEx(cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY), cv2.MORPH_GRADIENT, np.ones((3, 3)))
     frames = contrast > _FRAME_CONTRAST
     held = (frames & agreeing_area(agreeing, colour.shape, 3)).sum() / (frames.sum() + _PROBE_SIDE)
-    return bool(is_sky[area].mean() > thresholds.SKY_SHARE and held < thresholds.AGREEING_FRAMES)
+    is_view = is_sky[area].mean() > thresholds.SKY_SHARE and is_calm(colour)[area].mean() < 0.5
+    return bool(is_view and held < thresholds.AGREEING_FRAMES)
+
+
+def _is_outer_wall(site: Site, plane: Plane, pose: Pose) -> bool:
+    """Whether no room was scanned behind it."""
+    outwards = plane.normal * np.sign((plane.centre - pose.position) @ plane.normal)
+    return distance_ahead(site.renderer, plane.centre + outwards, np.array([0, 0, -1])) > _STOREY
 
 
 def _fills_labelled(site: Site, mask: Array, agreeing: Array) -> bool:

@@ -9,7 +9,8 @@ from scanpose.runtime.kernels import kernel
 _LOG_GREY = np.log(np.arange(256, dtype=np.float32) + 15)
 _FAINT = 0.012
 """An edge that changes the log brightness by less than this a pixel counts less."""
-_REGIONS = 6, 5
+_REGIONS, _BLANK = (6, 5), 0.03
+"""A view is judged in so many regions. One with a lower share of edges shows nothing."""
 
 
 def edge_directions(colour: Array, depth: Array | None = None) -> Array:
@@ -22,17 +23,18 @@ def edge_directions(colour: Array, depth: Array | None = None) -> Array:
 
 
 def best_likeness(photo: Array, render: Array, depth: Array, size: tuple[int, int]) -> float:
-    """How well edges correlate at a small `size`, in the best third of the view. People hide the rest."""
+    """How well edges correlate at a small `size`, in the best third of the render. People hide more."""
     photo, render, known = (
         cv2.resize(image, size, interpolation=cv2.INTER_AREA) for image in (photo, render, np.sign(depth))
     )
-    seen, wanted = (edge_directions(image, np.floor(known + 0.01)) for image in (photo, render))
+    render = (render / (known[..., None] + 1e-3)).astype(np.uint8)
+    seen, wanted = (edge_directions(image, np.floor(known + 0.3)) for image in (photo, render))
     both, first, second = (
         cv2.resize(product.sum(axis=1), _REGIONS, interpolation=cv2.INTER_AREA).ravel()
         for product in (seen * wanted, seen * seen, wanted * wanted)
     )
     correlations = np.sort(both / np.sqrt(first * second + 0.003))
-    return float(correlations[-len(correlations) // 3 :].mean())
+    return float(correlations[-max(3, round((second > _BLANK).sum() / 3)) :].mean())
 
 
 @kernel

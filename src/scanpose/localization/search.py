@@ -111,14 +111,24 @@ class Search:
 
     def _is_mirrored(self, views: _Views) -> bool:
         """Whether the photo fits better with left and right swapped, as a selfie camera's does."""
-        if len(self.queries) > 1 or (self.found and self.found[0].agreement > thresholds.MIRROR_AGREEMENT):
+        # A wall seen from behind is its own mirror image, and agrees as well.
+        is_behind = bool(self.found and self.found[0].plane and self._is_astray(self.found[0]))
+        agrees = self.found and self.found[0].agreement > thresholds.MIRROR_AGREEMENT
+        if len(self.queries) > 1 or (agrees and not is_behind):
             return False
         mirrored = self._views([views[0].query.mirrored()])
         if _familiarity(mirrored) < thresholds.MIRROR_FAMILIARITY * _familiarity(views):
             return False
         other = replace(self, queries=[mirrored[0].query], found=[], refused=[])
         other._solve_pnp(mirrored, thresholds.FIRST_LOOK)
-        return bool(other.found) and best_alignments(other.found + self.found) == best_alignments(other.found)
+        if not other.found:
+            return False
+        if is_behind and not self._is_astray(other.found[0]):
+            return True
+        return best_alignments(other.found + self.found) == best_alignments(other.found)
+
+    def _is_astray(self, alignment: Alignment) -> bool:
+        return math.hypot(*self.space.offsets(alignment.pose.position)[:2]) > thresholds.ASTRAY_M
 
     def _is_new(self, pose: Pose) -> bool:
         return not any(_is_near(pose, one.pose, 0.4) for one in self.found)

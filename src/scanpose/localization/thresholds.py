@@ -116,13 +116,14 @@ last. With these, `error_m` holds 95% of the errors of real photos."""
 
 # Verification
 
-MIN_AGREEMENT, MIN_LOG_ODDS = 0.06, 0.5
-"""The verifier is asked only from this agreement on, since chance reaches less in a wide enough view."""
-MIN_LOG_ODDS_IF_DISPLACED = -1.0
+MIN_AGREEMENT, MIN_LOG_ODDS = 0.06, -0.4
+"""The verifier is asked only from this agreement on, since chance reaches less in a wide enough view.
+The odds may be under even, as most wrong poses in its fit are look-alikes that a right one beats."""
+MIN_LOG_ODDS_IF_DISPLACED = -1.5
 """A picture that has been moved has no surroundings to agree, and it is only named, never given a pose."""
 MAX_ERROR_M = 1.0
 """A vaguer pose is of no use indoors."""
-CONVINCING_AGREEMENT, CONVINCING_LOG_ODDS = 0.4, 3.8
+CONVINCING_AGREEMENT, CONVINCING_LOG_ODDS = 0.4, 3.6
 """Less may be one poster or one kind of door that is in several places, so the search goes on."""
 CLEAR_LEAD = 1.5
 """How many times better than a rival's the best pose's odds of agreeing must be, or it is `ambiguous`."""
@@ -130,8 +131,11 @@ MISFIT_ZOOM, MISFIT_GAIN = 0.045, 1.7
 """A calibration is wrong if a focal length this far from it, in logs, raises those odds by this factor."""
 MISFITS_AN_ANSWER = 0.2
 """With a right calibration, hardly one photo in a hundred seems not to fit. With a wrong one, a third do."""
+ASTRAY_M = 0.6
+"""A camera so far from where anyone can stand may be behind the wall that it sees."""
 MIRROR_AGREEMENT, MIRROR_FAMILIARITY = 0.5, 0.8
-"""Below this, the mirror image is tried too. Above it, a banner seen from behind would win by mistake."""
+"""Below the first, the mirror image is tried too, if it is nearly as familiar. Above it, a banner seen from
+behind would win by mistake."""
 
 # Pictures and windows
 
@@ -145,7 +149,7 @@ CHANGED_WALL = 0.4
 """The share of the bare wall around a picture that must have one other colour. Clothes cover less."""
 FILLED_SHARE = 0.5
 """A picture that holds the evidence, and fills this much of the view, says nothing of its place."""
-SKY_SHARE, AGREEING_FRAMES = 0.2, 0.3
+SKY_SHARE, AGREEING_FRAMES = 0.15, 0.3
 """Evidence with so much sky in it is a window's view, and counts only if this share of the frames agrees."""
 
 # Tracking

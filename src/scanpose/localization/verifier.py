@@ -15,14 +15,14 @@ class Cues(NamedTuple):
 
     log_regions: float
     """of how many of 4x4 regions hold corners that agree. A person hides some, while chance fills few"""
-    edge_share: float
-    """the share of all patches that agree, with edges counting as much as corners"""
+    share: float
+    """of the corners that agree"""
     log_error: float
     """of the metres to which the patches would fix the position, if each erred by itself"""
     log_depth: float
     """of the median metres to the surface, which that error grows with"""
     likeness: float
-    """how well the edges of small copies correlate, in the best third of the view"""
+    """how well the edges of small copies correlate, in the best third of the render"""
 
     @classmethod
     def of(
@@ -34,21 +34,14 @@ class Cues(NamedTuple):
         likeness: float,
     ) -> "Cues":
         """From each view's patches, and their `errors` in pixels."""
-        regions, agreeing, searched = np.zeros(16), 0.0, 0.0
+        regions, searched = np.zeros(16), 0.0
         for patches, own in zip(found, errors, strict=True):
             agree, camera = patches.agree(own), patches.matches.camera
             cells = (4 * patches.matches.pixels / (camera.width, camera.height)).astype(int).clip(0, 3)
             regions += np.bincount(cells @ (1, 4), patches.corners * agree, 16)
-            agreeing += patches.independence * agree.sum()
-            searched += patches.independence * len(agree)
-        filled = (regions / (regions + 0.3)).sum()
-        return cls(
-            math.log(filled + 0.3),
-            agreeing / (searched + 1),
-            math.log(error),
-            math.log(depth),
-            likeness,
-        )
+            searched += patches.corners.sum()
+        filled, share = (regions / (regions + 0.3)).sum(), regions.sum() / (searched + 1)
+        return cls(math.log(filled + 0.3), share, math.log(error), math.log(depth), likeness)
 
     @property
     def log_odds(self) -> float:
@@ -56,5 +49,5 @@ class Cues(NamedTuple):
         return float(np.dot(self, WEIGHTS)) + BIAS
 
 
-WEIGHTS, BIAS = Cues(2.03, 2.26, -1.24, 1.37, 11.87), -19.76
+WEIGHTS, BIAS = Cues(1.38, 3.47, -1.14, 1.28, 12.35), -18.34
 """Fitted on the development cases. benchmarks/fit_verifier.py fits them, also with each case left out."""
