@@ -1,4 +1,4 @@
-"""MeshLoc's recipe (Panek et al. 2022) on our map's views: retrieve, match SIFT, lift by depth, PoseLib."""
+"""MeshLoc's recipe (Panek et al. 2022) on views like our map's: retrieve, match SIFT, lift by depth, PoseLib."""
 
 import cv2
 import numpy as np
@@ -8,13 +8,12 @@ import torch
 
 from scanpose import Pose
 from scanpose.mapping.eyes import find_eyes
-from scanpose.mapping.learning import PRESETS
 from scanpose.mapping.viewpoints import choose_viewpoints
 from scanpose.runtime.progress import track
 from scanpose.training.backbones import DEFAULT_BACKBONE
 from scanpose.training.devices import fast_dtype
 
-RETRIEVED = 10
+VIEWS, RETRIEVED = 9_000, 10
 
 
 class MeshLoc:
@@ -24,11 +23,12 @@ class MeshLoc:
         self.renderer = site.renderer
         network = timm.create_model(DEFAULT_BACKBONE, pretrained=True, num_classes=0).eval()
         self.network = network.to(fast_dtype(torch.device("cpu")), memory_format=torch.channels_last)
-        views = choose_viewpoints(site, find_eyes(site), PRESETS["default"].views(site), seed=0)
-        self.views = list({id(view): view for view in views}.values())
+        self.views = choose_viewpoints(site, find_eyes(site), VIEWS, seed=0)
 
         def describe(view):
-            return self.embed(self.renderer.render(view.site_from_camera, view.camera).colour)
+            return self.embed(
+                self.renderer.render(view.site_from_camera, view.camera.resized(320, 240)).colour
+            )
 
         described = track(map(describe, self.views), "MeshLoc's map", len(self.views))
         self.embeddings = torch.stack(list(described))

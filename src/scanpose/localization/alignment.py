@@ -69,6 +69,10 @@ class Alignment:
     def is_convincing(self) -> bool:
         return self.cues is not None and self.cues.log_odds > thresholds.CONVINCING_LOG_ODDS
 
+    @property
+    def is_sure(self) -> bool:
+        return self.cues is not None and self.cues.log_odds > thresholds.SURE_LOG_ODDS
+
     def coincides_with(self, other: "Alignment") -> bool:
         """Whether the two settled in one place."""
         reach = np.clip(self.error_m + other.error_m, 0.2, 0.5)
@@ -144,7 +148,7 @@ def _has_stalled(share: float, earlier: float) -> bool:
 
 
 def _step(references: Sequence[Reference], estimate: Estimate, level: int, spreads: Spreads) -> _Level:
-    found = [reference.match(estimate, level, thresholds.PATCHES) for reference in references]
+    found = [reference.match(estimate, level) for reference in references]
     matches = [patches.matches for patches in found]
     return _Level(fit_pose(estimate, matches, _TOLERANCES[level], spreads, trust=_PRIOR_SCALES[level]), found)
 

@@ -42,9 +42,7 @@ def match_landmarks(site_map: Map, query: Query, look: thresholds.Look) -> Corre
     """Classify the cells of the photo."""
     side = _network_side(query, look.side)
     image, camera = query.softened(side, look.blur) if look.blur else query.scaled(side)
-    found, cosines = site_map.landmarks.search(
-        site_map.describe(image), thresholds.LANDMARKS_A_CELL, thresholds.CLUSTERS_SEARCHED
-    )
+    found, cosines = site_map.landmarks.search(site_map.describe(image), thresholds.LANDMARKS_A_CELL)
     odds = np.exp(LOGIT_SCALE * (cosines - thresholds.UNKNOWN_COSINE))
     weights = np.interp(cell_detail(image), (0, 1), (thresholds.BLANK_CELL_WEIGHT, 1))
     probabilities = weights[:, None] * odds / (1 + odds.sum(axis=1, keepdims=True))

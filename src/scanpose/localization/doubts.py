@@ -1,6 +1,7 @@
 """Poses that rest on one flat thing that says little of the camera's place: a floor, picture or window."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
@@ -23,13 +24,15 @@ _SKY, _FRAME_CONTRAST = 180, 90
 """Grey levels: of each colour in a painted sky, and between it and a window's frame."""
 
 
-def doubt(site: Site, query: Query, alignment: Alignment, *, has_rivals: bool) -> str | None:
-    """The reason why a verified pose needs a track or a prior to support it, if it does."""
+def doubt(site: Site, query: Query, alignment: Alignment, rivals: Sequence[Alignment]) -> str | None:
+    """The reason why a verified pose needs a track or a prior to support it, if it does. It has beaten `rivals`."""
     if not (plane := alignment.plane):
         return None
+    if len(rivals) > 1 and rivals[0].agreement > thresholds.PATTERN_RIVAL * alignment.agreement:
+        return reasons.LOOK_ALIKES
     pose = alignment.pose @ query.body_from_camera
     if abs(plane.normal[2]) > 0.95:
-        return reasons.ONLY_FLOOR if _is_any_floor(plane, pose, alignment.agreement, has_rivals) else None
+        return reasons.ONLY_FLOOR if _is_any_floor(plane, pose, alignment.agreement, bool(rivals)) else None
     if not plane.is_upright:
         return None
     camera = alignment.estimate.corrected(query.scaled(_PROBE_SIDE)[1])

@@ -1,5 +1,6 @@
 """Landmarks: points of the site with learnt descriptors, and the search for the most similar ones."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from scanpose.runtime.simd import LANES
 DESCRIPTOR_LENGTH = 128
 LOGIT_SCALE = 28.0
 """Turns the cosine between a descriptor and a landmark into a log likelihood."""
-_CLUSTER_SIZE = 64
+_CLUSTER_SIZE, _LEAST_SEARCHED = 64, 16
 
 
 class Landmarks(NamedTuple):
@@ -42,9 +43,11 @@ class Landmarks(NamedTuple):
             and 0 <= starts.min() < starts.max() <= groups
         )
 
-    def search(self, descriptors: Array, count: int, clusters: int) -> tuple[Array, Array]:
+    def search(self, descriptors: Array, count: int, clusters: int | None = None) -> tuple[Array, Array]:
         """The (N, count) most similar landmarks in each descriptor's nearest clusters, and the cosines."""
-        clusters = min(clusters, len(self.cluster_starts) - 1)
+        total = len(self.cluster_starts) - 1
+        # The square root keeps a large site quick.
+        clusters = min(clusters or max(_LEAST_SEARCHED, math.isqrt(total)), total)
         nearest, _ = _search_all(descriptors, self.cluster_descriptors, clusters)
         return _search(descriptors, self.descriptors, self.cluster_starts, nearest, count)
 

@@ -1,7 +1,8 @@
 """Other poses from which the site looks as it does from a verified one."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,18 +11,54 @@ from scipy.spatial.distance import cdist
 from scanpose.geometry import Array, Camera, Pose
 from scanpose.localization import thresholds
 from scanpose.localization.alignment import Alignment
+from scanpose.localization.corners import Corners
 from scanpose.localization.guesses import strongest
 from scanpose.localization.landmarks import LOGIT_SCALE
 from scanpose.localization.maps import Map
-from scanpose.localization.planes import Plane
+from scanpose.localization.planes import Plane, agreeing_area
 from scanpose.localization.query import Query, to_grey
+from scanpose.localization.thumbnails import Thumbnails
 from scanpose.rendering import Renderer
 
 _VOTES, _POINTS = 400, 64
 
 
-def look_alike_poses(site_map: Map, renderer: Renderer, query: Query, alignment: Alignment) -> list[Pose]:
+def repeated_poses(
+    site_map: Map, renderer: Renderer, queries: Sequence[Query], best: Alignment
+) -> list[Pose]:
+    """Poses that see a copy of what agreed at a verified one, and look much like the photo. Likest first."""
+    query = max(queries, key=lambda query: len(_agreeing_pixels(best, query, query.camera)))
+    mount, camera = query.body_from_camera, best.estimate.corrected(query.camera_at(1))
+    frame = renderer.render(best.pose @ mount, camera, mask=False)
+    area = agreeing_area(_agreeing_pixels(best, query, camera), frame.depth.shape, 13)
+    seen = Corners.seen_in(frame, best.pose @ mount, camera, area)
+    poses = [move @ best.pose for move in site_map.corners.repeats_of(seen, thresholds.REPEATS)]
+    if not (
+        poses := [
+            pose
+            for pose in poses
+            if pose.distance_to(best.pose) > thresholds.LOOK_ALIKE_DISTANCE or pose.angle_to(best.pose) > 45
+        ]
+    ):
+        return []
+    thumbnails = Thumbnails(renderer, query, thresholds.CALIBRATED)
+    own, *scores = (
+        thumbnails.score(replace(best.estimate, site_from_body=pose @ mount)).score
+        for pose in [best.pose, *poses]
+    )
+    return [poses[row] for row in np.argsort(scores)[::-1] if scores[row] > thresholds.ALIKE_THUMBNAIL * own]
+
+
+def _agreeing_pixels(alignment: Alignment, query: Query, camera: Camera) -> Array:
+    pixels = camera.project((alignment.pose @ query.body_from_camera).inverse().apply(alignment.agreeing))
+    return np.asarray(pixels[((pixels >= 0) & (pixels < (camera.width, camera.height))).all(axis=1)])
+
+
+def look_alike_poses(
+    site_map: Map, renderer: Renderer, queries: Sequence[Query], alignment: Alignment
+) -> list[Pose]:
     """Poses elsewhere from which the site looks roughly as it does from a verified one, the likest first."""
+    query = queries[0]
 
     def glimpse(site_from_body: Pose) -> tuple[Array, Array]:
         frame = renderer.render(
@@ -74,9 +111,7 @@ def _repeats(site_map: Map, points: Array) -> list[Pose]:
     if not len(points):
         return []
     landmarks, middle = site_map.landmarks, points.mean(axis=0)
-    found, cosines = landmarks.search(
-        site_map.descriptors_near(points), 24, thresholds.CLUSTERS_SEARCHED // 2
-    )
+    found, cosines = landmarks.search(site_map.descriptors_near(points), 24)
     elsewhere = (
         np.linalg.norm(landmarks.positions[found] - points[:, None], axis=2) > thresholds.LOOK_ALIKE_DISTANCE
     )

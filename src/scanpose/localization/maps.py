@@ -10,6 +10,7 @@ from scanpose.features.extractor import FeatureExtractor
 from scanpose.features.networks import OnnxNetwork
 from scanpose.formats.models import model_path, read_model, write_model
 from scanpose.geometry import Array
+from scanpose.localization.corners import Corners
 from scanpose.localization.landmarks import Landmarks
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Site
@@ -24,6 +25,7 @@ class Map:
     extractor: FeatureExtractor
     head: OnnxNetwork
     landmarks: Landmarks
+    corners: Corners
     eyes: Array
     """(N, 3) where a hand-held camera can be"""
 
@@ -45,7 +47,7 @@ class Map:
         """Store it in the site, in the place of an earlier one."""
         graphs = {"backbone": self.extractor.network.graph, "head": self.head.graph}
         arrays = {name: np.frombuffer(graph, np.uint8) for name, graph in graphs.items()}
-        arrays |= self.landmarks._asdict() | {"eyes": self.eyes}
+        arrays |= self.landmarks._asdict() | self.corners._asdict() | {"eyes": self.eyes}
         header = {"scan_digest": site.scan_digest, "backbone": self.extractor.name}
         write_model(model_path(site.path, "default"), arrays, **header)
 
@@ -59,7 +61,12 @@ class Map:
             landmarks = Landmarks(*(arrays[name] for name in Landmarks._fields))
             if not landmarks.is_consistent():
                 raise ValueError("its landmarks do not fit their index")
+            corners = Corners(*(arrays[name].reshape(-1, 3) for name in Corners._fields))
             backbone, head = (OnnxNetwork(arrays[name].tobytes()) for name in ("backbone", "head"))
             return cls(
-                FeatureExtractor(header["backbone"], backbone), head, landmarks, arrays["eyes"].reshape(-1, 3)
+                FeatureExtractor(header["backbone"], backbone),
+                head,
+                landmarks,
+                corners,
+                arrays["eyes"].reshape(-1, 3),
             )

@@ -97,8 +97,17 @@ class Query:
         """The picture with a longer side of `side` pixels, and its camera."""
         size = self.camera.width, self.camera.height
         width, height = (max(round(length * side / max(size)), 1) for length in size)
-        picture = cv2.resize(self.colour, (width, height), interpolation=cv2.INTER_AREA)
+        picture = cv2.resize(
+            self._half if 2 * side <= max(size) else self.colour,
+            (width, height),
+            interpolation=cv2.INTER_AREA,
+        )
         return picture, self.camera.resized(width, height)
+
+    @cached_property
+    def _half(self) -> Array:
+        """Halving is far quicker than any other ratio."""
+        return halve(self.colour)
 
     def camera_at(self, level: int) -> Camera:
         """The camera of a pyramid level."""

@@ -10,7 +10,7 @@ from scanpose.geometry import Array, Pose
 from scanpose.localization import reasons, thresholds
 from scanpose.localization.alignment import Alignment, align
 from scanpose.localization.fitting import Estimate, Spreads
-from scanpose.localization.look_alikes import look_alike_poses
+from scanpose.localization.look_alikes import look_alike_poses, repeated_poses
 from scanpose.localization.maps import Map
 from scanpose.localization.proposals import Proposer
 from scanpose.localization.query import Query
@@ -102,12 +102,20 @@ class Search:
         repeats = len(self.found) > 1
         while self.found and not any(map(self.found[0].coincides_with, tried)) and len(tried) < 3:
             tried.append(best := self.found[0])
-            poses = look_alike_poses(self.site_map, self.renderer, self.queries[0], best)
-            allowed = [pose for pose in poses if self.allows(pose.position, thresholds.ROUGH_ERROR_M)]
-            rivals = list(filter(self._is_new, allowed))[: thresholds.LOOK_ALIKES]
+            rivals = self._rivals(best)
             self._verify_all([replace(best.estimate, site_from_body=pose) for pose in rivals])
             repeats |= bool(rivals)
         return repeats
+
+    def _rivals(self, best: Alignment) -> list[Pose]:
+        finders = [repeated_poses] if best.is_sure and not best.plane else [repeated_poses, look_alike_poses]
+        rivals: list[Pose] = []
+        for poses in spread(lambda find: find(self.site_map, self.renderer, self.queries, best), finders):
+            known = rivals + [one.pose for one in self.found]
+            new = [pose for pose in poses if not any(_is_near(pose, other, 0.4) for other in known)]
+            allowed = [pose for pose in new if self.allows(pose.position, thresholds.ROUGH_ERROR_M)]
+            rivals += allowed[: thresholds.LOOK_ALIKES]
+        return rivals
 
     def _is_mirrored(self, views: _Views) -> bool:
         """Whether the photo fits better with left and right swapped, as a selfie camera's does."""
@@ -117,7 +125,8 @@ class Search:
         if len(self.queries) > 1 or (agrees and not is_behind):
             return False
         mirrored = self._views([views[0].query.mirrored()])
-        if _familiarity(mirrored) < thresholds.MIRROR_FAMILIARITY * _familiarity(views):
+        swapped, usual = spread(_familiarity, [mirrored, views])
+        if swapped < (thresholds.MIRROR_FAMILIARITY if self.found else thresholds.ROLL_LEAD) * usual:
             return False
         other = replace(self, queries=[mirrored[0].query], found=[], refused=[])
         other._solve_pnp(mirrored, thresholds.FIRST_LOOK)
@@ -129,9 +138,6 @@ class Search:
 
     def _is_astray(self, alignment: Alignment) -> bool:
         return math.hypot(*self.space.offsets(alignment.pose.position)[:2]) > thresholds.ASTRAY_M
-
-    def _is_new(self, pose: Pose) -> bool:
-        return not any(_is_near(pose, one.pose, 0.4) for one in self.found)
 
     def _keeps_failing(self, start: Estimate) -> bool:
         return sum(_is_near(start.site_from_body, one.pose, 0.15) for one in self.refused) >= 3

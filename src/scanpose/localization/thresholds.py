@@ -22,8 +22,8 @@ EYE_LEVEL, MAX_REACH = 1.5, 6.0
 
 # Correspondences between cells and landmarks
 
-LANDMARKS_A_CELL, CLUSTERS_SEARCHED = 8, 32
-"""Repeated structure ranks the right landmark low. A fixed search keeps a large site quick."""
+LANDMARKS_A_CELL = 8
+"""Repeated structure ranks the right landmark low."""
 UNKNOWN_COSINE = 0.5
 """A cell that is no more like any landmark than this probably shows something that was not scanned."""
 BLANK_CELL_WEIGHT = 0.3
@@ -85,6 +85,10 @@ GUESSES, SIFTED, MIN_LIKENESS = 56, 3, 0.22
 
 LOOK_ALIKE_DISTANCE, VOTE_RADIUS = 0.6, 0.3
 """Metres. A nearer landmark is a neighbour on the same thing. Votes for shifts add up within the second."""
+REPEATED_CORNERS, REPEATED_SHARE = 5, 0.35
+"""A repeat has at least so many corners that fit, and this share of what the place itself has."""
+REPEATS, ALIKE_THUMBNAIL = 24, 0.7
+"""So many repeats get a thumbnail. With less than this share of the verified pose's score, one is no rival."""
 GLIMPSES, LOOK_ALIKES = 10, 4
 """So many repeats get a tiny render, and so many of those a full alignment, which bounds the time."""
 ALIKE_COLOUR, ALIKE_DEPTH = 0.13, 0.25
@@ -95,13 +99,17 @@ AGREEMENT_ON_A_FLOOR, FLOOR_BELOW_CAMERA = 0.55, 0.9
 """Tiles and boards agree nearly this well in any place. A level surface so many metres down is a floor."""
 FLOOR_PATTERN_REACH = 3.0
 """Metres. From farther off, what a floor shows is larger than its tiles and boards, such as a sign."""
+PATTERN_RIVAL = 0.65
+"""A flat view with several rivals that reach this share of its agreement is a pattern. It may have more."""
+SURE_LOG_ODDS = 6.0
+"""From here on, only an exact copy of a place can be a rival."""
 PATTERN_CORRELATION = 0.6
 """A flat surface that correlates with itself this well after a shift repeats, as tiles and wallpaper do."""
 
 # Alignment
 
-PATCHES = 450
-"""A level's budget. More would overlap, and repeat each other."""
+PATCHES, ROUGH_PATCHES = 450, 220
+"""A level's budget, and that on a small render. More would overlap, and repeat each other."""
 MIN_CORRELATION, MAX_PATCH_ERROR = 0.6, 1.0
 """A patch agrees if it correlates this well, within so many pixels of its place. By chance, few do both."""
 ROUGH_RENDERS, FINE_RENDERS, SETTLED_PIXELS = 6, 4, 1.0

@@ -58,9 +58,9 @@ class Thumbnails:
         return kept
 
     def _ranked(self, estimates: Sequence[Estimate]) -> list[Scored]:
-        return sorted(spread(self._score, estimates), key=_falling)
+        return sorted(spread(self.score, estimates), key=_falling)
 
-    def _score(self, estimate: Estimate) -> Scored:
+    def score(self, estimate: Estimate) -> Scored:
         fx, fy, cx, cy = estimate.intrinsics(self._camera)
         size = self._camera.width + 2 * _MARGIN, self._camera.height + 2 * _MARGIN
         pose = estimate.site_from_body

@@ -9,9 +9,11 @@ from scipy.spatial import KDTree
 from torch import Tensor, nn
 from torch.nn import functional
 
+from scanpose.features.extractor import IMAGE_SIDE
 from scanpose.features.networks import OnnxNetwork
 from scanpose.formats.cameras.posed.added import read_added
 from scanpose.geometry import Array
+from scanpose.localization.corners import Corners
 from scanpose.localization.landmarks import DESCRIPTOR_LENGTH, LOGIT_SCALE, index_landmarks
 from scanpose.localization.maps import Map
 from scanpose.mapping.examples import FeatureBuffer, TrainingViews
@@ -19,8 +21,10 @@ from scanpose.mapping.eyes import find_eyes
 from scanpose.mapping.head import Head
 from scanpose.mapping.posed_photos import Crop, choose_crops
 from scanpose.mapping.viewpoints import Viewpoint, choose_viewpoints
+from scanpose.rendering import Renderer
 from scanpose.runtime.errors import ScanposeError, choose
 from scanpose.runtime.progress import log, track
+from scanpose.runtime.threads import map_ordered
 from scanpose.sites import Site
 from scanpose.training.backbones import DEFAULT_BACKBONE, Backbone, to_onnx
 from scanpose.training.devices import fast_dtype, pick_device
@@ -43,14 +47,14 @@ class Preset:
 
 PRESETS = {
     "smoke": Preset(150, 0),
-    "quick": Preset(1_500, 4),
+    "quick": Preset(2_000, 6),
     "default": Preset(17_000, 12, 36),
     "thorough": Preset(30_000, 50),
 }
 
 _LANDMARKS_A_VIEW = 1.3
-_STEPS_A_VIEW = 0.25
-_CALIBRATION_VIEWS = 32
+
+_CALIBRATION_VIEWS, _CORNER_VIEWS = 32, 3_000
 _LEARNING_RATE = 5e-3
 _CROPS_A_VIEW = 0.33
 """At most. Photos come from a few places, and renders keep the rest of the site known."""
@@ -69,13 +73,24 @@ def learn_map(site: Site, preset: str, backbone: str | None, device: str, seed: 
         viewpoints = choose_viewpoints(site, eyes, count, seed)
         seen = np.concatenate([view.points for view in viewpoints])
         positions = _place_landmarks(seen, round(_LANDMARKS_A_VIEW * count), np.random.default_rng(seed))
+        corners = _find_corners(site.renderer, viewpoints[: max(_CORNER_VIEWS, count // 6)])
         views = TrainingViews(site.renderer, _mixed(viewpoints, crops), seed)
         extractor = pretrained.quantised(views[number][0] for number in range(_CALIBRATION_VIEWS))
         buffer = FeatureBuffer(views, positions, extractor)
         for _ in track(buffer.load(0, buffer.capacity), "Rendering views", buffer.capacity):
             pass
-        head, descriptors = _train_head(buffer, positions, round(_STEPS_A_VIEW * len(views)), processor, seed)
-    return Map(extractor, head, index_landmarks(positions, descriptors, seed), eyes)
+        # Views matter more than steps, except that a head needs some hundreds to get anywhere.
+        steps = round(min(0.6 * len(views), 0.2 * len(views) + 800))
+        head, descriptors = _train_head(buffer, positions, steps, processor, seed)
+    return Map(extractor, head, index_landmarks(positions, descriptors, seed), corners, eyes)
+
+
+def _find_corners(renderer: Renderer, views: list[Viewpoint]) -> Corners:
+    def find(view: Viewpoint) -> Corners:
+        pose, camera = view.site_from_camera, view.camera.resized(IMAGE_SIDE, IMAGE_SIDE * 3 // 4)
+        return Corners.seen_in(renderer.render(pose, camera, mask=False), pose, camera)
+
+    return Corners.merged(list(track(map_ordered(find, views), "Finding corners", len(views))))
 
 
 def _mixed(views: list[Viewpoint], crops: list[Crop]) -> list[Viewpoint | Crop]:
