@@ -1,4 +1,4 @@
-"""MeshLoc's recipe (Panek et al. 2022) on views like our map's: retrieve, match SIFT, lift by depth, PoseLib."""
+"""MeshLoc's recipe (Panek et al. 2022) on renders: retrieve, match SIFT, lift by depth, and PoseLib."""
 
 import cv2
 import numpy as np

@@ -168,9 +168,8 @@ def _judge(
     error = error_radius(np.linalg.inv(fine.fit.information[:6, :6] + 1e-3 * np.eye(6)))
     likeness = float(np.mean([reference.likeness(_ROUGH) for reference in references]))
     cues = Cues.of(coarse.found, coarse.fit.errors, error, depth, likeness)
-    plane, displaced = dominant_plane(points, corners, thresholds.SHARE_ON_PICTURE), False
-    suspect = plane or dominant_plane(points, corners, thresholds.SHARE_ON_MOVED_PICTURE)
-    if suspect and suspect.could_be_a_picture and len(references) == 1:
+    plane, displaced = dominant_plane(points, corners), False
+    if plane and plane.could_be_a_picture and len(references) == 1:
         pixels = fine.found[0].matches.pixels[fine.found[0].agree(fine.fit.errors[0])]
         displaced = surroundings_differ(
             references[0].query.colour, references[0].colour, references[0].depth, pixels

@@ -12,7 +12,7 @@ from scanpose.geometry.camera import pixel_grid
 from scanpose.localization import reasons, thresholds
 from scanpose.localization.alignment import Alignment
 from scanpose.localization.planes import Plane, agreeing_area, is_calm
-from scanpose.localization.query import Query
+from scanpose.localization.query import Query, to_grey
 from scanpose.localization.space import distance_ahead
 from scanpose.sites import Site
 
@@ -20,25 +20,28 @@ _PROBE_SIDE = 80
 _WALL_PIXELS, _WALL_PIXEL_M = 96, 0.035
 """The view of a wall in which a picture is looked for: 3.4 m across."""
 _STOREY = 2.5
-_SKY, _FRAME_CONTRAST = 180, 90
-"""Grey levels: of each colour in a painted sky, and between it and a window's frame."""
+_SKY, _FRAME_SHADE = 180, 0.65
+"""Each colour of a painted sky is above this grey level, and a frame has under this share of a view's."""
 
 
 def doubt(site: Site, query: Query, alignment: Alignment, rivals: Sequence[Alignment]) -> str | None:
-    """The reason why a verified pose needs a track or a prior to support it, if it does. It has beaten `rivals`."""
-    if not (plane := alignment.plane):
-        return None
-    if len(rivals) > 1 and rivals[0].agreement > thresholds.PATTERN_RIVAL * alignment.agreement:
+    """Why a verified pose that has beaten its `rivals` still needs a track or a prior, if it does."""
+    plane, agreement = alignment.plane, alignment.agreement
+    is_contested = len(rivals) > 1 and rivals[0].agreement > thresholds.PATTERN_RIVAL * agreement
+    if is_contested and (plane or agreement < thresholds.LOCKED_AGREEMENT):
         return reasons.LOOK_ALIKES
+    if not plane:
+        return None
     pose = alignment.pose @ query.body_from_camera
     if abs(plane.normal[2]) > 0.95:
         return reasons.ONLY_FLOOR if _is_any_floor(plane, pose, alignment.agreement, bool(rivals)) else None
     if not plane.is_upright:
         return None
-    camera = alignment.estimate.corrected(query.scaled(_PROBE_SIDE)[1])
+    photo, camera = query.scaled(_PROBE_SIDE)
+    camera = alignment.estimate.corrected(camera)
     frame = site.renderer.render(pose, camera)
     agreeing = camera.project(pose.inverse().apply(alignment.agreeing))
-    if _is_window_view(frame.colour, agreeing) and _is_outer_wall(site, plane, pose):
+    if _is_window_view(photo, frame.colour, agreeing) and _is_outer_wall(site, plane, pose):
         return reasons.WINDOW
     if not plane.could_be_a_picture:
         return None
@@ -55,18 +58,20 @@ def _is_any_floor(plane: Plane, pose: Pose, agreement: float, has_rivals: bool) 
     return bool(is_below and agreement < thresholds.AGREEMENT_ON_A_FLOOR and (has_rivals or is_near))
 
 
-def _is_window_view(colour: Array, agreeing: Array) -> bool:
+def _is_window_view(photo: Array, colour: Array, agreeing: Array) -> bool:
     """Whether a daylit view agrees at (N, 2) pixels of a render, and no frame around it does.
 
     A scanner paints the view onto the glass, where it fits only from the place that it was seen from.
     """
     area = agreeing_area(agreeing, colour.shape)
     is_sky = (colour.min(axis=2) > _SKY) & (colour[..., 2] >= colour[..., 0])
-    contrast = cv2.morphologyEx(cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY), cv2.MORPH_GRADIENT, np.ones((3, 3)))
-    frames = contrast > _FRAME_CONTRAST
-    held = (frames & agreeing_area(agreeing, colour.shape, 3)).sum() / (frames.sum() + _PROBE_SIDE)
-    is_view = is_sky[area].mean() > thresholds.SKY_SHARE and is_calm(colour)[area].mean() < 0.5
-    return bool(is_view and held < thresholds.AGREEING_FRAMES)
+    if is_sky[area].mean() < thresholds.SKY_SHARE or is_calm(colour)[area].mean() > 0.5:
+        return False
+    seen, wanted = (grey / np.median(grey[area] + 1) for grey in map(to_grey, (photo, colour)))
+    frames = (wanted > 0) & (wanted < _FRAME_SHADE)
+    if frames.mean() < thresholds.FRAME_SHARE:
+        return True
+    return bool(np.mean(seen[frames] > (1 + _FRAME_SHADE) / 2) > thresholds.MISSING_FRAMES)
 
 
 def _is_outer_wall(site: Site, plane: Plane, pose: Pose) -> bool:
@@ -82,7 +87,7 @@ def _fills_labelled(site: Site, mask: Array, agreeing: Array) -> bool:
         return False
     cuboid = site.exhibits[value - 1].cuboid
     with_margin = replace(cuboid, size=tuple(np.add(cuboid.size, 2 * thresholds.PICTURE_THICKNESS)))
-    return bool(with_margin.contains(agreeing).mean() > thresholds.SHARE_ON_PICTURE)
+    return bool(with_margin.contains(agreeing).mean() > thresholds.SHARE_ON_PLANE)
 
 
 def _fills_unlabelled(site: Site, plane: Plane, pose: Pose, points: Array) -> bool:

@@ -14,7 +14,7 @@ from scanpose.runtime.simd import LANES
 DESCRIPTOR_LENGTH = 128
 LOGIT_SCALE = 28.0
 """Turns the cosine between a descriptor and a landmark into a log likelihood."""
-_CLUSTER_SIZE, _LEAST_SEARCHED = 64, 16
+_CLUSTER_SIZE, _LEAST_SEARCHED = 64, 28
 
 
 class Landmarks(NamedTuple):

@@ -33,8 +33,8 @@ class Plane(NamedTuple):
         return self.is_upright and self.is_small
 
 
-def dominant_plane(points: Array, weights: Array, share: float) -> Plane | None:
-    """The plane that a `share` of the weight of (N, 3) points lies on, if there is one."""
+def dominant_plane(points: Array, weights: Array) -> Plane | None:
+    """The plane that most of the weight of (N, 3) points lies on, if there is one."""
     if weights.sum() < 1:
         return None
     # A few far points, as through a doorway, would tilt a first fit to all of them.
@@ -47,7 +47,7 @@ def dominant_plane(points: Array, weights: Array, share: float) -> Plane | None:
         gaps = np.abs(offsets @ normal)
         limit = max(thresholds.PICTURE_THICKNESS, np.quantile(gaps[weights > 0], 0.75))
         kept = (weights > 0) & (gaps <= limit)
-    flat, enough = gaps < thresholds.PICTURE_THICKNESS, share * weights.sum()
+    flat, enough = gaps < thresholds.PICTURE_THICKNESS, thresholds.SHARE_ON_PLANE * weights.sum()
     if weights[flat].sum() <= enough:
         return None
     near = flat & (np.linalg.norm(offsets, axis=1) < thresholds.PICTURE_REACH)

@@ -28,13 +28,8 @@ class FoundPatches(NamedTuple):
     matches: Matches
     correlations: Array
     """(N,)"""
-    independence: float
-    """the share of a separate observation that each patch is worth"""
-
-    @property
-    def corners(self) -> Array:
-        """A straight edge fits many wrong poses too, so each patch counts as much as it is a corner."""
-        return np.asarray(self.independence * (self.matches.shapes[:, 0] + self.matches.shapes[:, 2] - 1))
+    corners: Array
+    """(N,) the share of a separate corner that each is worth. A straight edge fits many wrong poses too"""
 
     def agree(self, errors: Array) -> Array:
         """Which were found in their place, given a fit's errors in pixels."""
@@ -75,8 +70,10 @@ class Reference:
         correlations = correlations[searched].clip(0, 1)
         independence = min(1.0, (step / _INDEPENDENT_STEP) ** 2)
         weights = independence * correlations**2 / (1.1 - correlations**2)
-        found = points[inside][searched], pixels[searched], shapes[searched], weights
-        return FoundPatches(Matches(self.query.body_from_camera, camera, *found), correlations, independence)
+        points, shapes = points[inside][searched], shapes[searched]
+        corners = independence * (shapes[:, 0] + shapes[:, 2] - 1)
+        matches = Matches(self.query.body_from_camera, camera, points, pixels[searched], shapes, weights)
+        return FoundPatches(matches, correlations, corners)
 
     def unexplained(self, level: int) -> float:
         """The share of the photo's clear detail that lies where the render shows a blank surface.

@@ -77,7 +77,8 @@ class Search:
 
     def cross_check(self) -> list[Alignment]:
         """The best of the poses found, once their look-alikes and the calibration have been tried."""
-        if self._try_look_alikes() and self.found[0].agreement < thresholds.AGREEMENT_AMONG_REPEATS:
+        self._try_look_alikes()
+        if len(self.found) > 1 and self.found[0].agreement < thresholds.AGREEMENT_AMONG_REPEATS:
             return self._object(reasons.LOOK_ALIKES)
         if self.found and (zoom := self._calibration_error(self.found[0])):
             return self._object(reasons.WRONG_CAMERA.format(zoom))
@@ -96,16 +97,13 @@ class Search:
         is_better = free.is_convincing and free.odds > thresholds.MISFIT_GAIN * best.odds
         return free.estimate.zoom if is_other and is_better else None
 
-    def _try_look_alikes(self) -> bool:
-        """Try the places that look like the best one, which the photo may favour wrongly. Are there any?"""
+    def _try_look_alikes(self) -> None:
+        """Try the places that look like the best one, which the photo may favour wrongly."""
         tried: list[Alignment] = []
-        repeats = len(self.found) > 1
         while self.found and not any(map(self.found[0].coincides_with, tried)) and len(tried) < 3:
             tried.append(best := self.found[0])
             rivals = self._rivals(best)
             self._verify_all([replace(best.estimate, site_from_body=pose) for pose in rivals])
-            repeats |= bool(rivals)
-        return repeats
 
     def _rivals(self, best: Alignment) -> list[Pose]:
         finders = [repeated_poses] if best.is_sure and not best.plane else [repeated_poses, look_alike_poses]

@@ -88,7 +88,7 @@ LOOK_ALIKE_DISTANCE, VOTE_RADIUS = 0.6, 0.3
 REPEATED_CORNERS, REPEATED_SHARE = 5, 0.35
 """A repeat has at least so many corners that fit, and this share of what the place itself has."""
 REPEATS, ALIKE_THUMBNAIL = 24, 0.7
-"""So many repeats get a thumbnail. With less than this share of the verified pose's score, one is no rival."""
+"""So many repeats get a thumbnail. One with less than this share of the best pose's score is no rival."""
 GLIMPSES, LOOK_ALIKES = 10, 4
 """So many repeats get a tiny render, and so many of those a full alignment, which bounds the time."""
 ALIKE_COLOUR, ALIKE_DEPTH = 0.13, 0.25
@@ -100,7 +100,7 @@ AGREEMENT_ON_A_FLOOR, FLOOR_BELOW_CAMERA = 0.55, 0.9
 FLOOR_PATTERN_REACH = 3.0
 """Metres. From farther off, what a floor shows is larger than its tiles and boards, such as a sign."""
 PATTERN_RIVAL = 0.65
-"""A flat view with several rivals that reach this share of its agreement is a pattern. It may have more."""
+"""A flat or partial fit with several rivals, up to this share of its agreement, may have better ones."""
 SURE_LOG_ODDS = 6.0
 """From here on, only an exact copy of a place can be a rival."""
 PATTERN_CORRELATION = 0.6
@@ -147,18 +147,18 @@ behind would win by mistake."""
 
 # Pictures and windows
 
-PICTURE_THICKNESS, PICTURE_REACH, SHARE_ON_PICTURE = 0.12, 1.8, 0.95
-"""Evidence is of one picture if this share of it lies within so many metres of a plane, and of its middle."""
-SHARE_ON_MOVED_PICTURE = 0.87
-"""From this share on, its surroundings are compared, since a label or a cornice may agree by chance."""
+PICTURE_THICKNESS, PICTURE_REACH, SHARE_ON_PLANE = 0.12, 1.8, 0.87
+"""Evidence is of one picture if this share of it lies within so many metres of a plane, and of its middle.
+A label or a cornice may agree by chance."""
 OTHER_HUE, OTHER_SHADE = 0.15, 0.6
 """Log ratios of colour and of brightness that a change of light seldom explains."""
 CHANGED_WALL = 0.4
 """The share of the bare wall around a picture that must have one other colour. Clothes cover less."""
 FILLED_SHARE = 0.5
 """A picture that holds the evidence, and fills this much of the view, says nothing of its place."""
-SKY_SHARE, AGREEING_FRAMES = 0.15, 0.3
-"""Evidence with so much sky in it is a window's view, and counts only if this share of the frames agrees."""
+SKY_SHARE, FRAME_SHARE, MISSING_FRAMES = 0.15, 0.02, 0.3
+"""Evidence with so much sky in it is a window's view. It counts only if frames fill this much of the render,
+and the photo shows daylight in the place of at most this share of them."""
 
 # Tracking
 
