@@ -7,6 +7,7 @@ from twins import APART, CAMERA, assert_at, building, in_hall, photograph
 
 from scanpose import Camera, Localizer, Pose, Prior, ScanposeError, Shot, Tracker
 from scanpose.localization.fitting import Estimate
+from scanpose.localization.maps import Map
 from scanpose.localization.space import FreeSpace
 from scanpose.navigation.venue import facing_of
 from scanpose.rendering import MeshRenderer
@@ -123,7 +124,7 @@ def test_blank_and_noise_pictures_are_lost(localizer, shape, levels):
 
 
 def test_no_camera_is_in_a_wall_or_under_the_floor(built_site, localizer, photo):
-    space = FreeSpace(built_site)
+    space = FreeSpace(built_site.renderer, Map.read(built_site).eyes)
     inside = [(2, -2, 1.5), (2, -2, 0.15), (0.1, 3.9, 2.7)]
     outside = [(4.1, 2, 1.5), (0.7, 0.1, 1.5), (2, -2, -0.3), (4, -4.3, 1.5), (2, -2, 3.1), (40, 0, 1.5)]
     assert [space.holds(np.array(point)) for point in inside + outside] == [True] * 3 + [False] * 6

@@ -63,7 +63,7 @@ def test_a_map_whose_index_points_outside_itself_is_refused(moved):
     path = moved / "maps/default.safetensors"
     tensors = safetensors.torch.load(path.read_bytes())
     tensors["cluster_starts"][-1] += 10**6
-    header = {"version": "2", "backbone": "any", "scan_digest": scanpose.Site.open(moved).scan_digest}
+    header = {"version": "3", "backbone": "any", "scan_digest": scanpose.Site.open(moved).scan_digest}
     path.write_bytes(safetensors.torch.save(tensors, header))
     with pytest.raises(ScanposeError, match="damaged"):
         Localizer(moved)

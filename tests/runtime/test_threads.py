@@ -1,6 +1,7 @@
 import threading
+import time
 
-from scanpose.runtime.threads import map_ordered
+from scanpose.runtime.threads import map_ordered, spread
 
 
 def test_abandoned_work_can_be_collected_by_its_own_thread():
@@ -15,3 +16,15 @@ def test_abandoned_work_can_be_collected_by_its_own_thread():
     next(results)
     abandoned.set()
     assert closed.wait(10)
+
+
+def test_spread_does_each_part_once_and_keeps_the_order_even_when_nested():
+    done = []
+
+    def work(number):
+        time.sleep(0.002 * (number % 3))
+        done.append(number)
+        return sum(spread(abs, [-number, number]))
+
+    assert spread(work, range(40)) == list(range(0, 80, 2))
+    assert sorted(done) == list(range(40))

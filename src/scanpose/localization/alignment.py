@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from scanpose.localization.reference import FoundPatches, Reference
 from scanpose.localization.verifier import Cues
 from scanpose.rendering import Renderer
 
+_Z95 = 1.96
 _ROUGH, _COARSE, _FINE = 3, 2, 1
 """Pyramid levels. Scans are blurrier than photos, so the full working size adds no precision."""
 _TOLERANCES = {_ROUGH: (8, 5, 3, 2, 1.5), _COARSE: (6, 4, 2.5, 1.5, 1), _FINE: (4, 2.5, 1.5, 1, 1)}
@@ -49,7 +50,10 @@ class Alignment:
 
     @property
     def error_m(self) -> float:
-        return math.hypot(error_radius(self.covariance), thresholds.SCAN_ERROR_M)
+        depth = math.exp(self.cues.log_depth) if self.cues else 0
+        return math.hypot(
+            error_radius(self.covariance), thresholds.SCAN_ERROR_M, thresholds.SCAN_ERROR_SHARE * depth
+        )
 
     @property
     def pose(self) -> Pose:
@@ -72,6 +76,11 @@ class Alignment:
     @property
     def is_sure(self) -> bool:
         return self.cues is not None and self.cues.log_odds > thresholds.SURE_LOG_ODDS
+
+    def widened(self, other: Pose) -> "Alignment":
+        """With an `error_m` that reaches another pose that fits as well."""
+        shift = np.r_[0, 0, 0, other.position - self.pose.position] * 1.2 / _Z95
+        return replace(self, covariance=self.covariance + np.outer(shift, shift))
 
     def coincides_with(self, other: "Alignment") -> bool:
         """Whether the two settled in one place."""
@@ -98,7 +107,7 @@ class _Level(NamedTuple):
 
 def error_radius(covariance: Array) -> float:
     """The radius that holds the true position 95% of the time. Errors lie mostly along one axis."""
-    return 1.96 * math.sqrt(np.trace(covariance[3:6, 3:6]))
+    return _Z95 * math.sqrt(np.trace(covariance[3:6, 3:6]))
 
 
 def align(
@@ -194,9 +203,13 @@ def _uncertainty(fine: _Level, share: float, spreads: Spreads) -> tuple[Array, f
         free = fit_pose(estimate, matches, _TOLERANCES[_FINE], loose, trust=_PRIOR_SCALES[_FINE])
         covariance = _inverse(fine.fit) * scale**2
     else:
-        free = fit_pose(estimate, matches, _TOLERANCES[_FINE], spreads, trust=1 / scale)
-        covariance = _inverse(free) * scale**2
-    shift = (free.estimate.site_from_body.position - estimate.site_from_body.position) / 1.96
+        cropped = thresholds.CROPPED[0], thresholds.CROPPED[1] if spreads[1] else 0.0
+        loose = spreads if spreads == thresholds.LEARNT else cropped
+        free = fit_pose(estimate, matches, _TOLERANCES[_FINE], loose, trust=1 / scale)
+        zoom = abs(math.log(estimate.zoom)) if spreads[0] == thresholds.HINTED[0] else 0
+        cropping = np.dot(thresholds.CROP_ERRORS, (zoom, math.hypot(*estimate.decentring)))
+        covariance = _inverse(free) * (scale * (1 + cropping)) ** 2
+    shift = (free.estimate.site_from_body.position - estimate.site_from_body.position) / _Z95
     # Where nearly all agrees, the camera is right, and a free one only slides along a flat view's ray.
     shift *= min(1, (1 - share) / (1 - thresholds.LOCKED_AGREEMENT))
     covariance[3:, 3:] += np.outer(shift, shift)

@@ -96,7 +96,7 @@ class Query:
     def scaled(self, side: int) -> tuple[Array, Camera]:
         """The picture with a longer side of `side` pixels, and its camera."""
         size = self.camera.width, self.camera.height
-        width, height = (max(round(length * side / max(size)), 1) for length in size)
+        width, height = (max(round(length * side / max(size)), _MULTIPLE) for length in size)
         picture = cv2.resize(
             self._half if 2 * side <= max(size) else self.colour,
             (width, height),

@@ -80,7 +80,7 @@ class Search:
         self._try_look_alikes()
         if len(self.found) > 1 and self.found[0].agreement < thresholds.AGREEMENT_AMONG_REPEATS:
             return self._object(reasons.LOOK_ALIKES)
-        if self.found and (zoom := self._calibration_error(self.found[0])):
+        if self.found and (zoom := self._check_calibration()):
             return self._object(reasons.WRONG_CAMERA.format(zoom))
         return best_alignments(self.found)[: thresholds.MAX_CANDIDATES]
 
@@ -88,14 +88,24 @@ class Search:
         self.objection, self.refused, self.found = reason, self.found + self.refused, []
         return []
 
-    def _calibration_error(self, best: Alignment) -> float | None:
-        """The factor by which the focal length should change, if a calibration clearly does not fit."""
-        if self.spreads != thresholds.CALIBRATED or abs(math.log(best.best_zoom)) < thresholds.MISFIT_ZOOM:
+    def _check_calibration(self) -> float | None:
+        """The factor by which the focal length should change, if a calibration clearly does not fit.
+
+        If another only fits somewhat better, the best pose's error grows to allow for it.
+        """
+        best = self.found[0]
+        if (
+            self.spreads != thresholds.CALIBRATED
+            or abs(math.log(best.best_zoom)) < thresholds.MISFIT_ZOOM / 2
+        ):
             return None
         free = align(self.renderer, self.queries, best.estimate, (thresholds.UNKNOWN[0], 0), rough=True)
-        is_other = abs(math.log(free.estimate.zoom)) > thresholds.MISFIT_ZOOM
-        is_better = free.is_convincing and free.odds > thresholds.MISFIT_GAIN * best.odds
-        return free.estimate.zoom if is_other and is_better else None
+        if abs(math.log(free.estimate.zoom)) < thresholds.MISFIT_ZOOM or free.odds < best.odds:
+            return None
+        if free.is_convincing and free.odds > thresholds.MISFIT_GAIN * best.odds:
+            return free.estimate.zoom
+        self.found[0] = best.widened(free.pose)
+        return None
 
     def _try_look_alikes(self) -> None:
         """Try the places that look like the best one, which the photo may favour wrongly."""

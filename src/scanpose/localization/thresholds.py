@@ -118,9 +118,13 @@ HOPELESS_AGREEMENT, HOPEFUL_AGREEMENT, MIN_PROGRESS = 0.05, 0.16, 1.15
 """Between these agreements, aligning goes on only while each render raises it by this factor."""
 LOCKED_AGREEMENT = 0.6
 """From here on the coarsest patches are skipped, since they could only pull the pose away."""
-ERROR_SCALE, ERROR_POWER, SCAN_ERROR_M = 2.0, 1.6, 0.012
-"""A fit's error is multiplied by the first over the agreement to this power, and no scan is truer than the
-last. With these, `error_m` holds 95% of the errors of real photos."""
+ERROR_SCALE, ERROR_POWER = 2.0, 1.6
+"""A fit's error is multiplied by the first over the agreement to this power."""
+SCAN_ERROR_M, SCAN_ERROR_SHARE = 0.014, 0.008
+"""No scan is truer than these metres, or than this share of the distance to what is seen."""
+CROPPED, CROP_ERRORS = (0.25, 0.12), (1.5, 5.0)
+"""An error allows for these deviations of an uncalibrated camera. It grows further with the log zoom and the
+decentring by which a hint was off, since a fit then stops short. With all these, `error_m` holds 95%."""
 
 # Verification
 
