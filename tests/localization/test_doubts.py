@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 from buildings import box, sheet, shell
-from twins import CAMERA, mural, painted
+from twins import CAMERA, painted
 
 from scanpose import Pose, Shot
 from scanpose.geometry import Mesh
@@ -18,8 +18,8 @@ from scanpose.sites.create import create_site
 
 
 def outdoors():
-    shapes = cv2.imdecode(np.frombuffer(mural(3, 8, 4), np.uint8), cv2.IMREAD_GRAYSCALE)
-    view = cv2.imencode(".png", cv2.cvtColor(150 + shapes // 3, cv2.COLOR_GRAY2BGR))[1].tobytes()
+    trees = cv2.resize(np.random.default_rng(0).integers(135, 256, (40, 80), np.uint8), (640, 320))
+    view = cv2.imencode(".png", cv2.cvtColor(trees, cv2.COLOR_GRAY2BGR))[1].tobytes()
     uvs = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
     vertices = (1, 0.06, 0.6) + uvs @ np.array([(4, 0, 0), (0, 0, 2.0)])
     return Mesh.from_arrays(vertices, [[0, 1, 2], [0, 2, 3]], (255, 255, 255), uvs, view)

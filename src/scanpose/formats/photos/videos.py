@@ -71,7 +71,7 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
     import av
 
     options = {"format_whitelist": _CONTAINERS}
-    with av.open(str(path.absolute()), "r", container_options=options, metadata_errors="ignore") as container:
+    with av.open(str(path.absolute()), "r", container_options=options) as container:
         if not container.streams.video:
             raise EOFError("it holds no video")
         yield container, container.streams.video[0]
