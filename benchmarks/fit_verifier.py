@@ -13,6 +13,7 @@ from cases import is_right, open_localizers, print_score, read_shots, strangers
 from scipy.optimize import minimize
 
 from scanpose.localization import verifier
+from scanpose.localization.search import distinct
 from scanpose.runtime.progress import track
 from scanpose.runtime.threads import map_ordered
 
@@ -21,7 +22,7 @@ def tried_poses(localizer, shot, truth):
     """The cues of each aligned pose, then 1 if it is right or 0 if it is clearly wrong."""
     search, rows = localizer.search([shot], None), []
     search.run()
-    for one in search.found + search.refused:
+    for one in distinct(search.found + search.refused):
         wrong = not truth or one.pose.distance_to(truth) > 0.5 or one.pose.angle_to(truth) > 10
         usable = one.cues and one.error_m < 1.5 and search.space.holds(one.pose.position)
         if usable and (wrong or is_right(one.pose, truth)):

@@ -44,7 +44,7 @@ def judged(site, pixels, pose):
     queries = Query.from_shot(Shot(pixels, CAMERA))
     alignment = align(site.renderer, queries, Estimate(pose), thresholds.CALIBRATED, rough=False)
     assert alignment.is_verified
-    why = "displaced" if alignment.displaced else doubt(site, queries[0], alignment, [])
+    why = "displaced" if alignment.displaced else doubt(site, queries, alignment, [])
     return why and why.partition(":")[0]
 
 

@@ -1,7 +1,7 @@
 import threading
 import time
 
-from scanpose.runtime.threads import map_ordered, spread
+from scanpose.runtime.threads import in_parallel, map_ordered
 
 
 def test_abandoned_work_can_be_collected_by_its_own_thread():
@@ -18,13 +18,13 @@ def test_abandoned_work_can_be_collected_by_its_own_thread():
     assert closed.wait(10)
 
 
-def test_spread_does_each_part_once_and_keeps_the_order_even_when_nested():
+def test_in_parallel_does_each_part_once_and_keeps_the_order_even_when_nested():
     done = []
 
     def work(number):
         time.sleep(0.002 * (number % 3))
         done.append(number)
-        return sum(spread(abs, [-number, number]))
+        return sum(in_parallel(abs, [-number, number]))
 
-    assert spread(work, range(40)) == list(range(0, 80, 2))
+    assert in_parallel(work, range(40)) == list(range(0, 80, 2))
     assert sorted(done) == list(range(40))

@@ -23,7 +23,9 @@ def write_film(path: Path, frames: Iterable[Array], fps: float) -> None:
         assert isinstance(stream, av.VideoStream)
         for number, pixels in enumerate(frames):
             if not number:
-                stream.height, stream.width = (side + side % 2 for side in pixels.shape[:2])
-            resized = cv2.resize(pixels, (stream.width, stream.height), interpolation=cv2.INTER_AREA)
+                stream.cctx.height, stream.cctx.width = (side + side % 2 for side in pixels.shape[:2])
+            resized = cv2.resize(
+                pixels, (stream.cctx.width, stream.cctx.height), interpolation=cv2.INTER_AREA
+            )
             container.mux(stream.encode(av.VideoFrame.from_ndarray(resized.astype("u1"), "rgb24")))
         container.mux(stream.encode())

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scanpose.geometry import Array, Pose
+from scanpose.geometry import Array, Camera, Pose
 from scanpose.localization import thresholds
 from scanpose.localization.fitting import PARAMETERS, Estimate, Fit, Spreads, fit_pose
 from scanpose.localization.planes import Plane, dominant_plane, surroundings_differ
@@ -20,6 +20,8 @@ _Z95 = 1.96
 _ROUGH, _COARSE, _FINE = 3, 2, 1
 """Pyramid levels. Scans are blurrier than photos, so the full working size adds no precision."""
 _TOLERANCES = {_ROUGH: (8, 5, 3, 2, 1.5), _COARSE: (6, 4, 2.5, 1.5, 1), _FINE: (4, 2.5, 1.5, 1, 1)}
+_PATCHES = {_COARSE: thresholds.ROUGH_PATCHES, _FINE: thresholds.PATCHES}
+"""By the level that was rendered."""
 _PRIOR_SCALES = {_ROUGH: 0.5, _COARSE: 0.35, _FINE: 0.25}
 """Patches err together, so fits overrate them, which would drown what is known of the camera."""
 
@@ -34,8 +36,6 @@ class Alignment:
 
     It is lowered where the photo has detail and the render has none.
     """
-    corners: float = 0.0
-    """how many separate corners those are worth"""
     covariance: Array = field(default_factory=lambda: np.eye(6))
     """(6, 6) of the body's turn and shift"""
     cues: Cues | None = None
@@ -49,11 +49,18 @@ class Alignment:
     """what the patches would make of the focal length, even if it is calibrated"""
 
     @property
+    def depth(self) -> float:
+        """The median metres to what agrees."""
+        return math.exp(self.cues.log_depth) if self.cues else 0.0
+
+    @property
     def error_m(self) -> float:
-        depth = math.exp(self.cues.log_depth) if self.cues else 0
-        return math.hypot(
-            error_radius(self.covariance), thresholds.SCAN_ERROR_M, thresholds.SCAN_ERROR_SHARE * depth
-        )
+        scan = math.hypot(thresholds.SCAN_ERROR_M, thresholds.SCAN_ERROR_SHARE * self.depth)
+        return math.hypot(error_radius(self.covariance), scan)
+
+    @property
+    def log_odds(self) -> float:
+        return self.cues.log_odds if self.cues else -math.inf
 
     @property
     def pose(self) -> Pose:
@@ -62,7 +69,7 @@ class Alignment:
     @property
     def is_verified(self) -> bool:
         needed = thresholds.MIN_LOG_ODDS_IF_DISPLACED if self.displaced else thresholds.MIN_LOG_ODDS
-        return self.cues is not None and self.cues.log_odds >= needed
+        return self.log_odds >= needed
 
     @property
     def odds(self) -> float:
@@ -71,11 +78,17 @@ class Alignment:
 
     @property
     def is_convincing(self) -> bool:
-        return self.cues is not None and self.cues.log_odds > thresholds.CONVINCING_LOG_ODDS
+        agrees = self.agreement > thresholds.AGREEMENT_AMONG_REPEATS
+        return agrees and self.log_odds > thresholds.CONVINCING_LOG_ODDS
 
-    @property
-    def is_sure(self) -> bool:
-        return self.cues is not None and self.cues.log_odds > thresholds.SURE_LOG_ODDS
+    def agreeing_pixels(self, query: Query, camera: Camera) -> Array:
+        """(N, 2) where a query's view shows the points that agree, through its corrected `camera`."""
+        pixels = camera.project((self.pose @ query.body_from_camera).inverse().apply(self.agreeing))
+        return np.asarray(pixels[((pixels >= 0) & (pixels < (camera.width, camera.height))).all(axis=1)])
+
+    def main_view(self, queries: Sequence[Query]) -> Query:
+        """The one in which most agrees."""
+        return max(queries, key=lambda query: len(self.agreeing_pixels(query, query.camera)))
 
     def widened(self, other: Pose) -> "Alignment":
         """With an `error_m` that reaches another pose that fits as well."""
@@ -145,6 +158,7 @@ def _approach(
             estimate = _step(references, estimate, _ROUGH, spreads).fit.estimate
         coarse = _step(references, estimate, _COARSE, spreads)
         estimate, earlier, share = coarse.fit.estimate, share, coarse.share()
+        # The more agrees, the farther the fine steps can safely go.
         is_near = _drift(references, estimate) < thresholds.SETTLED_PIXELS * (1 + 8 * share)
         if is_near or (attempt and _has_stalled(share, earlier)):
             break
@@ -157,7 +171,7 @@ def _has_stalled(share: float, earlier: float) -> bool:
 
 
 def _step(references: Sequence[Reference], estimate: Estimate, level: int, spreads: Spreads) -> _Level:
-    found = [reference.match(estimate, level) for reference in references]
+    found = [reference.match(estimate, level, _PATCHES[reference.level]) for reference in references]
     matches = [patches.matches for patches in found]
     return _Level(fit_pose(estimate, matches, _TOLERANCES[level], spreads, trust=_PRIOR_SCALES[level]), found)
 
@@ -185,9 +199,7 @@ def _judge(
         )
     covariance, best_zoom = _uncertainty(fine, share, spreads)
     agreement = share * (1 - unexplained) ** 3
-    return Alignment(
-        estimate, agreement, float(corners.sum()), covariance, cues, points, plane, displaced, best_zoom
-    )
+    return Alignment(estimate, agreement, covariance, cues, points, plane, displaced, best_zoom)
 
 
 def _uncertainty(fine: _Level, share: float, spreads: Spreads) -> tuple[Array, float]:

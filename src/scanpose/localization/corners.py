@@ -24,7 +24,7 @@ _SAME_CORNER = 0.05
 _SAME_HEIGHT, _SAME_COLOUR, _BIN = 0.03, 0.25, 0.08
 """How alike copies of a corner are, in metres and in log colours, and the metres in which votes add up."""
 _PARTNERS = 50
-"""For each corner, the nearest so many that are like it vote. That bounds the time on a large site."""
+"""For each corner, the nearest so many that are like it vote. A floor's pattern has thousands."""
 _TURNS = [Pose.from_z_rotation((0, 0, 0), degrees) for degrees in (0, 90, 180, 270)]
 
 
@@ -55,10 +55,9 @@ class Corners(NamedTuple):
     def merged(cls, parts: "list[Corners]") -> "Corners":
         """One for all sightings of a corner. What few views take for one is an edge's jag or a crossing."""
         points, colours = map(np.vstack, zip(*parts, strict=True))
-        pairs = KDTree(points).query_pairs(_SAME_CORNER / 2, output_type="ndarray")
-        sightings = np.bincount(pairs.ravel(), minlength=len(points)) + np.linspace(1, 1.5, len(points))
+        sightings = KDTree(points).query_ball_point(points, _SAME_CORNER / 2, return_length=True, workers=-1)
         # A cube keeps its most often seen point, and that must beat those of the cubes around.
-        order = np.argsort(-sightings)
+        order = np.argsort(-sightings, kind="stable")
         rows = order[np.sort(first_of_each(points[order] // (_SAME_CORNER / 2)))]
         rows = rows[sightings[rows] >= 2]
         rows = np.delete(rows, KDTree(points[rows]).query_pairs(_SAME_CORNER, output_type="ndarray")[:, 1])

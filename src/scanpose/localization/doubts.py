@@ -24,7 +24,9 @@ _SKY, _FRAME_SHADE = 180, 0.65
 """Each colour of a painted sky is above this grey level, and a frame has under this share of a view's."""
 
 
-def doubt(site: Site, query: Query, alignment: Alignment, rivals: Sequence[Alignment]) -> str | None:
+def doubt(
+    site: Site, queries: Sequence[Query], alignment: Alignment, rivals: Sequence[Alignment]
+) -> str | None:
     """Why a verified pose that has beaten its `rivals` still needs a track or a prior, if it does."""
     plane, agreement = alignment.plane, alignment.agreement
     is_contested = len(rivals) > 1 and rivals[0].agreement > thresholds.PATTERN_RIVAL * agreement
@@ -32,6 +34,7 @@ def doubt(site: Site, query: Query, alignment: Alignment, rivals: Sequence[Align
         return reasons.LOOK_ALIKES
     if not plane:
         return None
+    query = alignment.main_view(queries)
     pose = alignment.pose @ query.body_from_camera
     if abs(plane.normal[2]) > 0.95:
         return reasons.ONLY_FLOOR if _is_any_floor(plane, pose, alignment.agreement, bool(rivals)) else None
@@ -40,8 +43,8 @@ def doubt(site: Site, query: Query, alignment: Alignment, rivals: Sequence[Align
     photo, camera = query.scaled(_PROBE_SIDE)
     camera = alignment.estimate.corrected(camera)
     frame = site.renderer.render(pose, camera)
-    agreeing = camera.project(pose.inverse().apply(alignment.agreeing))
-    if _is_window_view(photo, frame.colour, agreeing) and _is_outer_wall(site, plane, pose):
+    agreeing = alignment.agreeing_pixels(query, camera)
+    if len(agreeing) and _is_window_view(photo, frame.colour, agreeing) and _is_outer_wall(site, plane, pose):
         return reasons.WINDOW
     if not plane.could_be_a_picture:
         return None

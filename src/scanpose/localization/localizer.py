@@ -120,7 +120,7 @@ class Localizer:
         if best.displaced:
             return Location("ambiguous", candidates=candidates, reason=reasons.MOVABLE)
         rivals = [one for one in search.found if not one.coincides_with(found[0])]
-        if not supported and (why := doubt(self.site, search.queries[0], found[0], rivals)):
+        if not supported and (why := doubt(self.site, search.queries, found[0], rivals)):
             return Location("ambiguous", candidates=candidates, reason=why)
         return Location(
             "ok", best.pose, best.error_m, self.place(best.pose, shots[0]), candidates, refused=refused

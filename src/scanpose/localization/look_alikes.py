@@ -27,19 +27,14 @@ def repeated_poses(
     site_map: Map, renderer: Renderer, queries: Sequence[Query], best: Alignment
 ) -> list[Pose]:
     """Poses that see a copy of what agreed at a verified one, and look much like the photo. Likest first."""
-    query = max(queries, key=lambda query: len(_agreeing_pixels(best, query, query.camera)))
+    query = best.main_view(queries)
     mount, camera = query.body_from_camera, best.estimate.corrected(query.camera_at(1))
     frame = renderer.render(best.pose @ mount, camera, mask=False)
-    area = agreeing_area(_agreeing_pixels(best, query, camera), frame.depth.shape, 13)
+    area = agreeing_area(best.agreeing_pixels(query, camera), frame.depth.shape, 13)
     seen = Corners.seen_in(frame, best.pose @ mount, camera, area)
-    poses = [move @ best.pose for move in site_map.corners.repeats_of(seen, thresholds.REPEATS)]
-    if not (
-        poses := [
-            pose
-            for pose in poses
-            if pose.distance_to(best.pose) > thresholds.LOOK_ALIKE_DISTANCE or pose.angle_to(best.pose) > 45
-        ]
-    ):
+    moved = (move @ best.pose for move in site_map.corners.repeats_of(seen, thresholds.REPEATS))
+    poses = [pose for pose in moved if not is_near(pose, best.pose, thresholds.LOOK_ALIKE_DISTANCE)]
+    if not poses:
         return []
     thumbnails = Thumbnails(renderer, query, thresholds.CALIBRATED)
     own, *scores = (
@@ -49,24 +44,22 @@ def repeated_poses(
     return [poses[row] for row in np.argsort(scores)[::-1] if scores[row] > thresholds.ALIKE_THUMBNAIL * own]
 
 
-def _agreeing_pixels(alignment: Alignment, query: Query, camera: Camera) -> Array:
-    pixels = camera.project((alignment.pose @ query.body_from_camera).inverse().apply(alignment.agreeing))
-    return np.asarray(pixels[((pixels >= 0) & (pixels < (camera.width, camera.height))).all(axis=1)])
+def is_near(pose: Pose, other: Pose, metres: float) -> bool:
+    """Within so many metres, and 50° for each."""
+    return pose.distance_to(other) < metres and pose.angle_to(other) < 50 * metres
 
 
 def look_alike_poses(
     site_map: Map, renderer: Renderer, queries: Sequence[Query], alignment: Alignment
 ) -> list[Pose]:
     """Poses elsewhere from which the site looks roughly as it does from a verified one, the likest first."""
-    query = queries[0]
+    query = alignment.main_view(queries)
+    probe = query.camera.resized(32, 24)
 
     def glimpse(site_from_body: Pose) -> tuple[Array, Array]:
-        frame = renderer.render(
-            site_from_body @ query.body_from_camera, query.camera.resized(32, 24), mask=False
-        )
-        return np.log(cv2.resize(frame.colour, (8, 6), interpolation=cv2.INTER_AREA) + 20.0), np.log(
-            frame.depth + 0.1
-        )
+        frame = renderer.render(site_from_body @ query.body_from_camera, probe, mask=False)
+        colour = cv2.resize(frame.colour, (8, 6), interpolation=cv2.INTER_AREA)
+        return np.log(colour + 20.0), np.log(frame.depth + 0.1)
 
     # A pose that agrees only in part may differ a good deal from the true one.
     is_partial = thresholds.AGREEMENT_AMONG_REPEATS <= alignment.agreement < thresholds.LOCKED_AGREEMENT
@@ -105,7 +98,7 @@ def _periods(renderer: Renderer, plane: Plane, eye: Array) -> list[Array]:
 def _repeats(site_map: Map, points: Array) -> list[Pose]:
     """The shifts and quarter turns that carry (N, 3) points onto similar ones, the likeliest first.
 
-    Building a map gives like descriptors to landmarks that look alike, so it knows where the site repeats.
+    Building a map gives like descriptors to landmarks that look alike, even if they are no copies.
     """
     points = points[:: 1 + len(points) // _POINTS]
     if not len(points):

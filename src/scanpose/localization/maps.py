@@ -14,6 +14,7 @@ from scanpose.localization.corners import Corners
 from scanpose.localization.landmarks import Landmarks
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Site
+from scanpose.sites.walkable import LOWEST_STOREY
 
 _OLDEST_VERSION = 3
 
@@ -28,6 +29,10 @@ class Map:
     corners: Corners
     eyes: Array
     """(N, 3) where a hand-held camera can be"""
+
+    @property
+    def is_one_storey(self) -> bool:
+        return bool(np.ptp(self.eyes[:, 2]) < LOWEST_STOREY)
 
     def describe(self, image: Array) -> Array:
         """(H, W, 3) uint8 RGB to (cells, 128) unit descriptors, in the order of `cell_centres`."""

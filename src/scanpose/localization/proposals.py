@@ -16,7 +16,7 @@ from scanpose.localization.space import FreeSpace
 from scanpose.localization.thresholds import Look
 from scanpose.localization.thumbnails import Thumbnails
 from scanpose.rendering import Renderer
-from scanpose.runtime.threads import spread
+from scanpose.runtime.threads import in_parallel
 
 
 @dataclass(eq=False)
@@ -32,7 +32,7 @@ class Proposer:
 
     def matches(self, looks: Sequence[Look]) -> list[Correspondences]:
         new = [look for look in looks if look not in self._matches]
-        found = spread(partial(match_landmarks, self.site_map, self.query), new)
+        found = in_parallel(partial(match_landmarks, self.site_map, self.query), new)
         self._matches.update(zip(new, found, strict=True))
         return [self._matches[look] for look in looks]
 
@@ -61,5 +61,5 @@ class Proposer:
         def solved() -> list[Estimate]:
             return self.ransac(looks).several_poses(samples, thresholds.GUESSES // 4)
 
-        starts = list(itertools.chain(*spread(lambda source: source(), [guessed, solved])))
+        starts = list(itertools.chain(*in_parallel(lambda source: source(), [guessed, solved])))
         return Thumbnails(renderer, self.query, self.spreads).likest(starts)

@@ -91,7 +91,9 @@ class Query:
     def mirrored(self) -> "Query":
         """The photo with left and right swapped."""
         camera = replace(self.camera, cx=self.camera.width - 1 - self.camera.cx)
-        return replace(self, colour=cv2.flip(self.colour, 1), camera=camera)
+        flip, mount = np.diag([-1.0, 1, 1]), self.body_from_camera
+        mount = Pose(flip @ mount.rotation @ flip, flip @ mount.position)
+        return Query(cv2.flip(self.colour, 1), camera, mount, self.height)
 
     def scaled(self, side: int) -> tuple[Array, Camera]:
         """The picture with a longer side of `side` pixels, and its camera."""

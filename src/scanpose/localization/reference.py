@@ -51,12 +51,11 @@ class Reference:
             grey, coverage = self._pyramid[coarser - 1]
             self._pyramid[coarser] = halve(grey), halve(coverage)
 
-    def match(self, estimate: Estimate, level: int) -> FoundPatches:
-        """Search for patches where `estimate` expects them."""
+    def match(self, estimate: Estimate, level: int, budget: int) -> FoundPatches:
+        """Search for about `budget` patches where `estimate` expects them."""
         grey, coverage = self._smoothed(level)
         # Patches go where the detail is, and lie closer together when there is little of it.
         detail = measure_detail(grey, coverage, SIDE - 2)
-        budget = thresholds.PATCHES if self.level == 1 else thresholds.ROUGH_PATCHES
         step = max(_MIN_STEP, round(math.sqrt(float(detail.sum()) / budget)))
         centres, points = self._grid(level, step, detail)
 

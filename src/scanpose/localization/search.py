@@ -10,14 +10,14 @@ from scanpose.geometry import Array, Pose
 from scanpose.localization import reasons, thresholds
 from scanpose.localization.alignment import Alignment, align
 from scanpose.localization.fitting import Estimate, Spreads
-from scanpose.localization.look_alikes import look_alike_poses, repeated_poses
+from scanpose.localization.look_alikes import is_near, look_alike_poses, repeated_poses
 from scanpose.localization.maps import Map
 from scanpose.localization.proposals import Proposer
 from scanpose.localization.query import Query
 from scanpose.localization.ransac import Ransac
 from scanpose.localization.space import FreeSpace
 from scanpose.rendering import Renderer
-from scanpose.runtime.threads import spread
+from scanpose.runtime.threads import in_parallel
 
 _Views = list[Proposer]
 """The views that propose poses, at the roll that is being tried. The queries themselves verify them."""
@@ -47,7 +47,7 @@ class Search:
         return self._admit(align(self.renderer, self.queries, estimate, self.spreads, rough))
 
     def _verify_all(self, estimates: Sequence[Estimate]) -> None:
-        for result in spread(
+        for result in in_parallel(
             lambda one: align(self.renderer, self.queries, one, self.spreads, True), estimates
         ):
             self._admit(result)
@@ -77,8 +77,7 @@ class Search:
 
     def cross_check(self) -> list[Alignment]:
         """The best of the poses found, once their look-alikes and the calibration have been tried."""
-        self._try_look_alikes()
-        if len(self.found) > 1 and self.found[0].agreement < thresholds.AGREEMENT_AMONG_REPEATS:
+        if self._try_look_alikes() and self.found[0].agreement < thresholds.AGREEMENT_AMONG_REPEATS:
             return self._object(reasons.LOOK_ALIKES)
         if self.found and (zoom := self._check_calibration()):
             return self._object(reasons.WRONG_CAMERA.format(zoom))
@@ -105,25 +104,36 @@ class Search:
         if free.is_convincing and free.odds > thresholds.MISFIT_GAIN * best.odds:
             return free.estimate.zoom
         self.found[0] = best.widened(free.pose)
-        return None
+        return free.estimate.zoom if self.found[0].error_m > thresholds.MAX_ERROR_M else None
 
-    def _try_look_alikes(self) -> None:
-        """Try the places that look like the best one, which the photo may favour wrongly."""
+    def _try_look_alikes(self) -> bool:
+        """Try the places that look like the best one, which the photo may favour wrongly. Does it repeat?"""
         tried: list[Alignment] = []
+        has_copies = False
         while self.found and not any(map(self.found[0].coincides_with, tried)) and len(tried) < 3:
             tried.append(best := self.found[0])
-            rivals = self._rivals(best)
+            copies, alike = self._look_alikes(best)
+            copies = self._untried(copies, [])
+            rivals = copies + self._untried(alike, copies)
             self._verify_all([replace(best.estimate, site_from_body=pose) for pose in rivals])
+            has_copies |= bool(copies)
+        return has_copies or len(self.found) > 1
 
-    def _rivals(self, best: Alignment) -> list[Pose]:
-        finders = [repeated_poses] if best.is_sure and not best.plane else [repeated_poses, look_alike_poses]
-        rivals: list[Pose] = []
-        for poses in spread(lambda find: find(self.site_map, self.renderer, self.queries, best), finders):
-            known = rivals + [one.pose for one in self.found]
-            new = [pose for pose in poses if not any(_is_near(pose, other, 0.4) for other in known)]
-            allowed = [pose for pose in new if self.allows(pose.position, thresholds.ROUGH_ERROR_M)]
-            rivals += allowed[: thresholds.LOOK_ALIKES]
-        return rivals
+    def _look_alikes(self, best: Alignment) -> tuple[list[Pose], list[Pose]]:
+        """Exact copies of the best pose's place, and rough ones."""
+        arguments = self.site_map, self.renderer, self.queries, best
+        # Corners find only copies on the same level, of what is near and has corners of its own.
+        is_sure = best.log_odds > thresholds.SURE_LOG_ODDS and best.depth < thresholds.SURE_DEPTH
+        if is_sure and not best.plane and self.site_map.is_one_storey:
+            return repeated_poses(*arguments), []
+        copies, alike = in_parallel(lambda find: find(*arguments), [repeated_poses, look_alike_poses])
+        return copies, alike
+
+    def _untried(self, poses: list[Pose], planned: list[Pose]) -> list[Pose]:
+        known = planned + [one.pose for one in self.found]
+        new = [pose for pose in poses if not any(is_near(pose, other, 0.4) for other in known)]
+        allowed = [pose for pose in new if self.allows(pose.position, thresholds.ROUGH_ERROR_M)]
+        return allowed[: thresholds.LOOK_ALIKES]
 
     def _is_mirrored(self, views: _Views) -> bool:
         """Whether the photo fits better with left and right swapped, as a selfie camera's does."""
@@ -133,10 +143,10 @@ class Search:
         if len(self.queries) > 1 or (agrees and not is_behind):
             return False
         mirrored = self._views([views[0].query.mirrored()])
-        swapped, usual = spread(_familiarity, [mirrored, views])
+        swapped, usual = in_parallel(_familiarity, [mirrored, views])
         if swapped < (thresholds.MIRROR_FAMILIARITY if self.found else thresholds.ROLL_LEAD) * usual:
             return False
-        other = replace(self, queries=[mirrored[0].query], found=[], refused=[])
+        other = replace(self, queries=[self.queries[0].mirrored()], found=[], refused=[])
         other._solve_pnp(mirrored, thresholds.FIRST_LOOK)
         if not other.found:
             return False
@@ -148,7 +158,7 @@ class Search:
         return math.hypot(*self.space.offsets(alignment.pose.position)[:2]) > thresholds.ASTRAY_M
 
     def _keeps_failing(self, start: Estimate) -> bool:
-        return sum(_is_near(start.site_from_body, one.pose, 0.15) for one in self.refused) >= 3
+        return sum(is_near(start.site_from_body, one.pose, 0.15) for one in self.refused) >= 3
 
     def _is_settled(self) -> bool:
         return bool(self.found) and self.found[0].is_convincing
@@ -170,7 +180,7 @@ class Search:
             estimate = alignment.estimate.carrying(mount)
             support = ransac.support(estimate)
             ransac.exclude(estimate)
-            confidence = min(1, alignment.agreement / thresholds.CONVINCING_AGREEMENT)
+            confidence = min(1, alignment.agreement / thresholds.GOOD_AGREEMENT)
             return thresholds.RIVAL_SUPPORT * support * confidence
 
         needed, failures = max([stage.support * ransac.cells, *map(rule_out, self.found)]), 0
@@ -193,7 +203,7 @@ class Search:
         """Try the two rolls that the map recognises best, and give the views that later steps should use."""
         small = [query.shrunk(thresholds.ROLLED_SIDE) for query in self.queries]
         rolled = [self._views([one.rolled(roll) for one in small]) for roll in self.queries[0].likely_rolls()]
-        usual, *others = spread(_familiarity, [upright, *rolled])
+        usual, *others = in_parallel(_familiarity, [upright, *rolled])
         gains, chosen = np.divide(others, usual), upright
         for rank, roll in enumerate(np.argsort(gains)[::-1][:2]):
             if gains[roll] < 1:
@@ -217,10 +227,6 @@ class Search:
 
 def _familiarity(views: _Views) -> float:
     return 1e-6 + sum(view.familiarity() for view in views)
-
-
-def _is_near(pose: Pose, other: Pose, metres: float) -> bool:
-    return pose.distance_to(other) < metres and pose.angle_to(other) < 50 * metres
 
 
 def distinct(alignments: Sequence[Alignment]) -> list[Alignment]:

@@ -90,7 +90,7 @@ REPEATED_CORNERS, REPEATED_SHARE = 5, 0.35
 REPEATS, ALIKE_THUMBNAIL = 24, 0.7
 """So many repeats get a thumbnail. One with less than this share of the best pose's score is no rival."""
 GLIMPSES, LOOK_ALIKES = 10, 4
-"""So many repeats get a tiny render, and so many of those a full alignment, which bounds the time."""
+"""So many rough look-alikes get a tiny render. So many of each kind get an alignment, to bound the time."""
 ALIKE_COLOUR, ALIKE_DEPTH = 0.13, 0.25
 """Differences in the logs of two tiny renders. Identical racks stay below them, and few other places do."""
 AGREEMENT_AMONG_REPEATS = 0.15
@@ -101,8 +101,8 @@ FLOOR_PATTERN_REACH = 3.0
 """Metres. From farther off, what a floor shows is larger than its tiles and boards, such as a sign."""
 PATTERN_RIVAL = 0.65
 """A flat or partial fit with several rivals, up to this share of its agreement, may have better ones."""
-SURE_LOG_ODDS = 6.0
-"""From here on, only an exact copy of a place can be a rival."""
+SURE_LOG_ODDS, SURE_DEPTH = 6.0, 6.0
+"""From these odds on, only an exact copy can be a rival, and corners within these metres find it."""
 PATTERN_CORRELATION = 0.6
 """A flat surface that correlates with itself this well after a shift repeats, as tiles and wallpaper do."""
 
@@ -135,8 +135,10 @@ MIN_LOG_ODDS_IF_DISPLACED = -1.5
 """A picture that has been moved has no surroundings to agree, and it is only named, never given a pose."""
 MAX_ERROR_M = 1.0
 """A vaguer pose is of no use indoors."""
-CONVINCING_AGREEMENT, CONVINCING_LOG_ODDS = 0.4, 3.6
+CONVINCING_LOG_ODDS = 3.6
 """Less may be one poster or one kind of door that is in several places, so the search goes on."""
+GOOD_AGREEMENT = 0.4
+"""A pose that agrees less is trusted less: weaker rivals are tried, and a track does not jump to it."""
 CLEAR_LEAD = 1.5
 """How many times better than a rival's the best pose's odds of agreeing must be, or it is `ambiguous`."""
 MISFIT_ZOOM, MISFIT_GAIN = 0.045, 1.7
@@ -166,6 +168,8 @@ and the photo shows daylight in the place of at most this share of them."""
 
 # Tracking
 
+CLOSE_PREDICTION_M = 0.05
+"""A prediction this sure is refined at once, with no rough steps."""
 RECHECK_SECONDS = 1.0
 """A track's look-alikes and calibration are tried again this often, in case it began in the wrong place."""
 MAX_PREDICTED_ERROR_M, FORGET_ERROR_M = 1.5, 5.0

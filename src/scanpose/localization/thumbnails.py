@@ -16,7 +16,7 @@ from scanpose.rendering import Renderer
 from scanpose.runtime import simd
 from scanpose.runtime.kernels import inlined, kernel
 from scanpose.runtime.simd import muladd
-from scanpose.runtime.threads import spread
+from scanpose.runtime.threads import in_parallel
 
 _SIDE, _MARGIN = 48, 8
 """Pixels of the photo, and rendered around its view. One vector holds a row of shifts."""
@@ -58,7 +58,7 @@ class Thumbnails:
         return kept
 
     def _ranked(self, estimates: Sequence[Estimate]) -> list[Scored]:
-        return sorted(spread(self.score, estimates), key=_falling)
+        return sorted(in_parallel(self.score, estimates), key=_falling)
 
     def score(self, estimate: Estimate) -> Scored:
         fx, fy, cx, cy = estimate.intrinsics(self._camera)

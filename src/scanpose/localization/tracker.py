@@ -123,7 +123,7 @@ class Tracker:
 
     def _find(self, search: Search, time: float) -> list[Alignment]:
         """Start from the predictions, and search the whole site only when they leave doubt."""
-        attempts = [search.verify(Estimate(state.pose), rough=True) for state in self._states]
+        attempts = [self._refine(search, state) for state in self._states]
         plausible = [one for one in attempts if one and not one.displaced and self._origin(one)]
         followed = best_alignments(plausible)
         # A last survivor is checked against the whole site, in case the true place was never among them.
@@ -145,8 +145,15 @@ class Tracker:
         if reachable := [alignment for alignment in found if self._origin(alignment)]:
             return reachable
         # A weak match far away is likelier a look-alike than a jump.
-        needed = min(thresholds.CONVINCING_AGREEMENT, self._agreement / 2) if self._states else 0
+        needed = min(thresholds.GOOD_AGREEMENT, self._agreement / 2) if self._states else 0
         return found if found and found[0].agreement >= needed else []
+
+    def _refine(self, search: Search, state: KalmanState) -> Alignment | None:
+        if state.error_m < thresholds.CLOSE_PREDICTION_M:
+            quick = search.verify(Estimate(state.pose), rough=False)
+            if quick and quick.agreement > thresholds.SUDDEN_DROP * self._agreement:
+                return quick
+        return search.verify(Estimate(state.pose), rough=True)
 
     def _origin(self, alignment: Alignment) -> KalmanState | None:
         """The nearest prediction that could have led to a pose."""

@@ -49,7 +49,7 @@ PRESETS = {
     "smoke": Preset(150, 0),
     "quick": Preset(2_000, 6),
     "default": Preset(17_000, 12, 36),
-    "thorough": Preset(30_000, 50),
+    "thorough": Preset(45_000, 75),
 }
 
 _LANDMARKS_A_VIEW = 1.3

@@ -15,7 +15,7 @@ from scanpose.rendering.passes import draw_scene, write_images, write_mask
 from scanpose.rendering.renderer import Renderer
 from scanpose.rendering.scene import drawing_order, middle_of, prepare_exhibits, prepare_scene
 from scanpose.rendering.textures import TextureStore
-from scanpose.runtime.threads import spare_cores, spread
+from scanpose.runtime.threads import in_parallel, spare_cores
 
 _MIN_BAND_TILES = 4_000
 """A smaller band takes less time to draw than to hand to a thread."""
@@ -64,7 +64,7 @@ class MeshRenderer(Renderer):
                 write_mask(self._exhibits, view, canvas, scene_from_pixel, masks)
 
         count = max(1, min(spare_cores(), rows, rows * columns // _MIN_BAND_TILES))
-        spread(draw, list(itertools.pairwise(rows * band // count for band in range(count + 1))))
+        in_parallel(draw, list(itertools.pairwise(rows * band // count for band in range(count + 1))))
         crop = np.s_[: camera.height, : camera.width]
         return Frame(*(np.ascontiguousarray(image[crop]) for image in (colours, depths, masks)))
 

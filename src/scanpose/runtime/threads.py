@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -28,14 +29,18 @@ if hasattr(os, "register_at_fork"):  # A forked child, such as a DataLoader's, h
     os.register_at_fork(after_in_child=become_worker)
 
 
-_HELPERS = ThreadPoolExecutor(max(CORES - 1, 1), initializer=become_worker)
+@cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """A forked process needs its own."""
+    return ThreadPoolExecutor(CORES - 1, initializer=become_worker)
 
 
-def spread(work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
+def in_parallel(work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
     """Like `map`, for the parts of one short job, on the caller's core and any spare ones."""
-    if spare_cores() == 1 or len(parts) < 2:
+    # Pools take no work once the main thread has ended.
+    if spare_cores() == 1 or len(parts) < 2 or not threading.main_thread().is_alive():
         return [work(part) for part in parts]
-    futures = [_HELPERS.submit(work, part) for part in parts[:0:-1]][::-1]
+    futures = [_helpers(os.getpid()).submit(work, part) for part in parts[:0:-1]][::-1]
     # The helpers start from the end, and the caller takes each part that they have not reached.
     own = [work(parts[0])]
     while futures and futures[0].cancel():
