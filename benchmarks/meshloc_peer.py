@@ -25,21 +25,20 @@ class MeshLoc:
         self.network = network.to(fast_dtype(torch.device("cpu")), memory_format=torch.channels_last)
         self.views = choose_viewpoints(site, find_eyes(site), VIEWS, seed=0)
 
-        def describe(view):
-            return self.embed(
-                self.renderer.render(view.site_from_camera, view.camera.resized(320, 240)).colour
-            )
+        def describe(views):
+            cameras = [(view.site_from_camera, view.camera.resized(320, 240)) for view in views]
+            return self.embed([self.renderer.render(*camera).colour for camera in cameras])
 
-        described = track(map(describe, self.views), "MeshLoc's map", len(self.views))
-        self.embeddings = torch.stack(list(described))
+        batches = [self.views[start : start + 25] for start in range(0, VIEWS, 25)]
+        self.embeddings = torch.cat(list(track(map(describe, batches), "MeshLoc's map", len(batches))))
         self.features = {}
 
     @torch.inference_mode()
-    def embed(self, pixels):
-        small = cv2.resize(pixels, (320, 240), interpolation=cv2.INTER_AREA)
+    def embed(self, pictures):
+        small = np.stack([cv2.resize(one, (320, 240), interpolation=cv2.INTER_AREA) for one in pictures])
         standard = (torch.from_numpy(small) / 255 - torch.tensor([0.485, 0.456, 0.406])) / 0.226
-        embedding = self.network(standard[None].permute(0, 3, 1, 2).to(self.network.conv1.weight.dtype))
-        return torch.nn.functional.normalize(embedding.float())[0]
+        embedding = self.network(standard.permute(0, 3, 1, 2).to(self.network.conv1.weight.dtype))
+        return torch.nn.functional.normalize(embedding.float())
 
     def view_features(self, number):
         """Computed on first use, so that an untimed first pass stands in for building all of them."""
@@ -55,7 +54,7 @@ class MeshLoc:
         return self.features[number]
 
     def locate(self, photo, camera):
-        nearest = (self.embeddings @ self.embed(photo)).topk(RETRIEVED).indices.tolist()
+        nearest = (self.embeddings @ self.embed([photo])[0]).topk(RETRIEVED).indices.tolist()
         pixels, descriptors = root_sift(photo)
         seen, lifted = [np.empty((0, 2))], [np.empty((0, 3))]
         for points, stored in map(self.view_features, nearest):

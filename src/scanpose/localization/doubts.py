@@ -58,7 +58,8 @@ def _is_any_floor(plane: Plane, pose: Pose, agreement: float, has_rivals: bool) 
     """Whether a level plane is a floor, which agrees no better than its pattern might anywhere."""
     is_near = math.dist(pose.position, plane.centre) < thresholds.FLOOR_PATTERN_REACH
     is_below = pose.position[2] - plane.centre[2] > thresholds.FLOOR_BELOW_CAMERA
-    return bool(is_below and agreement < thresholds.AGREEMENT_ON_A_FLOOR and (has_rivals or is_near))
+    needed = np.interp(plane.share, (0.92, 0.97), thresholds.AGREEMENTS_ON_A_FLOOR)
+    return bool(is_below and agreement < needed and (has_rivals or is_near))
 
 
 def _is_window_view(photo: Array, colour: Array, agreeing: Array) -> bool:

@@ -21,6 +21,8 @@ _CALM = 0.13
 class Plane(NamedTuple):
     centre: Array
     normal: Array
+    share: float
+    """of the evidence that lies on it"""
     is_small: bool
     """whether its points lie as close together as a picture's"""
 
@@ -51,7 +53,9 @@ def dominant_plane(points: Array, weights: Array) -> Plane | None:
     if weights[flat].sum() <= enough:
         return None
     near = flat & (np.linalg.norm(offsets, axis=1) < thresholds.PICTURE_REACH)
-    return Plane(centre, normal, bool(weights[near].sum() > enough))
+    return Plane(
+        centre, normal, float(weights[flat].sum() / weights.sum()), bool(weights[near].sum() > enough)
+    )
 
 
 def surroundings_differ(photo: Array, colour: Array, depth: Array, agreeing: Array) -> bool:

@@ -71,6 +71,8 @@ class Search:
             self._solve_pnp(views, thresholds.SECOND_LOOK)
         if thorough and not self._is_settled():
             self._sift(views)
+        if thorough and not self.found:
+            self._solve_pnp(views, thresholds.LAST_LOOK)
         if self.any_roll and self._is_mirrored(views):
             return self._object(reasons.MIRRORED)
         return self.cross_check()

@@ -67,6 +67,8 @@ class SearchStage(NamedTuple):
 
 FIRST_LOOK = SearchStage((Look(256),), 300, 2, 0.03)
 SECOND_LOOK = SearchStage((Look(256), Look(208, blur=1.1), Look(144)), 600, 2, 0.03)
+LAST_LOOK = SearchStage((Look(448),), 1000, 3, 0.01)
+"""For photos of which only a small or far part was scanned."""
 GLANCE, ROLL_LEAD = SearchStage((Look(144),), 100, 0, 0), 1.5
 """A glance compares rolls. Most photos are upright, so another roll must be this much more familiar."""
 ROLLED_SIDE = 384
@@ -95,8 +97,9 @@ ALIKE_COLOUR, ALIKE_DEPTH = 0.13, 0.25
 """Differences in the logs of two tiny renders. Identical racks stay below them, and few other places do."""
 AGREEMENT_AMONG_REPEATS = 0.15
 """Where a site repeats, less means that the racks agree and what is on them does not."""
-AGREEMENT_ON_A_FLOOR, FLOOR_BELOW_CAMERA = 0.55, 0.9
-"""Tiles and boards agree nearly this well in any place. A level surface so many metres down is a floor."""
+AGREEMENTS_ON_A_FLOOR, FLOOR_BELOW_CAMERA = (0.35, 0.55), 0.9
+"""Tiles and boards agree nearly this well in any place: with a little else, and alone. A level surface so
+many metres down is a floor."""
 FLOOR_PATTERN_REACH = 3.0
 """Metres. From farther off, what a floor shows is larger than its tiles and boards, such as a sign."""
 PATTERN_RIVAL = 0.65

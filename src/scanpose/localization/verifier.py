@@ -49,5 +49,5 @@ class Cues(NamedTuple):
         return float(np.dot(self, WEIGHTS)) + BIAS
 
 
-WEIGHTS, BIAS = Cues(1.38, 3.47, -1.14, 1.28, 12.35), -18.34
+WEIGHTS, BIAS = Cues(0.96, 8.47, -1.48, 1.07, 10.81), -19.32
 """Fitted on the development cases. benchmarks/fit_verifier.py fits them, also with each case left out."""
