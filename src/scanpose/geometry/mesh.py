@@ -5,9 +5,11 @@ from __future__ import annotations
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, JpegImagePlugin
+import simplejpeg
+from PIL import Image
 
 from scanpose.geometry.arrays import Array
 from scanpose.geometry.pose import Pose
@@ -86,7 +88,16 @@ class Mesh:
         return np.asarray(self.vertices[self.faces])
 
 
-def texture_header(texture: bytes) -> Image.Image:
-    """Open a texture lazily. `Image.open` alone would refuse the usual 16,384² JPEG atlas."""
-    opener = JpegImagePlugin.JpegImageFile if texture.startswith(b"\xff\xd8") else Image.open
-    return opener(io.BytesIO(texture))
+class TextureHeader(NamedTuple):
+    size: tuple[int, int]
+    """width and height"""
+    format: str
+
+
+def texture_header(texture: bytes) -> TextureHeader:
+    """Pillow would refuse the usual 16,384² JPEG atlas as too large."""
+    if texture.startswith(b"\xff\xd8"):
+        height, width, *_ = simplejpeg.decode_jpeg_header(texture, strict=False)
+        return TextureHeader((width, height), "jpeg")
+    with Image.open(io.BytesIO(texture)) as image:
+        return TextureHeader(image.size, str(image.format).lower())

@@ -3,10 +3,12 @@
 import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from scanpose.geometry.arrays import Array
 from scanpose.geometry.mesh import Mesh, texture_header
+from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.kernels import kernel
 
 _THUMBNAIL = 256
@@ -73,11 +75,22 @@ def sample_colours(mesh: Mesh, samples: Samples) -> Array:
     colours = np.einsum("nc,nck->nk", samples.weights, mesh.colours[corners])
     uvs = np.einsum("nc,nck->nk", samples.weights, mesh.uvs[corners])
     for texture in np.unique(textures[textures >= 0]):
-        image = texture_header(mesh.textures[texture])
-        image.thumbnail((_THUMBNAIL, _THUMBNAIL), reducing_gap=1.0)
-        columns, rows = ((uvs[textures == texture] * image.size).astype(int) % image.size).T
-        colours[textures == texture] *= np.asarray(image.convert("RGB"))[rows, columns] / 255
+        image = _thumbnail(mesh.textures[texture])
+        size = image.shape[1::-1]
+        columns, rows = ((uvs[textures == texture] * size).astype(int) % size).T
+        colours[textures == texture] *= image[rows, columns, ::-1] / 255
     return np.asarray(colours / 255)
+
+
+def _thumbnail(texture: bytes) -> Array:
+    """(H, W, 3) uint8 BGR. A JPEG decodes far faster at an eighth of its size."""
+    is_large = min(texture_header(texture).size) >= 4 * _THUMBNAIL
+    flags = (cv2.IMREAD_REDUCED_COLOR_8 if is_large else cv2.IMREAD_COLOR) | cv2.IMREAD_IGNORE_ORIENTATION
+    image = cv2.imdecode(np.frombuffer(texture, np.uint8), flags)
+    if image is None:
+        raise ScanposeError("A texture of the scan is damaged. Export the scan again.")
+    size = min(image.shape[1], _THUMBNAIL), min(image.shape[0], _THUMBNAIL)
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
 
 
 def resolution(mesh: Mesh, samples: Samples) -> tuple[float, float | None]:

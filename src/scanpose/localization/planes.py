@@ -14,8 +14,8 @@ _SHRINK, _WALL_AROUND = 4, 25
 _GLARE, _CLIPPED = np.float32(20), 245
 """Grey levels: added so that dark pixels give no wild ratios, and from which a pixel's colour is lost."""
 _LEAST_SURROUNDINGS = 0.02
-_CALM = 0.13
-"""On a bare wall, the log brightness varies less than this between neighbouring pixels."""
+_CALM, _PLAIN = 0.13, 0.25
+"""Log brightness varies less between neighbouring pixels: on a bare wall, and on one with a faint pattern."""
 
 
 class Plane(NamedTuple):
@@ -69,15 +69,17 @@ def surroundings_differ(photo: Array, colour: Array, depth: Array, agreeing: Arr
     ratios, pixels = np.log((seen + _GLARE) / (wanted + _GLARE)), agreeing / _SHRINK
     light = np.median(ratios[agreeing_area(pixels, known.shape, 1)], axis=0)
     around = agreeing_area(pixels, known.shape, _WALL_AROUND) & ~agreeing_area(pixels, known.shape)
-    around &= (known == 255) & is_calm(wanted) & (seen.min(axis=2) < _CLIPPED)
+    around &= (known == 255) & (seen.min(axis=2) < _CLIPPED)
     # A screen or a spotlit picture may not share the room's light, so part of its change or none will do.
     lights = np.multiply.outer((0, 0.5, 1), light)[:, None]
-    walls = ratios[around & is_calm(seen)]
-    changed = walls[_differ(walls - lights).all(axis=0)]
-    if not len(changed):
+    changed = around.copy()
+    changed[around] = _differ(ratios[around] - lights).all(axis=0)
+    if not changed.any():
         return False
-    alike = ~_differ(changed - np.median(changed, axis=0))
-    return bool(alike.sum() / (around.sum() + _LEAST_SURROUNDINGS * known.size) > thresholds.CHANGED_WALL)
+    colours = np.log(seen[changed] + _GLARE)
+    plain, alike = changed & is_calm(seen, _PLAIN), ~_differ(colours - np.median(colours, axis=0))
+    share = min(plain.sum(), alike.sum()) / (around.sum() + _LEAST_SURROUNDINGS * known.size)
+    return bool(share > thresholds.CHANGED_WALL)
 
 
 def agreeing_area(pixels: Array, shape: tuple[int, ...], across: int = 9) -> Array:
@@ -88,10 +90,10 @@ def agreeing_area(pixels: Array, shape: tuple[int, ...], across: int = 9) -> Arr
     return cv2.dilate(marks, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (across, across))) > 0
 
 
-def is_calm(colour: Array) -> Array:
+def is_calm(colour: Array, limit: float = _CALM) -> Array:
     """(H, W) which pixels of a small (H, W, 3) uint8 picture show no detail."""
     spread = cv2.morphologyEx(np.log(colour + _GLARE), cv2.MORPH_GRADIENT, np.ones((3, 3)))
-    return np.asarray(spread.max(axis=2) < _CALM)
+    return np.asarray(spread.max(axis=2) < limit)
 
 
 def _differ(changes: Array) -> Array:

@@ -125,8 +125,8 @@ ERROR_SCALE, ERROR_POWER = 2.0, 1.6
 """A fit's error is multiplied by the first over the agreement to this power."""
 SCAN_ERROR_M, SCAN_ERROR_SHARE = 0.014, 0.008
 """No scan is truer than these metres, or than this share of the distance to what is seen."""
-CROPPED, CROP_ERRORS = (0.25, 0.12), (1.5, 5.0)
-"""An error allows for these deviations of an uncalibrated camera. It grows further with the log zoom and the
+CROPPED_CENTRE, CROP_ERRORS = 0.12, (2.0, 5.0)
+"""An error allows for this deviation of an uncalibrated centre. It grows further with the log zoom and the
 decentring by which a hint was off, since a fit then stops short. With all these, `error_m` holds 95%."""
 
 # Verification
@@ -161,8 +161,8 @@ PICTURE_THICKNESS, PICTURE_REACH, SHARE_ON_PLANE = 0.12, 1.8, 0.87
 A label or a cornice may agree by chance."""
 OTHER_HUE, OTHER_SHADE = 0.15, 0.6
 """Log ratios of colour and of brightness that a change of light seldom explains."""
-CHANGED_WALL = 0.4
-"""The share of the bare wall around a picture that must have one other colour. Clothes cover less."""
+CHANGED_WALL = 0.3
+"""The share of what is around a picture that must be plain, and of one other colour. Clothes cover less."""
 FILLED_SHARE = 0.5
 """A picture that holds the evidence, and fills this much of the view, says nothing of its place."""
 SKY_SHARE, FRAME_SHARE, MISSING_FRAMES = 0.15, 0.02, 0.3

@@ -25,7 +25,7 @@ def digest(mesh: Mesh) -> str:
 def write_mesh(folder: Path, mesh: Mesh, order: Array) -> None:
     names = []
     for index, texture in enumerate(mesh.textures):
-        names.append(f"texture-{index}.{str(texture_header(texture).format).lower()}")
+        names.append(f"texture-{index}.{texture_header(texture).format}")
         (folder / names[-1]).write_bytes(texture)
     arrays = {name: getattr(mesh, name) for name in _ARRAYS}
     np.savez(folder / "mesh.npz", textures=np.array(names, str), order=order, **arrays)
