@@ -215,8 +215,7 @@ def _uncertainty(fine: _Level, share: float, spreads: Spreads) -> tuple[Array, f
         free = fit_pose(estimate, matches, _TOLERANCES[_FINE], loose, trust=_PRIOR_SCALES[_FINE])
         covariance = _inverse(fine.fit) * scale**2
     else:
-        loose = spreads[0], thresholds.CROPPED_CENTRE if spreads[1] else 0.0
-        free = fit_pose(estimate, matches, _TOLERANCES[_FINE], loose, trust=1 / scale)
+        free = fit_pose(estimate, matches, _TOLERANCES[_FINE], spreads, trust=1 / scale)
         zoom = abs(math.log(estimate.zoom)) if spreads[0] == thresholds.HINTED[0] else 0
         cropping = np.dot(thresholds.CROP_ERRORS, (zoom, math.hypot(*estimate.decentring)))
         covariance = _inverse(free) * (scale * (1 + cropping)) ** 2

@@ -66,6 +66,8 @@ def surroundings_differ(photo: Array, colour: Array, depth: Array, agreeing: Arr
     size = depth.shape[1] // _SHRINK, depth.shape[0] // _SHRINK
     images = photo, colour, (depth > 0) * np.uint8(255)
     seen, wanted, known = (cv2.resize(image, size, interpolation=cv2.INTER_AREA) for image in images)
+    if np.ptp(seen, axis=2).mean() < 1:  # A monochrome camera's grey is no other colour.
+        wanted = cv2.cvtColor(cv2.cvtColor(wanted, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
     ratios, pixels = np.log((seen + _GLARE) / (wanted + _GLARE)), agreeing / _SHRINK
     light = np.median(ratios[agreeing_area(pixels, known.shape, 1)], axis=0)
     around = agreeing_area(pixels, known.shape, _WALL_AROUND) & ~agreeing_area(pixels, known.shape)

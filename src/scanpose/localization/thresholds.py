@@ -125,9 +125,9 @@ ERROR_SCALE, ERROR_POWER = 2.0, 1.6
 """A fit's error is multiplied by the first over the agreement to this power."""
 SCAN_ERROR_M, SCAN_ERROR_SHARE = 0.014, 0.008
 """No scan is truer than these metres, or than this share of the distance to what is seen."""
-CROPPED_CENTRE, CROP_ERRORS = 0.12, (2.0, 5.0)
-"""An error allows for this deviation of an uncalibrated centre. It grows further with the log zoom and the
-decentring by which a hint was off, since a fit then stops short. With all these, `error_m` holds 95%."""
+CROP_ERRORS = 2.5, 6.0
+"""An error grows by these shares of the log zoom and of the decentring by which a hint was off, since a fit
+then stops short. With all these, `error_m` holds 95% of the errors of real photos."""
 
 # Verification
 
