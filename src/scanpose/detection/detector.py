@@ -21,7 +21,7 @@ from scanpose.sites import Site, open_site
 _SMALLEST, _RECOGNISABLE = 4, 40  # pixels
 _GLANCING, _EDGE_ON = 0.3, 0.15  # cosines of the viewing angle
 _CLEAR_SHARE = 0.5
-_UNVERIFIED_SCORE = 0.05
+_UNVERIFIED_SCORE, _FRAME_ONLY_SCORE = 0.05, 0.25
 
 
 class Detector:
@@ -116,7 +116,10 @@ def _check(
         return result if result.score >= LEAST_SCORE else result._replace(shown=None)
     result = compare(photo, reference, region, None)
     if result.score >= LEAST_SCORE / 3:
-        return result if result.score > 2 * LEAST_SCORE else result._replace(shown=region)
+        shown = result.shown if result.score > 2 * LEAST_SCORE else region
+        # The frame alone says that something hangs there, but not what. Its side covers part of the core.
+        is_known = core is None or compare(photo, reference, region, core).score > 2 * LEAST_SCORE
+        return Comparison(result.score if is_known else min(result.score, _FRAME_ONLY_SCORE), shown)
     if view_cosine > _EDGE_ON:
         return result._replace(shown=None)
     # All that can be asked is whether the wall is bare there.
