@@ -32,10 +32,12 @@ def doubt(
     is_contested = len(rivals) > 1 and rivals[0].agreement > thresholds.PATTERN_RIVAL * agreement
     if is_contested and (plane or agreement < thresholds.LOCKED_AGREEMENT):
         return reasons.LOOK_ALIKES
-    if not plane:
-        return None
     query = alignment.main_view(queries)
     pose = alignment.pose @ query.body_from_camera
+    if _is_only_low(alignment, pose):
+        return reasons.ONLY_FLOOR
+    if not plane:
+        return None
     if abs(plane.normal[2]) > 0.95:
         return reasons.ONLY_FLOOR if _is_any_floor(plane, pose, alignment.agreement, bool(rivals)) else None
     if not plane.is_upright:
@@ -52,6 +54,14 @@ def doubt(
     if _fills_labelled(site, frame.mask, alignment.agreeing) or _fills_unlabelled(site, plane, pose, points):
         return reasons.MOVABLE
     return None
+
+
+def _is_only_low(alignment: Alignment, pose: Pose) -> bool:
+    """Whether a lowered camera agrees weakly, on nothing but floor and skirting, which run through rooms."""
+    is_weak = alignment.agreement < min(thresholds.AGREEMENTS_ON_A_FLOOR)
+    is_low = alignment.agreeing[:, 2] < pose.position[2] - thresholds.FLOOR_BELOW_CAMERA / 2
+    is_lowered = pose.rotation[2, 2] < -math.sin(math.radians(thresholds.LOWERED_DEGREES))
+    return bool(is_weak and is_lowered and is_low.mean() > thresholds.SHARE_ON_PLANE)
 
 
 def _is_any_floor(plane: Plane, pose: Pose, agreement: float, has_rivals: bool) -> bool:

@@ -100,6 +100,8 @@ AGREEMENT_AMONG_REPEATS = 0.15
 AGREEMENTS_ON_A_FLOOR, FLOOR_BELOW_CAMERA = (0.35, 0.55), 0.9
 """Tiles and boards agree nearly this well in any place: with a little else, and alone. A level surface so
 many metres down is a floor."""
+LOWERED_DEGREES = 50
+"""A camera that looks down more steeply sees little but the floor and the foot of a wall."""
 FLOOR_PATTERN_REACH = 3.0
 """Metres. From farther off, what a floor shows is larger than its tiles and boards, such as a sign."""
 PATTERN_RIVAL = 0.65
