@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import math
+import threading
 from pathlib import Path
 from typing import NamedTuple
 from zipfile import BadZipFile
@@ -24,6 +25,8 @@ from scanpose.runtime.threads import map_ordered
 from scanpose.sites import Site
 from scanpose.sites.surface import EYE_HEIGHT
 
+_LOADING = threading.Lock()
+"""NumPy reads a header with Python's parser, which in 3.11 can fail when two threads use it."""
 _SIDE = 400
 _FEATURES = 300
 _VIEWS_AROUND = 8
@@ -68,7 +71,7 @@ def _path(site: Site, index: int) -> Path:
 
 def _templates(site: Site, index: int) -> list[Template]:
     path, fields = _path(site, index), len(Template._fields)
-    with contextlib.suppress(OSError, BadZipFile, ValueError, EOFError), np.load(path) as stored:
+    with _LOADING, contextlib.suppress(OSError, BadZipFile, ValueError, EOFError), np.load(path) as stored:
         arrays = list(stored.values())
         return [Template(*arrays[start : start + fields]) for start in range(0, len(arrays), fields)]
     templates = [one for eye in _eyes(site, index) if (one := _rendered(site, index, eye))]

@@ -7,7 +7,6 @@ import numpy as np
 
 from scanpose.geometry import Array, Mesh
 from scanpose.geometry.mesh import texture_header
-from scanpose.runtime.threads import map_ordered
 from scanpose.sites.storage import reading
 
 _ARRAYS = ("vertices", "faces", "colours", "uvs", "face_textures")
@@ -34,7 +33,7 @@ def write_mesh(folder: Path, mesh: Mesh, order: Array) -> None:
 def read_mesh(folder: Path) -> Mesh:
     with reading(folder / "mesh.npz"), np.load(folder / "mesh.npz") as stored:
         textures = tuple((folder / Path(name).name).read_bytes() for name in stored["textures"])
-        arrays = dict(zip(_ARRAYS, map_ordered(stored.__getitem__, _ARRAYS), strict=True))
+        arrays = {name: stored[name] for name in _ARRAYS}
         mesh = Mesh(**arrays, textures=textures)
         # Kernels check no bounds.
         _require_within(mesh.faces, 0, min(map(len, (mesh.vertices, mesh.colours, mesh.uvs))))
