@@ -106,11 +106,10 @@ def _fills_labelled(site: Site, mask: Array, agreeing: Array) -> bool:
 
 def _fills_unlabelled(site: Site, plane: Plane, pose: Pose, points: Array) -> bool:
     """Whether a rectangle of detail, with bare wall all around it, fills a view of (N, 3) points."""
-    distance = float((pose.position - plane.centre) @ plane.normal)
-    facing = Pose.looking_at(plane.centre + distance * plane.normal, plane.centre)
-    camera = Camera.from_focal(_WALL_PIXELS, _WALL_PIXELS, abs(distance) / _WALL_PIXEL_M)
+    facing, distance = plane.seen_square_on(pose.position)
+    camera = Camera.from_focal(_WALL_PIXELS, _WALL_PIXELS, distance / _WALL_PIXEL_M)
     frame = site.renderer.render(facing, camera, mask=False)
-    is_wall = is_calm(frame.colour) & (np.abs(frame.depth - abs(distance)) < 2 * thresholds.PICTURE_THICKNESS)
+    is_wall = is_calm(frame.colour) & (np.abs(frame.depth - distance) < 2 * thresholds.PICTURE_THICKNESS)
     outlines, _ = cv2.findContours((~is_wall).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     pixels = camera.project(facing.inverse().apply(points))
     for outline in outlines:

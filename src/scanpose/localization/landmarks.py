@@ -6,15 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from scanpose.geometry import Array
-from scanpose.localization.products import BLOCK, block_products
 from scanpose.runtime import simd
 from scanpose.runtime.kernels import inlined, kernel
-from scanpose.runtime.simd import LANES
+from scanpose.runtime.simd import LANES, muladd
 
 DESCRIPTOR_LENGTH = 128
 LOGIT_SCALE = 28.0
 """Turns the cosine between a descriptor and a landmark into a log likelihood."""
 _CLUSTER_SIZE, _LEAST_SEARCHED = 64, 28
+_BLOCK = 6
+"""Queries that are multiplied together, so that each landmark is loaded once for all of them."""
 
 
 class Landmarks(NamedTuple):
@@ -105,16 +106,31 @@ def _visit(
         np.zeros((len(queries), count), np.int64),
         np.full((len(queries), count), -np.inf, np.float32),
     )
-    block, cosines = np.empty(BLOCK, np.int64), np.empty((BLOCK, LANES), np.float32)
+    block, cosines = np.empty(_BLOCK, np.int64), np.empty((_BLOCK, LANES), np.float32)
     for cluster, end in enumerate(ends):
-        for first in range(ends[cluster - 1] if cluster else 0, end, BLOCK):
-            for number in range(BLOCK):
+        for first in range(ends[cluster - 1] if cluster else 0, end, _BLOCK):
+            for number in range(_BLOCK):
                 block[number] = visitors[min(first + number, end - 1)]
             for group in range(starts[cluster], starts[cluster + 1]):
-                block_products(queries, block, groups, group, cosines)
-                for number in range(min(BLOCK, end - first)):
+                _block_products(queries, block, groups, group, cosines)
+                for number in range(min(_BLOCK, end - first)):
                     _keep_best(cosines, number, group, best, found, block[number])
     return found, best
+
+
+@inlined
+def _block_products(rows: Array, block: Array, groups: Array, group: int, products: Array) -> None:
+    """Fill (6, 16) `products` with those of a `block` of `rows` and one group of `in_lanes` columns."""
+    length = rows.shape[1]
+    r0, r1, r2, r3, r4, r5 = block[0], block[1], block[2], block[3], block[4], block[5]
+    a = b = c = d = e = f = simd.floats(0)
+    for k in range(length):
+        column = simd.load(groups, (group * length + k) * LANES)
+        a, b = muladd(column, rows[r0, k], a), muladd(column, rows[r1, k], b)
+        c, d = muladd(column, rows[r2, k], c), muladd(column, rows[r3, k], d)
+        e, f = muladd(column, rows[r4, k], e), muladd(column, rows[r5, k], f)
+    for number, sums in enumerate((a, b, c, d, e, f)):
+        simd.store(products, number * LANES, sums)
 
 
 @inlined

@@ -81,17 +81,14 @@ def look_alike_poses(
 
 def _periods(renderer: Renderer, plane: Plane, eye: Array) -> list[Array]:
     """Up to two (3,) shifts along a plane that leave its pattern as it is, by autocorrelation."""
-    distance = float((eye - plane.centre) @ plane.normal)
-    facing, camera = (
-        Pose.looking_at(plane.centre + distance * plane.normal, plane.centre),
-        Camera.from_fov(128, 128, 120),
-    )
+    facing, distance = plane.seen_square_on(eye)
+    camera = Camera.from_fov(128, 128, 120)
     grey = to_grey(renderer.render(facing, camera, mask=False).colour)
     pattern = cv2.GaussianBlur(grey, (0, 0), 0.8) - cv2.GaussianBlur(grey, (0, 0), 6)
     scores = cv2.matchTemplate(pattern, pattern[48:80, 48:80], cv2.TM_CCOEFF_NORMED)
     is_peak = (scores == cv2.dilate(scores, np.ones((7, 7)))) & (scores > thresholds.PATTERN_CORRELATION)
     peaks = np.argwhere(is_peak)[np.argsort(-scores[is_peak])]
-    shifts = (peaks[:, ::-1] - 48) * abs(distance) / camera.fx @ facing.rotation[:, :2].T
+    shifts = (peaks[:, ::-1] - 48) * distance / camera.fx @ facing.rotation[:, :2].T
     return list(shifts[np.linalg.norm(shifts, axis=1) > thresholds.LOOK_ALIKE_DISTANCE][:2])
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from scanpose.geometry import Array
+from scanpose.geometry import Array, Pose
 from scanpose.localization import thresholds
 
 _MAX_NORMAL_Z = 0.5
@@ -33,6 +33,11 @@ class Plane(NamedTuple):
     @property
     def could_be_a_picture(self) -> bool:
         return self.is_upright and self.is_small
+
+    def seen_square_on(self, eye: Array) -> tuple[Pose, float]:
+        """A camera that faces its centre, on the side of a (3,) `eye` and as far away, and those metres."""
+        distance = float((eye - self.centre) @ self.normal)
+        return Pose.looking_at(self.centre + distance * self.normal, self.centre), abs(distance)
 
 
 def dominant_plane(points: Array, weights: Array) -> Plane | None:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+import scipy  # Its submodules load on first use, and most photos need no roll.
 
 from scanpose.geometry import Array, Camera, Pose, PosedImage
 from scanpose.localization import thresholds
@@ -69,7 +69,7 @@ class Query:
             cv2.Scharr(grey, -1, 1, 0), cv2.Scharr(grey, -1, 0, 1), None, None, True
         )
         votes = np.bincount(angles.astype(int).ravel() % 90, np.sqrt(strengths).ravel(), 90)
-        votes = gaussian_filter1d(votes, 3, mode="wrap")
+        votes = scipy.ndimage.gaussian_filter1d(votes, 3, mode="wrap")
         votes -= votes.min()
         slant = thresholds.LEAST_SLANT + int(votes[thresholds.LEAST_SLANT : -thresholds.LEAST_SLANT].argmax())
         is_slanted = votes[slant] > thresholds.SLANTED_EDGES * votes.max()
