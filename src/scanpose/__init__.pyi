@@ -32,6 +32,8 @@ from .workflows.demo import demo as demo
 from .workflows.detect import detect as detect
 from .workflows.evaluate import evaluate as evaluate
 from .workflows.export import export as export
+from .workflows.history import history as history
+from .workflows.history import revert as revert
 from .workflows.info import health as health
 from .workflows.info import info as info
 from .workflows.init import init as init

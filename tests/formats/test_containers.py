@@ -83,7 +83,7 @@ def test_links_lead_out_of_neither_an_archive_nor_a_folder(tmp_path, files):
     ("change", "message"),
     [
         ({"0.jpg": None}, r"scan\.zip.a\.obj needs the texture '0\.jpg'"),
-        ({"b.obj": "v 0 0 0"}, r"several scans, such as a\.obj and b\.obj"),
+        ({"b.obj": "v 0 0 0"}, r"scan\.zip.b\.obj has no triangles"),
         ({"a.obj": None}, "holds no scan"),
         ({"a.obj": None, "a.fbx": "Kaydara"}, "FBX.*Export"),
     ],

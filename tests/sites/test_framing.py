@@ -10,7 +10,7 @@ from scanpose.formats.scans import Scan, read_scan
 from scanpose.geometry import Mesh, Pose
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites.scan_frame import AS_IT_IS
-from scanpose.sites.up_and_units import UNITS, UP_AXES, find_frame
+from scanpose.sites.up_and_units import UNITS, UP_AXES, Stated, find_frame
 
 real_mesh = functools.cache(lambda path: read_scan(path).mesh)
 
@@ -119,9 +119,70 @@ def test_far_scraps_and_a_backdrop_change_nothing(real_data):
 def test_what_cannot_be_told_is_asked(mesh, question, answer):
     with pytest.raises(ScanposeError, match=question):
         find_frame(exported(mesh))
-    assert find_frame(exported(mesh), **answer) == AS_IT_IS
+    assert find_frame(exported(mesh), Stated(**answer)) == AS_IT_IS
 
 
 def test_unknown_choices_are_listed():
     with pytest.raises(ScanposeError, match="m, cm, mm, ft, in"):
-        find_frame(exported(house()), units="yards")
+        find_frame(exported(house()), Stated(units="yards"))
+
+
+def assert_upright_in_metres(scan, stated, mesh, tolerance=0.01):
+    """Any heading will do, but heights must be those of `mesh`."""
+    heights = find_frame(scan, stated).place(scan.mesh).vertices[:, 2]
+    assert np.ptp(heights - mesh.vertices[:, 2]) < tolerance * np.ptp(mesh.vertices, axis=0).max()
+
+
+@pytest.mark.parametrize("case", ["loft", "office"])
+@pytest.mark.parametrize("turn", [Rotation.from_euler("x", 33, degrees=True), *Rotation.random(3, rng=4)])
+def test_up_is_found_from_any_direction(real_data, case, turn):
+    mesh = real_mesh(real_data / case / "scan")
+    assert_upright_in_metres(Scan("scan.obj", transformed(mesh, turn)), Stated(), mesh)
+
+
+def test_a_direction_that_is_asked_for_can_be_given_roughly():
+    mesh, turn = hall(20, 2, 3), Rotation.from_euler("xz", [40, 25], degrees=True)
+    scan = Scan("scan.obj", transformed(mesh, turn))
+    with pytest.raises(ScanposeError, match=r"Give `up=-?0\.\d+,"):
+        find_frame(scan)
+    assert_upright_in_metres(scan, Stated("0.3,-0.5,0.8"), mesh, 1e-4)
+
+
+@pytest.mark.parametrize("factor", [0.137, 0.6, 2.3])
+def test_a_scale_that_is_no_unit_is_refused_until_it_is_given(real_data, factor):
+    mesh = real_mesh(real_data / "loft/scan")
+    scan = Scan("scan.obj", transformed(mesh, scale=factor))
+    with pytest.raises(ScanposeError, match=r"does not look like a building.*`scale`"):
+        find_frame(scan)
+    for stated in (Stated(scale=1 / factor), Stated(height=2.66), Stated(length=f"0,0,0:{3 * factor},0,0=3")):
+        assert find_frame(scan, stated).scale == pytest.approx(1 / factor, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("stated", "message"),
+    [
+        ({"scale": 0.5}, r"1\.\d m high\. Check `scale`"),
+        ({"scale": -1}, "above 0"),
+        ({"height": float("nan")}, "above 0"),
+        ({"scale": 1, "units": "m"}, "only one"),
+        ({"length": "3.2"}, "two points"),
+        ({"length": "1,1,1:1,1,1=2"}, "two points"),
+        ({"up": "0,0,0"}, "Unknown up axis"),
+    ],
+)
+def test_a_stated_frame_that_cannot_be_right_is_refused(stated, message):
+    with pytest.raises(ScanposeError, match=message):
+        find_frame(exported(house(garden=False)), Stated(**stated))
+
+
+def test_the_level_desk_keeps_its_frame(real_data):
+    assert find_frame(exported(real_mesh(real_data / "desk/scan"))) == AS_IT_IS
+
+
+@pytest.mark.parametrize("ceiling", [2.1, 9], ids=["walls", "walls and ceiling"])
+@pytest.mark.parametrize("up", ["z", "y"])
+def test_a_scan_without_its_floor_stays_on_its_feet(real_data, ceiling, up):
+    mesh = real_mesh(real_data / "loft/scan")
+    heights = mesh.triangles[..., 2]
+    mesh = mesh.select((heights.max(axis=1) > 0.1) & (heights.min(axis=1) < ceiling))
+    assert_upright_in_metres(exported(mesh, up), Stated(), mesh)

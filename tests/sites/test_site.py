@@ -139,7 +139,13 @@ def test_a_rescan_keeps_labels_other_files_and_floor_ids(folder):
     assert (folder / "labels.json").read_text() == text
     assert (folder / "plans" / "mine.txt").read_text() == "mine"
     assert create_site(folder, CELL).scan_digest == before.scan_digest
-    assert sorted(entry.name for entry in folder.iterdir()) == ["labels.json", "model", "plans", "site.json"]
+    assert sorted(entry.name for entry in folder.iterdir()) == [
+        "history",
+        "labels.json",
+        "model",
+        "plans",
+        "site.json",
+    ]
 
 
 def test_other_labels_never_replace_a_site(folder):

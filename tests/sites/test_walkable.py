@@ -7,7 +7,7 @@ from scanpose.formats.poses import read_poses
 from scanpose.formats.scans import read_scan
 from scanpose.geometry import Mesh
 from scanpose.runtime.errors import ScanposeError
-from scanpose.sites.up_and_units import find_frame
+from scanpose.sites.up_and_units import Stated, find_frame
 from scanpose.sites.walkable import find_walkable
 
 HALL, KITCHEN, STORE = (1, 1.5, 0), (8, 3, 0), (8, 6, 0)
@@ -183,9 +183,26 @@ def test_survey_coordinates_and_far_outliers_change_nothing():
 
 
 @pytest.mark.parametrize(
+    "others",
+    [[], [sheet(0, 5, 0, 5, 3.75)], [box(1, 3, 1, 2.5, 1.7, 1.75)]],
+    ids=["bare", "ceiling", "table"],
+)
+def test_walls_without_a_floor_get_one_at_their_foot(others):
+    walkable, (floor,) = find_walkable(Mesh.join([*shell(0, 5, 0, 5, z=1), *others]))
+    assert floor.assumed and floor.elevation == pytest.approx(1, abs=0.03)
+    assert 13 < floor.walkable_m2 < 21
+    assert walkable.extent[0].min() > 0 and walkable.extent[1].max() < 5
+
+
+def test_nobody_walks_on_the_real_desk(real_data):
+    _, (floor,) = find_walkable(read_scan(real_data / "desk/scan").mesh)
+    assert floor.assumed and abs(floor.elevation) < 0.05
+
+
+@pytest.mark.parametrize(
     ("mesh", "message"),
     [
-        (Mesh.join(shell(0, 5, 0, 5)), "No floor"),
+        (sheet(0, 0.5, 0, 9, 0), "No floor"),
         (box(0, 0.2, 0, 0.2, 0, 0.2), "No floor"),
         (sheet(0, 8000, 0, 5000, 0), "too large.*`units`"),
     ],
@@ -209,6 +226,6 @@ def test_real_photos_were_taken_over_the_walkable_area(real_data, case, scan, sh
 
 def test_nobody_walks_on_the_warehouse_racks(real_data):
     scan = read_scan(real_data / "warehouse" / "warehouse.glb")
-    walkable, floors = find_walkable(find_frame(scan, "y", "m").place(scan.mesh))
+    walkable, floors = find_walkable(find_frame(scan, Stated("y", "m")).place(scan.mesh))
     assert len(floors) == 1 and floors[0].walkable_m2 > 100
     assert np.ptp(walkable.points[:, 2]) < 0.3

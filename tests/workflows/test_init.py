@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import trimesh
 import twins
-from buildings import as_scanned, box, house, sheet, shell
+from buildings import as_scanned, box, house, sheet
 from exports import save_obj, transformed, write
 from scipy.spatial.transform import Rotation
 
@@ -38,8 +38,8 @@ def test_init_then_info_without_the_mesh(tmp_path):
 
 
 def test_a_scan_with_no_floor_is_named_and_leaves_nothing(tmp_path):
-    scan = save(Mesh.join(shell(0, 5, 0, 5)), tmp_path / "walls.ply")
-    with pytest.raises(ScanposeError, match=r"walls\.ply: No floor"):
+    scan = save(sheet(0, 0.5, 0, 9, 0), tmp_path / "strip.ply")
+    with pytest.raises(ScanposeError, match=r"strip\.ply: No floor"):
         init(scan, tmp_path / "site", up="z", units="m")
     assert list(tmp_path.iterdir()) == [scan]
 
@@ -85,7 +85,8 @@ def test_a_rescan_in_another_frame_is_aligned_and_keeps_the_labels(loft, tmp_pat
     rescanned = init(scan, site)
     assert (
         np.linalg.norm(
-            rescanned.frame.apply(turn.apply(changed.vertices) * 100 + (700, 30, -2000)) - changed.vertices,
+            rescanned.manifest.parts[-1].frame.apply(turn.apply(changed.vertices) * 100 + (700, 30, -2000))
+            - changed.vertices,
             axis=1,
         ).max()
         < 0.01
@@ -106,7 +107,9 @@ def test_a_symmetrical_room_is_aligned_by_its_colours(tmp_path):
 def test_a_rescan_in_the_same_frame_is_not_moved(tmp_path):
     init(save(house(), tmp_path / "old.ply"), tmp_path / "site")
     assert (
-        init(save(as_scanned(house(garden=False), 0), tmp_path / "new.ply"), tmp_path / "site").frame
+        init(
+            save(as_scanned(house(garden=False), 0), tmp_path / "new.ply"), tmp_path / "site", replace=True
+        ).frame
         == AS_IT_IS
     )
 
@@ -119,7 +122,7 @@ def test_another_building_does_not_replace_a_site(loft, real_data, tmp_path):
     assert Site.open(site).scan_digest == loft.scan_digest
 
 
-def test_what_a_rescan_would_lose_is_refused_or_reported(tmp_path, caplog):
+def test_what_replacing_a_scan_would_lose_is_refused_or_reported(tmp_path):
     mesh = as_scanned(house(garden=False), 0)
     site, middles = (
         init(save(mesh, tmp_path / "old.ply"), tmp_path / "site").path,
@@ -128,7 +131,6 @@ def test_what_a_rescan_would_lose_is_refused_or_reported(tmp_path, caplog):
     with pytest.raises(ScanposeError, match="another up axis or unit"):
         init(tmp_path / "old.ply", site, up="y", units="m")
     with pytest.raises(ScanposeError, match=r"lacks floor 1.*Nothing was changed"):
-        init(save(mesh.select(middles[:, 2] < 2.8), tmp_path / "below.ply"), site)
-    west = init(save(mesh.select(middles[:, 0] < 6.3), tmp_path / "west.ply"), site)
-    assert "shows only about" in caplog.text
+        init(save(mesh.select(middles[:, 2] < 2.8), tmp_path / "below.ply"), site, replace=True)
+    west = init(save(mesh.select(middles[:, 0] < 6.3), tmp_path / "west.ply"), site, replace=True)
     assert len(health(west).floorless) == 3

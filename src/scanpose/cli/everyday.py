@@ -39,18 +39,41 @@ def demo(
 @commands.command()
 def init(
     scan: Annotated[
-        Path, Argument(metavar="SCAN", help="A mesh or a point cloud: a file, a folder or a zip.")
+        Path, Argument(metavar="SCAN", help="Meshes, point clouds or splats: a file, a folder or a zip.")
     ],
     site: SitePath,
     up: Annotated[
-        str | None, Option(metavar="AXIS", help="x, y, z, -x, -y or -z. [default: worked out]")
+        str | None, Option(metavar="AXIS", help="x, y, z, -x, -y, -z, or X,Y,Z. [default: worked out]")
     ] = None,
     units: Annotated[
         str | None, Option(metavar="UNIT", help="m, cm, mm, ft or in. [default: worked out]")
     ] = None,
+    scale: Annotated[
+        float | None, Option(metavar="FACTOR", help="Metres in one of the file's units.")
+    ] = None,
+    height: Annotated[float | None, Option(metavar="METRES", help="Scale by the ceiling's height.")] = None,
+    length: Annotated[
+        str | None, Option(metavar="X,Y,Z:X,Y,Z=METRES", help="Scale by two points' distance.")
+    ] = None,
+    pairs: Annotated[
+        list[str] | None,
+        Option("--pair", metavar="X,Y,Z:X,Y,Z", help="A point in the file, and in the site. Two or more."),
+    ] = None,
+    replace: Annotated[bool, Option("--replace", help="Swap a site's whole scan for this one.")] = False,
 ) -> None:
-    """Import a scan, find its floors and rooms, and report on its health."""
-    print(scanpose.health(scanpose.init(scan, site, up=up, units=units)))
+    """Import a scan or join it to a site, find floors and rooms, and report on its health."""
+    made = scanpose.init(
+        scan,
+        site,
+        up=up,
+        units=units,
+        scale=scale,
+        height=height,
+        length=length,
+        pairs=pairs or (),
+        replace=replace,
+    )
+    print(scanpose.health(made))
 
 
 @commands.command()

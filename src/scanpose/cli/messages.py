@@ -8,7 +8,7 @@ import typer
 
 from scanpose.cli.app import app
 
-_RENAMED = {"position": "--near X Y", "mounts": "--mount", "methods": "--method"}
+_RENAMED = {"position": "--near X Y", "mounts": "--mount", "pairs": "--pair", "methods": "--method"}
 
 
 def with_options(message: str) -> str:

@@ -36,6 +36,23 @@ def health(site: SitePath) -> None:
 
 
 @commands.command()
+def history(site: SitePath) -> None:
+    """List the scans that a site has held."""
+    print(*scanpose.history(site), sep="\n")
+
+
+@commands.command()
+def revert(
+    site: SitePath,
+    to: Annotated[
+        int | None, Option(metavar="N", help="As history lists it. [default: the one before]")
+    ] = None,
+) -> None:
+    """Go back to an earlier scan. The present one is kept."""
+    history(scanpose.revert(site, to=to).path)
+
+
+@commands.command()
 def sample(
     kind: Annotated[str, Argument(metavar="KIND", help="museum, office or warehouse.")],
     site: SitePath,

@@ -34,7 +34,7 @@ def cut_out(mesh: Mesh, cuboids: Sequence[Cuboid]) -> tuple[Mesh, list[Mesh]]:
         faces = np.sort(np.append(close, crossing))
         faces = faces[whole[faces] & _may_touch(mesh.vertices[mesh.faces[faces]], cuboid)]
         whole[faces] = False
-        pieces, outside = [_corners(mesh, faces)], []
+        pieces, outside = [corner_values(mesh, faces)], []
         near = (bounds[:number, 0] - reach < cuboid.center) & (bounds[:number, 1] + reach > cuboid.center)
         for earlier in np.flatnonzero(near.all(axis=1)):
             again = _may_touch(offcuts[earlier][..., :3], cuboid)
@@ -45,11 +45,11 @@ def cut_out(mesh: Mesh, cuboids: Sequence[Cuboid]) -> tuple[Mesh, list[Mesh]]:
             local = cuboid.site_from_cuboid.inverse().apply(inside[..., :3])
             beyond, inside = _split(inside, side * local[..., axis] - cuboid.size[axis] / 2)
             outside.append(beyond)
-        parts.append(_as_mesh(inside, mesh.textures))
+        parts.append(from_corner_values(inside, mesh.textures))
         offcuts.append(np.concatenate([*outside, _patch(parts[-1], cuboid)]))
         corners = offcuts[-1][..., :3].reshape(-1, 3)
         bounds[number] = corners.min(axis=0, initial=np.inf), corners.max(axis=0, initial=-np.inf)
-    return Mesh.join([mesh.select(whole), _as_mesh(np.concatenate(offcuts), mesh.textures)]), parts
+    return Mesh.join([mesh.select(whole), from_corner_values(np.concatenate(offcuts), mesh.textures)]), parts
 
 
 def _may_touch(triangles: Array, cuboid: Cuboid) -> Array:
@@ -57,13 +57,14 @@ def _may_touch(triangles: Array, cuboid: Cuboid) -> Array:
     return np.asarray(((local.min(axis=1) < half) & (local.max(axis=1) > -half)).all(axis=1))
 
 
-def _corners(mesh: Mesh, faces: Array) -> Array:
+def corner_values(mesh: Mesh, faces: Array) -> Array:
     """(F, 3, 9): each corner's position, colour, uv and texture, so that one sum interpolates them all."""
     rows, textures = mesh.faces[faces], np.repeat(mesh.face_textures[faces, None, None], 3, axis=1)
     return np.concatenate([mesh.vertices[rows], mesh.colours[rows], mesh.uvs[rows], textures], axis=2)
 
 
-def _as_mesh(corners: Array, textures: tuple[bytes, ...]) -> Mesh:
+def from_corner_values(corners: Array, textures: tuple[bytes, ...]) -> Mesh:
+    """The inverse of `corner_values`."""
     rows = corners.reshape(-1, 9)
     vertices, faces = np.ascontiguousarray(rows[:, :3]), np.arange(len(rows), dtype=np.int32).reshape(-1, 3)
     colours, uvs = rows[:, 3:6].round().astype(np.uint8), rows[:, 6:8].astype(np.float32)

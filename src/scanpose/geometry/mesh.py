@@ -83,6 +83,11 @@ class Mesh:
         return replace(self, vertices=pose.apply(self.vertices))
 
     @property
+    def has_colours(self) -> bool:
+        """Whether it has a texture, or more than one colour."""
+        return bool(self.textures) or bool((self.colours != self.colours[:1]).any())
+
+    @property
     def triangles(self) -> Array:
         """(F, 3, 3) corner positions."""
         return np.asarray(self.vertices[self.faces])

@@ -84,6 +84,8 @@ def trace(masks: Sequence[tuple[Array, tuple[int, int]]], cell: float) -> list[s
 
 def separate(shapes: Sequence[shapely.Polygon]) -> list[shapely.Polygon]:
     """Simple polygons that do not overlap, to the millimetre. The smaller of two keeps what both claim."""
+    if not shapes:
+        return []
     ordered = sorted(shapely.set_precision(shapes, PRECISION), key=lambda shape: shape.area)
     tree = shapely.STRtree(ordered)
     for index, shape in enumerate(ordered):

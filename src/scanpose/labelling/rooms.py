@@ -11,11 +11,13 @@ import cv2
 import numpy as np
 import shapely
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from scanpose.formats.scans import Groups
 from scanpose.geometry import Array, Mesh
 from scanpose.geometry.arrays import nearest_first
 from scanpose.labelling import floor_grid
+from scanpose.labelling.editing.room_edits import new_room_id
 from scanpose.labelling.floor_grid import MARGIN, FloorGrid, nearest_values
 from scanpose.labelling.outlines import separate, trace
 from scanpose.runtime.kernels import kernel
@@ -46,6 +48,29 @@ def propose_floor_rooms(site: Site, floor: int, first: int, hints: Groups | None
         Room(id=str(number), name=f"Room {number}", floor=floor, polygon=shape.exterior.coords[:-1])
         for number, shape in enumerate(_in_walking_order(separate(shapes)), first)
     ]
+
+
+def rooms_to_add(site: Site, earlier: Site) -> list[Room]:
+    """Propose rooms for the floor that a site has gained since an `earlier` scan. Labelled rooms stay."""
+    points, cell = site.walkable.points, site.walkable.cell
+    is_new = KDTree(earlier.walkable.points).query(points, distance_upper_bound=1.0)[0] > 1.0
+    added: list[Room] = []
+    for floor in site.floors:
+        rooms = [room.shape for room in site.labels.rooms if room.floor == floor.id]
+        gained = points[is_new & (site.walkable.floor == floor.id), :2]
+        # A floor that was left without rooms counts as one.
+        if not len(gained) or (not rooms and any(floor.id == one.id for one in earlier.floors)):
+            continue
+        taken = shapely.union_all(rooms)
+        for proposal in propose_floor_rooms(site, floor.id, 1):
+            rest = proposal.shape.difference(taken).buffer(-NARROWEST_ROOM / 2, join_style="mitre")
+            pieces = shapely.buffer(shapely.get_parts(rest), NARROWEST_ROOM / 2, join_style="mitre")
+            for shape in separate([piece for piece in pieces if not piece.is_empty]):
+                if shapely.contains_xy(shape, gained).sum() * cell**2 >= LEAST_WALKABLE_M2:
+                    name = f"Room {len(site.labels.rooms) + len(added) + 1}"
+                    corners = shape.exterior.coords[:-1]
+                    added.append(Room(id=new_room_id(), name=name, floor=floor.id, polygon=corners))
+    return added
 
 
 def _buildings(ground: Array) -> Iterator[Array]:

@@ -39,6 +39,10 @@ def in_site_frame(site: Site, source: Source) -> list[PosedPhoto]:
     frames: dict[str, _Reading] = {"the site frame": lambda pose: pose}
     if site.frame != AS_IT_IS:
         frames["the scan file's frame"] = site.frame.to_site
+    others = {
+        part.frame: part.name for part in site.manifest.parts if part.frame not in (AS_IT_IS, site.frame)
+    }
+    frames |= {f"the frame of {name}": frame.to_site for frame, name in others.items()}
     readings = dict(frames)
     if source.kind == "e57":
         # Not every program writes the standard's axes, and its users can do nothing about that.

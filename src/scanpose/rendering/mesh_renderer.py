@@ -12,6 +12,7 @@ from scanpose.geometry import Array, Camera, Cuboid, Mesh, Pose
 from scanpose.rendering.canvas import TILE, Canvas, View, new_canvas
 from scanpose.rendering.frame import Frame
 from scanpose.rendering.passes import draw_scene, write_images, write_mask
+from scanpose.rendering.rays import cast_rays
 from scanpose.rendering.renderer import Renderer
 from scanpose.rendering.scene import drawing_order, middle_of, prepare_exhibits, prepare_scene
 from scanpose.rendering.textures import TextureStore
@@ -19,6 +20,7 @@ from scanpose.runtime.threads import in_parallel, spare_cores
 
 _MIN_BAND_TILES = 4_000
 """A smaller band takes less time to draw than to hand to a thread."""
+_RAYS_A_JOB = 20_000
 _PER_THREAD = threading.local()
 
 
@@ -36,6 +38,20 @@ class MeshRenderer(Renderer):
         other = copy.copy(self)
         other._exhibits = prepare_exhibits(exhibits, self._origin)
         return other
+
+    def cast(self, origins: Array, steps: Array, reach: float = np.inf) -> Array:
+        """How many of their (N, 3) `steps` rays go from (N, 3) `origins` to a surface.
+
+        It is infinite for a ray that meets none within `reach` steps.
+        """
+        starts, steps = (
+            np.ascontiguousarray(rays) for rays in np.broadcast_arrays(origins - self._origin, steps)
+        )
+        jobs = [np.s_[first : first + _RAYS_A_JOB] for first in range(0, max(len(starts), 1), _RAYS_A_JOB)]
+        corners, tree = self._scene.corners, self._scene.tree
+        return np.concatenate(
+            in_parallel(lambda job: cast_rays(corners, tree, starts[job], steps[job], reach), jobs)
+        )
 
     def render_pinhole(self, site_from_camera: Pose, camera: Camera, *, colour: bool, mask: bool) -> Frame:
         """A large frame is split into bands over the spare cores, which gives the same bytes."""

@@ -21,6 +21,8 @@ class Floor:
     id: int
     elevation: float
     walkable_m2: float
+    assumed: bool = False
+    """whether the scan lacks this floor, so that it is taken to lie at the foot of the walls"""
 
 
 @dataclass(frozen=True, eq=False)

@@ -57,6 +57,9 @@ class Health:
         """Return what to scan or export again, one sentence for each defect."""
         lines = [f"Scan the way to {spot}: open its door, or scan its stairs." for spot in self.cut_off]
         del lines[_MOST_LISTED:]
+        for floor in self.floors:
+            if floor.assumed:
+                lines.append(f"Scan floor {floor.id} itself: it is assumed to lie at the foot of the walls.")
         for spot in self.gaps:
             lines.append(f"Scan again around {spot}: {spot.amount:.0%} of the view is missing.")
         if self.floorless:

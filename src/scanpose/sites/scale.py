@@ -28,21 +28,12 @@ _SCANNED_EDGES = ((0.5, 0.018, 0.6), (0.5, 0.2, 0.7))
 _TEXELS = ((1, 0.005, 0.8),)
 
 
-def room_height(upright: UpHypothesis) -> float:
-    """Return the height of the ceiling, or else of the walls, in the file's unit. NaN without either."""
-    covered = upright.headrooms[np.isfinite(upright.headrooms)]
-    if len(covered) > len(upright.headrooms) / 2:
-        return float(np.quantile(covered, 0.6))
-    rises = upright.upright_heights[upright.upright_heights > 0]
-    return float(np.quantile(rises, 0.95)) / 0.95 if len(rises) else np.nan
-
-
 def weigh_units(
     upright: UpHypothesis, edge: float, texel: float | None, priors: Mapping[float, float]
 ) -> Array:
     """The probability of each of `priors`' lengths in metres. `edge` and `texel` are typical sizes."""
     metres, odds = np.array(list(priors.items())).T
-    height, width = room_height(upright), np.sqrt(upright.floor_area)
+    height, width = upright.room_height, np.sqrt(upright.floor_area)
     if not (height > 0 and width > 0):
         return np.asarray(odds / odds.sum())
     furniture = _commonest(upright.level_heights, 0.08 * height, 0.55 * height, least=0.01)

@@ -49,6 +49,11 @@ class ScanFrame:
         in_metres = self.rigid.inverse() @ site_from_camera
         return Pose(in_metres.rotation, in_metres.position / self.scale)
 
+    def stands_as(self, other: ScanFrame) -> bool:
+        """Whether both have the same scale, and about the same direction up."""
+        is_level = np.dot(self.rotation[2], other.rotation[2]) > 0.99
+        return bool(is_level and np.isclose(self.scale, other.scale, 1e-3, 0))
+
     def moved(self, change: Pose) -> ScanFrame:
         """Return this transform followed by a rigid `change`."""
         return ScanFrame.of(change @ self.rigid, self.scale)

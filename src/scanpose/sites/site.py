@@ -54,7 +54,7 @@ class Site:
 
     def __init__(self, path: Path, manifest: storage.SiteManifest, labels: Labels) -> None:
         self.path = path
-        self._manifest = manifest
+        self.manifest = manifest
         self.labels = labels
         self.floors: list[Floor] = manifest.floors
         self.exhibits: list[Exhibit] = labels.exhibits
@@ -84,9 +84,14 @@ class Site:
         return mesh_files.read_mesh(self.path / storage.MODEL)
 
     @cached_property
+    def scanned_walkable(self) -> Walkable:
+        """`walkable` as `init` found it, without the labelled openings and lifts."""
+        return storage.read_walkable(self.path / storage.MODEL)
+
+    @cached_property
     def walkable(self) -> Walkable:
         """The cells on which a person can stand, on all floors."""
-        return storage.read_walkable(self.path / storage.MODEL)
+        return self.scanned_walkable
 
     @cached_property
     def renderer(self) -> Renderer:
@@ -103,8 +108,8 @@ class Site:
 
     def with_labels(self, labels: Labels) -> Site:
         """Return this site with other, unsaved `labels`. The two share what is costly to load."""
-        other = Site(self.path, self._manifest, labels)
-        other.mesh, other.walkable = self.mesh, self.walkable
+        other = Site(self.path, self.manifest, labels)
+        other.mesh, other.scanned_walkable = self.mesh, self.scanned_walkable
         other.renderer = self.renderer.with_exhibits([exhibit.cuboid for exhibit in labels.exhibits])
         return other
 

@@ -1,6 +1,7 @@
 """The files of a site folder."""
 
 import json
+import re
 import shutil
 import zipfile
 from collections.abc import Iterator
@@ -18,9 +19,21 @@ from scanpose.sites.scan_frame import ScanFrame
 from scanpose.sites.surface import NavGrid
 
 VERSION = 1
-MANIFEST, LABELS, MODEL, PLANS = "site.json", "labels.json", "model", "plans"
+MANIFEST, LABELS, MODEL, PLANS, HISTORY = "site.json", "labels.json", "model", "plans", "history"
 INCOMING = ".incoming"
 """A new scan, written whole. Whoever opens the site moves it in, so a stop on the way loses nothing."""
+RELABELLED = "relabelled.json"
+"""In `INCOMING`, labels that take the place of the site's, since rooms come or go with the scan."""
+_MODEL_FILE = re.compile(r"mesh\.npz|walkable\.npz|texture-\d+\.\w+")
+
+
+class Part(BaseModel):
+    """A scan file that went into a site."""
+
+    name: str
+    digest: str
+    """of its mesh as it was read, by which it is known again"""
+    frame: ScanFrame
 
 
 class SiteManifest(BaseModel):
@@ -32,6 +45,12 @@ class SiteManifest(BaseModel):
     triangles: int
     floors: list[Floor]
     frame: ScanFrame = ScanFrame()
+    parts: list[Part] = []
+    revision: int = 1
+    previous: int | None = None
+    """the revision that this one was made from"""
+    made: str = ""
+    """the date and time, in ISO 8601"""
 
 
 @contextmanager
@@ -64,12 +83,20 @@ def read_manifest(site: Path) -> SiteManifest:
         return SiteManifest.model_validate(stored)
 
 
+def model_files(site: Path) -> list[Path]:
+    """The files in a site's `model` folder that `init` wrote. Any others are the user's."""
+    return [path for path in (site / MODEL).glob("*") if _MODEL_FILE.fullmatch(path.name)]
+
+
 def _move_in(new: Path, site: Path) -> None:
     """Replace only what `init` itself writes. Each step can be repeated."""
     if (new / MODEL).exists():
-        if (site / MODEL).exists():
-            shutil.rmtree(site / MODEL)
-        (new / MODEL).rename(site / MODEL)
+        for stale in model_files(site):
+            stale.unlink()
+        shutil.copytree(new / MODEL, site / MODEL, dirs_exist_ok=True)
+        (new / MODEL).rename(new / "copied")
+    if (new / RELABELLED).exists():
+        (new / RELABELLED).replace(site / LABELS)
     if (new / MANIFEST).exists():
         for plan in (site / PLANS).glob("floor-*.png"):
             if plan.stem.removeprefix("floor").lstrip("-").isdigit():

@@ -1,5 +1,9 @@
 """From a scan file's coordinates to the site frame: which way is up, and in what unit."""
 
+import math
+import re
+from dataclasses import dataclass
+
 import numpy as np
 
 from scanpose.formats.scans import Scan
@@ -8,93 +12,107 @@ from scanpose.geometry.axes import UP_AXES
 from scanpose.geometry.surfaces import Samples, resolution
 from scanpose.runtime.errors import ScanposeError, choose
 from scanpose.runtime.progress import log
-from scanpose.runtime.threads import map_ordered
-from scanpose.sites.scale import room_height, weigh_units
+from scanpose.sites.scale import weigh_units
 from scanpose.sites.scan_frame import ScanFrame
-from scanpose.sites.upright import UpHypothesis, measure_up, sample_building
+from scanpose.sites.surface import HEADROOM
+from scanpose.sites.up_direction import UnclearFrameError, find_up, name_of, stated_up
+from scanpose.sites.upright import UpHypothesis, sample_building
 
 UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
-LEAST_TILT = 1.0
-"""Degrees. Below this a scan keeps its own frame."""
+LEAST_TILT, CLEAR_TILT = 1.0, 5.0
+"""Degrees. Below these a room, and anything smaller, keeps its own frame."""
 _UNIT_SHARES = {"m": 0.8, "cm": 0.06, "mm": 0.06, "ft": 0.05, "in": 0.03}
 _CLAIM_WEIGHT = 8
 _SURE_OF_USUAL, _SURE_OF_OTHER = 0.6, 0.8
-_EVEN, _MORE, _CLEARLY_MORE, _FAR_MORE = 1.15, 1.3, 1.7, 2.3
-_CLEARLY_LOWER, _USUAL_TILT = 0.018, 6.0
+_LEAST_LIKELY = 0.01
+"""A unit's likelihood, as a share of that of the best of all scales."""
+_LOWEST_SCAN, _HIGHEST_ROOM = 0.7, 80.0
+_ANY_SCALE = "Give `scale`, the rooms' `height` or a known `length`"
 
 
-def find_frame(scan: Scan, up: str | None = None, units: str | None = None) -> ScanFrame:
-    """Work out what is not given, and say so. What the file claims counts only where the geometry agrees."""
-    if up:
-        up = up.lower().removeprefix("+")
-        choose("up axis", up, UP_AXES)
-    scale = choose("unit", units.lower(), UNITS) if units else None
+@dataclass(frozen=True)
+class Stated:
+    """What the user says of a scan file. `init` describes the fields."""
+
+    up: str | None = None
+    units: str | None = None
+    scale: float | None = None
+    height: float | None = None
+    length: str | None = None
+
+    def __post_init__(self) -> None:
+        if len(self.sizes) > 1:
+            raise ScanposeError(f"{' and '.join(self.sizes)} each set the scale. Give only one of them.")
+        for name in ("scale", "height"):
+            if (number := getattr(self, name)) is not None and not 0 < number < math.inf:
+                raise ScanposeError(f"`{name}` cannot be {number}. Give a number above 0.")
+        self.metres(1.0)
+
+    @property
+    def sizes(self) -> list[str]:
+        """The names of the given options that set the scale."""
+        names = ("units", "scale", "height", "length")
+        return [f"`{name}`" for name in names if getattr(self, name) is not None]
+
+    def metres(self, room_height: float) -> float | None:
+        """The metres in one of the file's units, in which its rooms are `room_height` high."""
+        if self.units:
+            return choose("unit", self.units.lower(), UNITS)
+        if self.height:
+            return self.height / room_height
+        return self.scale if self.length is None else _scale_of(self.length)
+
+
+NOTHING_STATED = Stated()
+
+
+def find_frame(scan: Scan, stated: Stated = NOTHING_STATED) -> ScanFrame:
+    """Work out what is not stated, and say so. A result that cannot be right is refused."""
     samples, middle = sample_building(scan.mesh)
-    up, upright = (up, _measure_axes(samples, [up])[up]) if up else _find_up(scan, samples)
-    scale = scale or _find_scale(scan, upright, samples)
+    upright = stated_up(samples, stated.up) if stated.up else find_up(scan, samples)
+    scale = stated.metres(upright.room_height) or _find_scale(scan, upright, samples)
+    height = upright.room_height * scale
+    if not scale > 0:
+        raise ScanposeError(f"{scan.path} has no walls to take a `height` from. Give `scale` or `length`.")
+    if height > _HIGHEST_ROOM or (height < HEADROOM and upright.is_covered and not upright.floorless):
+        raise _implausible(
+            scan, upright, scale, f"Check {stated.sizes[0]} and `up`" if stated.sizes else None
+        )
 
-    rotation, offset = np.array(UP_AXES[up], float), np.zeros(3)
-    unit = next((name for name, metres in UNITS.items() if np.isclose(metres, scale)), f"{scale:g} m")
-    conclusion = f"Up is {up} and the unit is {unit}"
-    if (height := room_height(upright) * scale) > 0:
-        conclusion += f", which makes rooms {height:.1f} m high"
-    if upright.tilt >= LEAST_TILT:
+    rotation, offset = np.array(UP_AXES[upright.axis], float), np.zeros(3)
+    conclusion = f"Up is {name_of(upright)} and the unit is {_unit_name(scale)}"
+    conclusion += f", which makes rooms {height:.1f} m high" if height > 0 else ""
+    # The tilt of a desk or a corner is more likely its own, or the scanner's error, than the frame's.
+    if upright.tilt >= (LEAST_TILT if upright.is_room else CLEAR_TILT):
         # Levelled about its middle, so that survey coordinates stay about what they were.
         rotation, offset = upright.rotation, scale * (rotation - upright.rotation) @ middle
         conclusion += f". A tilt of {upright.tilt:.1f}° is taken out"
-    log.info(f"{conclusion}. If that is wrong, give `up` or `units` and a new folder.")
+    log.info(f"{conclusion}. If that is wrong, give `up`, `units` or `scale`, and a new folder.")
     return ScanFrame.of(Pose(rotation, offset), scale)
 
 
-def _measure_axes(samples: Samples, ups: list[str]) -> dict[str, UpHypothesis]:
-    tried = map_ordered(lambda up: measure_up(samples, np.array(UP_AXES[up], float)), ups)
-    return dict(zip(ups, tried, strict=True))
+def typed_numbers(text: str, count: int) -> list[float]:
+    """The numbers between commas, colons, equals signs or spaces. Raises ValueError unless `count`."""
+    numbers = np.array(re.split(r"[\s,:=]+", text.strip()), float).reshape(count)
+    return list(np.asarray_chkfinite(numbers).tolist())
 
 
-def _find_up(scan: Scan, samples: Samples) -> tuple[str, UpHypothesis]:
-    hypotheses = _measure_axes(samples, list(UP_AXES))
-    axis = _find_axis(scan, hypotheses)
-    upright, flipped = hypotheses[axis], hypotheses[f"-{axis}"]
-    # A ceiling is missing, or lintels cut it into pieces. A cluttered floor is small too, but in one piece.
-    is_ceiling = upright.unbroken < 0.6 * flipped.unbroken or upright.level_area < 0.4 * flipped.level_area
-    # Photogrammetry often has y down, so that needs less evidence.
-    is_ceiling |= axis == "y" and upright.settled < _CLEARLY_LOWER
-    if flipped.floor_area > 2 * upright.floor_area and is_ceiling:
-        return f"-{axis}", flipped
-    # With z, contents that hang are more likely beams and ducts.
-    contents_hang = upright.settled < -3 * _CLEARLY_LOWER
-    if axis == "y" and contents_hang and upright.floor_area < _MORE * flipped.floor_area:
-        raise _which_up(scan, "y", "-y")
-    return axis, upright
+def _scale_of(length: str) -> float:
+    try:
+        *ends, metres = typed_numbers(length, 7)
+        scale = metres / math.dist(ends[:3], ends[3:])
+    except (ValueError, ZeroDivisionError):
+        scale = 0.0
+    if not 0 < scale < math.inf:
+        raise ScanposeError(
+            f"`length` cannot be '{length}'. Give two points in the file's coordinates and the metres "
+            "between them, as in 0,0,0:1.5,0.2,0=3.2."
+        )
+    return float(scale)
 
 
-def _find_axis(scan: Scan, hypotheses: dict[str, UpHypothesis]) -> str:
-    usual, least_tilt = scan.claimed_up or "z", min(upright.tilt for upright in hypotheses.values())
-    floors = {}
-    for axis in "xyz":
-        # Furniture hides much of a single room's floor, so its ceiling speaks for the axis too.
-        floors[axis] = max(hypotheses[axis].floor_area, hypotheses[f"-{axis}"].floor_area)
-        # A building is often turned, which tilts its walls, and seldom tilted much itself.
-        floors[axis] /= 2 if hypotheses[axis].tilt > least_tilt + _USUAL_TILT else 1
-    floors["x"] /= 1 if usual == "x" else 2
-    rival = max(sorted(floors.keys() - {usual}), key=floors.__getitem__)
-    more = floors[rival] / max(floors[usual], 1e-30)
-    lower = hypotheses[rival].settled - hypotheses[usual].settled
-    # In a room that is taller than it is wide, a wall is larger than the floor, and only furniture tells.
-    if lower >= _CLEARLY_LOWER:
-        keep_below, change_above = 1 / _MORE, 1.0
-    elif lower <= -_CLEARLY_LOWER:
-        keep_below, change_above = _CLEARLY_MORE, _FAR_MORE
-    else:
-        keep_below, change_above = _EVEN, _CLEARLY_MORE
-    if not keep_below < more < change_above:
-        return usual if more <= keep_below else rival
-    raise _which_up(scan, usual, rival)
-
-
-def _which_up(scan: Scan, first: str, second: str) -> ScanposeError:
-    remedy = f"Give `up={first}` or `up={second}`."
-    return ScanposeError(f"{scan.path}: it is not clear whether {first} or {second} points up. {remedy}")
+def _unit_name(scale: float) -> str:
+    return next((name for name, metres in UNITS.items() if np.isclose(metres, scale)), f"{scale:.4g} m")
 
 
 def _find_scale(scan: Scan, upright: UpHypothesis, samples: Samples) -> float:
@@ -104,19 +122,37 @@ def _find_scale(scan: Scan, upright: UpHypothesis, samples: Samples) -> float:
         usual = scan.claimed_unit
         priors = {metres: share for metres, share in priors.items() if not np.isclose(metres, usual, 1e-3)}
         priors[usual] = _CLAIM_WEIGHT
-    weights = weigh_units(upright, *resolution(scan.mesh, samples), priors)
-    chances = dict(zip(priors, weights, strict=True))
+    sizes = resolution(scan.mesh, samples)
+    chances = dict(zip(priors, weigh_units(upright, *sizes, priors), strict=True))
     first, second, *_ = sorted(chances, key=lambda metres: -chances[metres])
-    if chances[usual] >= _SURE_OF_USUAL:
+    height = upright.room_height
+    # The sizes of a desk or a corner tell too little to overrule the file.
+    if not upright.is_room and _LOWEST_SCAN < height * usual < 2 * HEADROOM:
         return usual
-    if chances[first] >= _SURE_OF_OTHER:
-        return first
-    names = {round(metres, 4): name for name, metres in UNITS.items()}
+    chosen = usual if chances[usual] >= _SURE_OF_USUAL else first
+    if height > 0:
+        # Photogrammetry knows no unit, so all other scales compete too.
+        scales = [chosen, *np.geomspace(2, 20, 80) / height]
+        likelihoods = weigh_units(upright, *sizes, dict.fromkeys(scales, 1.0))
+        is_odd = upright.is_room and likelihoods[0] < _LEAST_LIKELY * likelihoods.max()
+        if is_odd or height * chosen < _LOWEST_SCAN:
+            raise _implausible(scan, upright, chosen, None)
+    if chances[usual] >= _SURE_OF_USUAL or chances[first] >= _SURE_OF_OTHER:
+        return chosen
     readings = [
-        f"{room_height(upright) * metres:.1f} m high with `units={name}`"
+        f"{height * metres:.1f} m high with `units={_unit_name(metres)}`"
         for metres in (first, second)
-        if (name := names.get(round(metres, 4)))
+        if _unit_name(metres) in UNITS
     ]
-    raise ScanposeError(
-        f"{scan.path}: its unit is not clear. Its rooms are {', or '.join(readings)}. Give the right `units`."
+    raise UnclearFrameError(
+        f"{scan.path}: its unit is not clear. Its rooms are {', or '.join(readings)}. Give the right "
+        "`units`, or else `scale`, the rooms' `height` or a known `length`."
+    )
+
+
+def _implausible(scan: Scan, upright: UpHypothesis, scale: float, remedy: str | None) -> ScanposeError:
+    remedy = remedy or f"{_ANY_SCALE}, or `units` if that is right"
+    return UnclearFrameError(
+        f"{scan.path} does not look like a building with {_unit_name(scale)} as its unit: its rooms would "
+        f"be {upright.room_height * scale:.2g} m high. {remedy}."
     )

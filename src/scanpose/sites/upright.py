@@ -7,9 +7,11 @@ things stand on it.
 from dataclasses import dataclass
 
 import numpy as np
+import shapely
 from scipy.spatial.transform import Rotation
 
 from scanpose.geometry import Array, Mesh
+from scanpose.geometry.axes import UP_AXES
 from scanpose.geometry.surfaces import Samples, edge_ranges, face_areas, sample_surface
 from scanpose.sites.spans import label_components
 
@@ -25,6 +27,8 @@ _X, _Y, _Z = 1 << 2 * _BITS, 1 << _BITS, 1
 class UpHypothesis:
     """The measures of a scan with one direction up. Lengths are in the file's unit."""
 
+    axis: str
+    """the file's axis that is nearest to it"""
     rotation: Array
     """(3, 3) from the file's axes, with any tilt taken out"""
     tilt: float
@@ -37,27 +41,63 @@ class UpHypothesis:
     """the largest one's share of those at its height"""
     settled: float
     """how far below the middle of the rooms their contents are, from -0.5 to 0.5"""
+    floorless: bool
+    """whether that stretch is furniture, so that heights count from the foot of the walls"""
+    opaque: float
+    """the share of its outline, seen from above, that holds any surface"""
+    height: float
+    width: float
+    """of the whole scan"""
     headrooms: Array
     """(N,) above that floor; infinite where nothing is overhead"""
     level_heights: Array
     upright_heights: Array
     """of points on level and on upright surfaces, from that floor"""
 
+    @property
+    def up(self) -> Array:
+        return np.asarray(self.rotation[2])
 
-def sample_building(mesh: Mesh) -> tuple[Samples, Array]:
+    @property
+    def is_covered(self) -> bool:
+        """Whether most of the floor has a ceiling."""
+        return bool(np.isfinite(self.headrooms).sum() > len(self.headrooms) / 2)
+
+    @property
+    def room_height(self) -> float:
+        """The height of the ceiling, or else of the walls. NaN without either."""
+        if self.is_covered:
+            return float(np.quantile(self.headrooms[np.isfinite(self.headrooms)], 0.6))
+        rises = self.upright_heights[self.upright_heights > 0]
+        return float(np.quantile(rises, 0.95)) / 0.95 if len(rises) else np.nan
+
+    @property
+    def is_room(self) -> bool:
+        """Whether it has a ceiling or a wide floor, so that its height is that of a room."""
+        return self.is_covered or self.floor_area > 1.5 * self.room_height**2
+
+    @property
+    def furnished(self) -> float:
+        """The share of the level surface that is at the height of seats and tables."""
+        shares = self.level_heights / self.room_height
+        return float(((shares > 0.14) & (shares < 0.4)).sum() / (len(shares) + 1))
+
+
+def sample_building(mesh: Mesh, count: int = _SAMPLES) -> tuple[Samples, Array]:
     """Points on the building, counted from its middle, and that middle. A vast backdrop gets no points."""
     areas, longest = face_areas(mesh.vertices, mesh.faces), edge_ranges(mesh.vertices, mesh.faces)[1]
     corners = mesh.vertices[mesh.faces[:: 1 + len(areas) // 100_000]].reshape(-1, 3)
     span = np.linalg.norm(np.ptp(np.quantile(corners, (0.03, 0.97), axis=0), axis=0))
     usual = np.where(longest <= 5 * span, areas, 0)
-    samples = sample_surface(mesh, _SAMPLES, usual if usual.any() else areas)
+    samples = sample_surface(mesh, count, usual if usual.any() else areas)
     middle = np.median(samples.points, axis=0)
     return samples._replace(points=samples.points - middle), middle
 
 
-def measure_up(samples: Samples, rotation: Array) -> UpHypothesis:
-    """Measure a scan as it stands when the (3, 3) `rotation` turns one of its directions to +Z."""
-    up = _true_up(samples.normals[::5], rotation[2])
+def measure_up(samples: Samples, up: Array) -> UpHypothesis:
+    """Measure a scan as it stands when the (3,) unit vector `up` is turned to +Z."""
+    axis = max(UP_AXES, key=lambda name: np.dot(UP_AXES[name][2], up))
+    rotation = np.array(UP_AXES[axis], float)
     levelling = Rotation.align_vectors([(0, 0, 1)], [rotation @ up])[0]
     rotation = levelling.as_matrix() @ rotation
     points, slopes = samples.points @ rotation.T, np.abs(samples.normals @ up)
@@ -75,32 +115,34 @@ def measure_up(samples: Samples, rotation: Array) -> UpHypothesis:
     largest = stretches == np.bincount(stretches, areas, minlength=1).argmax()
     floor, floor_area = free[largest], float(areas[largest].sum())
     elevation = np.median(heights[floor]) if len(floor) else 0
+    storey = float(areas[largest | (np.abs(heights[free] - elevation) < 2 * side)].sum())
+    low, high = np.quantile(points[::10], (0.01, 0.99), axis=0)
+    columns = np.unique(keys // _Y)
+    outline = shapely.multipoints(np.column_stack(np.divmod(columns, _Y))[:: 1 + len(columns) // 2000])
+    footprint = max(shapely.convex_hull(outline).area, len(columns))
+    headrooms = above[floor]
+    # Where the floor was not scanned, the largest level stretch is a table, and walls go on below it.
+    is_raised = elevation - low[2] > 0.12 * (high[2] - low[2]) or not len(floor)
+    is_scant = areas.sum() < min(0.55 * len(columns) * side**2, 0.1 * samples.area)
+    if floorless := bool(is_raised and is_scant):
+        headrooms, elevation = headrooms + elevation - low[2], low[2]
     rises = points[:, 2] - elevation
     return UpHypothesis(
+        axis,
         rotation,
         float(np.degrees(levelling.magnitude())),
         floor_area,
         float(areas.sum()),
-        floor_area / max(areas[largest | (np.abs(heights[free] - elevation) < 2 * side)].sum(), 1e-30),
+        floor_area / max(storey, 1e-30),
         _settled(keys // _Y, heights, counts),
-        above[floor],
+        floorless,
+        len(columns) / footprint,
+        float(high[2] - low[2]),
+        float(np.sqrt(footprint) * side),
+        headrooms,
         rises[slopes > 0.95],
         rises[slopes < 0.2],
     )
-
-
-def _true_up(normals: Array, rough: Array) -> Array:
-    """The direction near `rough` that floors are most nearly square to, and walls parallel with."""
-    up = rough.astype(float)
-    for degrees in (20, 15, 10, 7, 5, 4, 3, 3):
-        along = np.abs(normals @ up)
-        floors = normals[along > np.cos(np.radians(degrees))]
-        walls = normals[along < np.sin(np.radians(degrees))]
-        if not len(floors):
-            break
-        up = np.linalg.eigh(walls.T @ walls / 2 - floors.T @ floors)[1][:, 0]
-        up *= np.sign(up @ rough) or 1
-    return up if up @ rough > np.cos(np.radians(25)) else rough.astype(float)
 
 
 def _stretches(keys: Array, free: Array) -> Array:

@@ -1,79 +1,158 @@
-"""Importing a scan."""
+"""Importing a scan, as a new site or into one."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
+from numpy.typing import ArrayLike
 
 from scanpose.formats.folders import PathLike
-from scanpose.formats.scans import needs_shading, read_scan, shade
-from scanpose.geometry import Mesh, Pose
-from scanpose.labelling.registration import align_scan
-from scanpose.labelling.rooms import propose_rooms
+from scanpose.formats.scans import read_scans
+from scanpose.geometry import Array
+from scanpose.joining.assembly import Assembly, UnplacedError
+from scanpose.joining.pairs import read_pairs
+from scanpose.joining.sources import Source, sources_of
+from scanpose.labelling.rooms import propose_rooms, rooms_to_add
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
-from scanpose.sites import Labels, ScanFrame, Site
+from scanpose.sites import Labels, ScanFrame, Site, mesh_files
 from scanpose.sites.create import check_destination, create_site
-from scanpose.sites.up_and_units import find_frame
-
-_FULL_COVERAGE = 0.75
+from scanpose.sites.up_and_units import Stated, find_frame
 
 
-def init(scan: PathLike, site: PathLike, *, up: str | None = None, units: str | None = None) -> Site:
+def init(
+    scan: PathLike,
+    site: PathLike,
+    *,
+    up: str | None = None,
+    units: str | None = None,
+    scale: float | None = None,
+    height: float | None = None,
+    length: str | None = None,
+    pairs: Sequence[str | ArrayLike] = (),
+    replace: bool = False,
+) -> Site:
     """Import a scan. Find its floors, walkable area and rooms, and draw them.
 
+    On an existing site the scan is aligned, replaces what it covers and adds what is new. The site keeps
+    its frame and its labels, and `revert` goes back to its earlier scan.
+
     Args:
-        scan: A mesh or a point cloud, as a file, a folder or a zip.
-        site: The folder to write. An existing site keeps its frame and labels, and the scan is aligned to it.
-        up: The file's axis that points up, such as "y" or "-z". It is worked out unless given.
-        units: The file's unit: "m", "cm", "mm", "ft" or "in". It is worked out unless given.
+        scan: A mesh, a point cloud or a Gaussian splat, as a file, a folder or a zip. Several are joined.
+        site: The folder to write.
+        up: The file's axis that points up, such as "y" or "-z", or a rough direction such as "0,0.6,0.8".
+            It is worked out unless given.
+        units: The file's unit: "m", "cm", "mm", "ft" or "in". It is worked out unless it or one of the next
+            three is given.
+        scale: The metres in one of the file's units.
+        height: How high the ceiling is, in metres.
+        length: Two points in the file's coordinates and the metres between them: "0,0,0:1.5,0.2,0=3.2".
+        pairs: For a scan that cannot be placed by itself, (N, 2, 3) points in its file and in the site.
+            Two are enough.
+        replace: Whether the scan takes the place of a site's whole scan.
 
     Returns:
         The open site.
+
+    Example:
+        >>> scanpose.init("gallery-3.glb", "museum")
     """
-    is_rescan = bool(check_destination(Path(site)))
+    stated, points = Stated(up, units, scale, height, length), read_pairs(pairs)
+    earlier = Site.open(site) if check_destination(Path(site)) else None
+    if len(points) and not earlier:
+        raise ScanposeError(f"`pairs` places a scan in a site, and {site} is none yet. Leave it out.")
     log.info("Reading %s", scan)
-    read = read_scan(scan)
-    frame = find_frame(read, up, units)
-    if is_rescan:
-        frame = _aligned(Site.open(site), read.mesh, frame, str(scan), stated=bool(up or units))
-    mesh = frame.place(read.mesh)
-    if needs_shading(read):
-        log.info("Shading the model, whose colours hold no light")
-        mesh = shade(mesh)
-    groups = read.groups._replace(points=frame.apply(read.groups.points)) if read.groups else None
-    del read
-    log.info("Finding the floors and rooms among %s triangles", f"{len(mesh.faces):,}")
+    sources = sources_of(read_scans(scan))
+    if len(points) and len(sources) > 1:
+        raise ScanposeError(f"{scan} holds scans in several frames. Give `pairs` with one of them.")
+    if earlier and not replace:
+        return store(_grown(earlier, sources, stated, points), earlier, str(scan))
+
+    first, *others = sources
+    frame = _placed(earlier, first, stated, points) if earlier else find_frame(first.scan, stated)
+    try:
+        assembly = Assembly.of_source(first, frame).joined_all(others, stated)
+    except UnplacedError as error:
+        raise ScanposeError(f"{error} Import the others without it, and then add it.") from None
+    groups = None if others else first.groups(frame)
+    del first, others, sources
+    if earlier:
+        return store(assembly, earlier, str(scan))
+    log.info("Finding the floors and rooms among %s triangles", f"{len(assembly.mesh.faces):,}")
 
     def propose(new: Site) -> Labels:
         return Labels(rooms=propose_rooms(new, groups))
 
-    created = create_site(site, mesh, source=str(scan), frame=frame, propose=propose)
+    created = create_site(
+        site, assembly.mesh, source=str(scan), frame=assembly.frame, parts=assembly.parts, propose=propose
+    )
     log.info("Drew the plans in %s", created.plan_path(0).parent)
     return created
 
 
-def _aligned(site: Site, mesh: Mesh, frame: ScanFrame, source: str, stated: bool) -> ScanFrame:
-    # Importing the same file again must give the same mesh to the last bit, or its map would be refused.
-    new, old = (one.vertices[one.faces[::101]] for one in (site.frame.place(mesh), site.mesh))
-    if np.array_equal(new, old):
-        alike = frame.scale == site.frame.scale and np.dot(frame.rotation[2], site.frame.rotation[2]) > 0.99
-        if alike or not stated:
-            return site.frame
+def store(assembly: Assembly, earlier: Site, source: str) -> Site:
+    """Give a site its new mesh, and rooms for the floor that it gains."""
+
+    def propose(new: Site) -> Labels:
+        return new.labels.model_copy(update={"rooms": new.labels.rooms + rooms_to_add(new, earlier)})
+
+    log.info("Finding the floors and rooms among %s triangles", f"{len(assembly.mesh.faces):,}")
+    site = create_site(
+        earlier,
+        assembly.mesh,
+        source=source,
+        frame=assembly.frame,
+        parts=assembly.parts,
+        propose=propose,
+        based_on=earlier,
+    )
+    if site.scan_digest != earlier.scan_digest:
+        before, after = (sum(floor.walkable_m2 for floor in one.floors) for one in (earlier, site))
+        log.info(
+            f"{site.path} now has {after:,.1f} m² walkable, and had {before:,.1f}. Run 'scanpose build' to "
+            "learn the change, or 'scanpose revert' to undo it."
+        )
+    return site
+
+
+def _grown(site: Site, sources: list[Source], stated: Stated, pairs: Array) -> Assembly:
+    assembly = Assembly.of_site(site)
+    if len(sources) == 1:
+        frame = _placed(site, sources[0], stated, pairs, assembly)
+        if len(pairs) or not _is_latest(site, sources[0]):
+            return assembly.joined(sources[0], frame)
+    elif {source.digest for source in sources} != {part.digest for part in assembly.parts[-len(sources) :]}:
+        try:
+            return assembly.joined_all(sources, stated)
+        except UnplacedError as error:
+            raise ScanposeError(f"{error} Nothing was changed. Add the others without it first.") from None
+    log.info(f"{site.path} already holds that")
+    return assembly
+
+
+def _placed(
+    site: Site, source: Source, stated: Stated, pairs: Array, assembly: Assembly | None = None
+) -> ScanFrame:
+    assembly = assembly or Assembly.of_site(site)
+    if len(pairs):
+        return assembly.place_by_pairs(source, stated, pairs)
+    # The same file must give the same mesh to the last bit, or its map would be refused.
+    known = assembly.known_frame(source) or (site.frame if _is_latest(site, source) else None)
+    if known and (stated.up or stated.sizes) and not find_frame(source.scan, stated).stands_as(known):
         raise ScanposeError(
-            f"{site.path} holds {source} with another up axis or unit, and its labels would no longer fit. "
-            "Give a new folder."
+            f"{site.path} holds {source.name} with another up axis or unit, and its labels would no longer "
+            "fit. Give a new folder."
         )
-    fit = align_scan(frame.place(mesh), site.mesh)
-    if fit is None:
+    try:
+        return known or assembly.place(source, stated)
+    except UnplacedError as error:
         raise ScanposeError(
-            f"{source} does not overlap the scan in {site.path}: it is of another place, or their scales "
-            "differ by over 1%. Nothing was changed. Give a new folder."
-        )
-    if fit.coverage < _FULL_COVERAGE:
-        log.warning(
-            f"{source} shows only about {fit.coverage:.0%} of the earlier scan, which it replaces. The "
-            "labels are kept, so to go back, run init with the earlier scan."
-        )
-    turn = fit.site_from_scan.angle_to(Pose.identity())
-    log.info(f"Aligned with the earlier scan, turning it {turn:.1f}°; {fit.overlap:.0%} of the walls agree")
-    return frame.moved(fit.site_from_scan)
+            f"{error} Nothing was changed. Place it with `pairs`, or in the editor: "
+            f'scanpose label "{site.path}" --place "{source.scan.path}"'
+        ) from None
+
+
+def _is_latest(site: Site, source: Source) -> bool:
+    """Whether a scan is the last that went into a site, so that joining it again would change nothing."""
+    if site.manifest.parts:
+        return site.manifest.parts[-1].digest == source.digest
+    return mesh_files.digest(source.placed(site.frame)) == site.scan_digest

@@ -26,12 +26,26 @@ MAX_TRIANGLES = 50_000_000
 
 _MAX_JPEG_SIDE = 16_384
 _MAX_SEARCHED_FILES = 100_000
+_MATERIAL_FOLDERS = ("materials", "material", "textures", "texture")
+_MATERIAL_SUFFIXES = (
+    ".mtl",
+    ".jpg",
+    ".jpeg",
+    ".png",
+    ".webp",
+    ".ktx2",
+    ".bmp",
+    ".tga",
+    ".tif",
+    ".tiff",
+    ".dds",
+)
 _JPEG, _KTX = b"\xff\xd8", b"\xabKTX"
 _IMAGE_ERRORS = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
 
 
 class Assets:
-    """Finds a scan's files however another system spelled their paths, and only inside the scan's folder."""
+    """Finds a scan's files however another system spelled their paths, in or beside the scan's folder."""
 
     def __init__(self, scan: Path, root: Path) -> None:
         """`root` is the folder that the user gave, or else the scan's own."""
@@ -81,7 +95,7 @@ class Assets:
         stated = Path(os.path.normpath((folder or self._home) / name))
         if "\0" in name:
             return None
-        if self._holds(stated):
+        if self._holds(stated) or self._is_shared_material(stated):
             return stated
         # Letter case may differ, or the path may be the exporting computer's: match its longest tail.
         parts = _folded(stated)
@@ -177,6 +191,14 @@ class Assets:
             and os.path.isfile(path)  # noqa: PTH113 (Path.is_file raises for overlong names)
             and any(map(path.resolve().is_relative_to, self._roots))
         )
+
+    def _is_shared_material(self, path: Path) -> bool:
+        """Models often lie in `meshes`, and name their pictures in a folder beside that."""
+        above = self._home.parent
+        if not path.is_relative_to(above) or path.suffix.lower() not in _MATERIAL_SUFFIXES:
+            return False
+        folder = above.joinpath(*path.relative_to(above).parts[:1])
+        return folder.name.lower() in _MATERIAL_FOLDERS and os.path.isfile(path) and path.resolve() == path  # noqa: PTH113
 
     @cached_property
     def _by_name(self) -> dict[str, list[Path]]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from itertools import islice
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -48,6 +48,7 @@ _FORMATS = {
     **dict.fromkeys((".xyz", ".pts"), _Format(read_xyz, is_cloud=True)),
 }
 _Opener = Callable[[PurePosixPath], AbstractContextManager[IO[bytes]]]
+MOST_SCANS = 2_000
 _ZIPS = (".zip", ".kmz", ".zae")
 _EXPORT = "Export the scan as a textured mesh (OBJ or GLB) or a coloured point cloud (E57)."
 _UNSUPPORTED = {
@@ -60,15 +61,27 @@ _UNSUPPORTED = {
 
 
 def read_scan(path: PathLike) -> Scan:
-    """Read a mesh, or the surface of a point cloud. A folder or a zip must hold one scan."""
+    """Read a mesh, or the surface of a point cloud or a splat. A folder or a zip must hold one scan."""
+    first, *others = read_scans(path)
+    if others:
+        raise ScanposeError(f"{path} holds several scans, such as {others[0].path.name}. Give one of them.")
+    return first
+
+
+def read_scans(path: PathLike) -> list[Scan]:
+    """Read a file, or all the scans in a folder or a zip."""
     path = Path(path)
     if not path.exists():
         raise ScanposeError(f"{path} does not exist. Check the path.")
     try:
-        if path.is_dir():
-            chosen = _choose(path, _files_in(path), lambda name: _inside(path, name).open("rb"))
-            return _read_file(_inside(path, chosen), path)
-        return _read_zip(path) if path.suffix.lower() in _ZIPS else _read_file(path, path.parent)
+        if not path.is_dir():
+            return _read_zip(path) if path.suffix.lower() in _ZIPS else [_read_file(path, path.parent)]
+        names = _visible(_files_in(path))
+        zips = [name for name in names if name.suffix.lower() in _ZIPS]
+        if zips and not any(map(_format_of, names)):
+            return [scan for name in _few(path, sorted(zips)) for scan in _read_zip(_inside(path, name))]
+        chosen = _choose(path, names, lambda name: _inside(path, name).open("rb"))
+        return [_read_file(_inside(path, name), path) for name in chosen]
     except (PermissionError, FileNotFoundError) as error:
         raise ScanposeError(
             f"{error.filename or path} cannot be read: {error.strerror}. Check its permissions."
@@ -76,16 +89,16 @@ def read_scan(path: PathLike) -> Scan:
 
 
 def _read_file(path: Path, root: Path) -> Scan:
-    if path.suffix.lower() not in _FORMATS:
+    if (format := _format_of(path)) is None:
         raise _refusal([path], f"{path} is of an unknown format. {_EXPORT}")
     assets = Assets(path, root)
     # Coordinates that are not finite pass through the readers, and are dropped here.
     with np.errstate(invalid="ignore", over="ignore"):
-        found = _FORMATS[path.suffix.lower()].read(assets)
+        found = format.read(assets)
         scan = _reconstruct_surface(found) if isinstance(found, Cloud) else found
         mesh = without_unusable(scan.mesh, path)
     assets.check_textures()
-    if not mesh.textures and (mesh.colours == mesh.colours[0]).all():
+    if not mesh.has_colours:
         log.warning(f"{path} has no texture or colours. Locating photos needs a scan that has them.")
     return replace(scan, mesh=mesh)
 
@@ -104,13 +117,28 @@ def _reconstruct_surface(cloud: Cloud) -> Scan:
     return Scan(cloud.path, mesh, cloud.claimed_up, cloud.claimed_unit, baked=points.shaded)
 
 
-def _read_zip(path: Path) -> Scan:
+def _read_zip(path: Path) -> list[Scan]:
     with open_archive(path) as archive:
-        chosen = _choose(path, archive.names, archive.open)
+        chosen = _choose(path, _visible(archive.names), archive.open)
         spare = [".pdf", *_ZIPS, *(suffix for suffix, format in _FORMATS.items() if format.is_cloud)]
-        needed = [name for name in archive.names if name == chosen or name.suffix.lower() not in spare]
+        needed = [name for name in archive.names if name in chosen or name.suffix.lower() not in spare]
         with archive.unpacked(needed) as root:
-            return replace(_read_file(root / chosen, root), path=path)
+            scans = {name: _read_file(root / name, root) for name in chosen}
+    return [replace(scan, path=path / name if len(scans) > 1 else path) for name, scan in scans.items()]
+
+
+def _format_of(path: PurePath) -> _Format | None:
+    return _FORMATS.get(path.suffix.lower())
+
+
+def _visible(names: Sequence[PurePosixPath]) -> list[PurePosixPath]:
+    return [name for name in names if not any(part.startswith((".", "__MACOSX")) for part in name.parts)]
+
+
+def _few(container: Path, names: list[PurePosixPath]) -> list[PurePosixPath]:
+    if len(names) > MOST_SCANS:
+        raise ScanposeError(f"{container} holds over {MOST_SCANS:,} scans. Give those of one building.")
+    return names
 
 
 def _inside(folder: Path, name: PurePosixPath) -> Path:
@@ -127,27 +155,26 @@ def _files_in(folder: Path) -> list[PurePosixPath]:
     return found
 
 
-def _choose(container: Path, names: Sequence[PurePosixPath], opener: _Opener) -> PurePosixPath:
-    """A mesh before a cloud, and a file before those in folders below it, which are its parts."""
+def _choose(container: Path, names: Sequence[PurePosixPath], opener: _Opener) -> list[PurePosixPath]:
+    """Meshes before clouds, and files before those in folders below them, which are their parts."""
 
-    def rank(name: PurePosixPath) -> tuple[bool, int, int]:
+    def rank(name: PurePosixPath) -> tuple[bool, int]:
         is_cloud = _FORMATS[name.suffix.lower()].is_cloud
         if name.suffix.lower() == ".ply":
             with opener(name) as file:
                 is_cloud = not has_faces(file.read(HEADER_BYTES))
-        return is_cloud, len(name.parts), list(_FORMATS).index(name.suffix.lower())
+        return is_cloud, len(name.parts)
 
-    names = [name for name in names if not any(part.startswith((".", "__MACOSX")) for part in name.parts)]
-    if ranked := sorted((rank(name), name) for name in names if name.suffix.lower() in _FORMATS):
-        first, *others = (name for place, name in ranked if place == ranked[0][0])
-        if others:
-            remedy = "Give" if container.is_dir() else "Unpack it, and give"
-            raise ScanposeError(
-                f"{container} holds several scans, such as {first} and {others[0]}. {remedy} one of them."
-            )
-        log.info(f"The scan in it is {first}")
-        return first
-    raise _refusal([container / name for name in names], f"{container} holds no scan. {_EXPORT}")
+    ranks = {name: rank(name) for name in names if _format_of(name)}
+    if not ranks:
+        raise _refusal([container / name for name in names], f"{container} holds no scan. {_EXPORT}")
+    best, by_stem = min(ranks.values()), dict[PurePosixPath, PurePosixPath]()
+    for name in sorted(ranks, key=lambda name: list(_FORMATS).index(name.suffix.lower())):
+        if ranks[name] == best:
+            by_stem.setdefault(name.with_suffix(""), name)
+    chosen = _few(container, sorted(by_stem.values()))
+    log.info(f"The scan in it is {chosen[0]}" if len(chosen) == 1 else f"It holds {len(chosen)} scans")
+    return chosen
 
 
 def _refusal(paths: list[Path], otherwise: str) -> ScanposeError:

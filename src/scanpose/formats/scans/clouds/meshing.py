@@ -76,7 +76,7 @@ def find_surface(positions: Array) -> Surface | None:
     faces = faces.astype(np.int32)
     if len(edges := edge_ranges(vertices, faces)[1]):
         faces = faces[edges <= _LONGEST_EDGE * np.median(edges)]
-    faces = _without_small_components(faces, len(vertices))
+    faces = without_small_components(faces, len(vertices), _LEAST_COMPONENT)
     numbers = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)
     return Surface(vertices, planes.sharp_normals, faces, numbers[clusters.owners]) if len(faces) else None
 
@@ -174,8 +174,9 @@ def _distinct(keys: Array) -> Array:
     return np.asarray(keys[np.diff(keys, prepend=-1) > 0])
 
 
-def _without_small_components(faces: Array, count: int) -> Array:
+def without_small_components(faces: Array, count: int, least: int) -> Array:
+    """Leave out the pieces that have under `least` of the `count` vertices."""
     edges = np.repeat(faces[:, 0], 2), faces[:, 1:].ravel()
     graph = coo_array((np.ones(2 * len(faces), bool), edges), shape=(count, count))
     pieces = connected_components(graph, directed=False)[1]
-    return np.asarray(faces[np.bincount(pieces)[pieces[faces[:, 0]]] >= _LEAST_COMPONENT])
+    return np.asarray(faces[np.bincount(pieces)[pieces[faces[:, 0]]] >= least])

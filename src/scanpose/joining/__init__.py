@@ -1,0 +1,1 @@
+"""Laying scans over each other, and making one mesh of them."""
