@@ -64,6 +64,14 @@ class Corners(NamedTuple):
         rows = rows[np.argsort(points[rows, 2])]
         return cls(points[rows], colours[rows])
 
+    def select(self, chosen: Array) -> "Corners":
+        return Corners(self.corner_points[chosen], self.corner_colours[chosen])
+
+    def joined(self, other: "Corners") -> "Corners":
+        """Those of two parts of a site, as a map keeps them."""
+        both = Corners(*map(np.vstack, zip(self, other, strict=True)))
+        return both.select(np.argsort(both.corner_points[:, 2]))
+
     def repeats_of(self, seen: "Corners", count: int) -> list[Pose]:
         """Up to `count` level moves that carry many of the `seen` corners onto like ones, the best first."""
         partners = [self._like(point, colour) for point, colour in zip(*seen, strict=True)]

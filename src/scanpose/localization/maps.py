@@ -29,6 +29,11 @@ class Map:
     corners: Corners
     eyes: Array
     """(N, 3) where a hand-held camera can be"""
+    scan_digest: str
+    recipe: str = ""
+    """what else it was learnt from, as text that is equal for equal builds"""
+    relearnt: float = 0.0
+    """the shares of the site that were relearnt since a full build, added up"""
 
     @property
     def is_one_storey(self) -> bool:
@@ -53,16 +58,18 @@ class Map:
         graphs = {"backbone": self.extractor.network.graph, "head": self.head.graph}
         arrays = {name: np.frombuffer(graph, np.uint8) for name, graph in graphs.items()}
         arrays |= self.landmarks._asdict() | self.corners._asdict() | {"eyes": self.eyes}
-        header = {"scan_digest": site.scan_digest, "backbone": self.extractor.name}
+        header = {"scan_digest": self.scan_digest, "backbone": self.extractor.name}
+        header |= {"recipe": self.recipe, "relearnt": str(self.relearnt)}
         write_model(model_path(site.path, "default"), arrays, **header)
 
     @classmethod
-    def read(cls, site: Site) -> "Map":
-        """The site's map, if it was built from the scan that the site holds."""
+    def read(cls, site: Site, *, of_any_scan: bool = False) -> "Map":
+        """The site's map, which must be of the scan that the site holds unless `of_any_scan`."""
         path, remedy = model_path(site.path, "default"), f'Run: scanpose build "{site.path}"'
         if not path.is_file():
             raise ScanposeError(f"{site.path} has no map yet. {remedy}")
-        with read_model(path, remedy, site.scan_digest, _OLDEST_VERSION) as (arrays, header):
+        scan_digest = None if of_any_scan else site.scan_digest
+        with read_model(path, remedy, scan_digest, _OLDEST_VERSION) as (arrays, header):
             landmarks = Landmarks(*(arrays[name] for name in Landmarks._fields))
             if not landmarks.is_consistent():
                 raise ValueError("its landmarks do not fit their index")
@@ -74,4 +81,7 @@ class Map:
                 landmarks,
                 corners,
                 arrays["eyes"].reshape(-1, 3),
+                header["scan_digest"],
+                header.get("recipe", ""),
+                float(header.get("relearnt", 0)),
             )

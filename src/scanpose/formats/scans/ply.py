@@ -1,4 +1,4 @@
-"""Stanford PLY: a mesh with colours on vertices or faces or with textures, or a point cloud.
+"""Stanford PLY: a mesh with colours on vertices or faces or with textures, a splat, or a point cloud.
 
 trimesh is not used because it holds a whole cloud in memory, takes only one texture, and refuses a binary
 file whose polygons differ in size.
@@ -17,7 +17,9 @@ from scanpose.formats.files import damaged, decode, parsing
 from scanpose.formats.scans.assets import Assets
 from scanpose.formats.scans.clouds.xyz import COLOUR_NAMES, Columns, read_rows
 from scanpose.formats.scans.polygons import byte_colours, triangle_soup, triangulate
-from scanpose.formats.scans.scan import CHUNK, Chunk, Cloud, Scan
+from scanpose.formats.scans.scan import CHUNK, Cloud, Scan
+from scanpose.formats.scans.splats.gaussians import Splats, limit_gaussians
+from scanpose.formats.scans.splats.reading import from_ply_rows, read_compressed_ply
 from scanpose.geometry import Array, Mesh
 
 _UVS = (("texture_u", "texture_v"), ("s", "t"), ("u", "v"))
@@ -169,37 +171,46 @@ def has_faces(head: bytes) -> bool:
         return False
 
 
-def read_ply(assets: Assets) -> Scan | Cloud:
-    """Read a mesh, or a point cloud if the file has no faces."""
+def is_splat(head: bytes) -> bool:
+    """Whether the first bytes of a PLY file declare Gaussians, plain or compressed."""
+    return bool(re.search(rb"property \w+ (f_dc_0|packed_position)\s", head.partition(b"end_header")[0]))
+
+
+def read_ply(assets: Assets) -> Scan | Splats | Cloud:
+    """Read a mesh or, if the file has no faces, a Gaussian splat or a point cloud."""
     with assets.scan.open("rb") as file, parsing(assets.scan, "PLY"):
-        header = _Header(file.read(HEADER_BYTES))
-        if "f_dc_0" in header.text or "packed_position" in header.text:
-            raise assets.unsupported("a Gaussian splat", "Export the scan as a mesh or a point cloud.")
+        header = _Header(head := file.read(HEADER_BYTES))
         if header.faces:
             return Scan(assets.scan, _read_mesh(header, assets))
+        if is_splat(head):
+            limit_gaussians(assets.scan, header.elements["vertex"].count)
+            if "packed_position" in header.text:
+                return read_compressed_ply(assets.scan)
         count, row = header.vertex_rows()
-    return Cloud(assets.scan, count, _chunks(assets.scan, header, count, row))
+    rows = _rows(assets.scan, header, count, row)
+    if is_splat(head):
+        return from_ply_rows(assets.scan, row.names or (), rows)
+    if (columns := Columns.named(row.names or ())) is None:
+        raise damaged(assets.scan, "its vertices have no x, y and z")
+    return Cloud(assets.scan, count, map(columns.chunk, rows))
 
 
-def _chunks(path: Path, header: _Header, count: int, row: np.dtype[np.void]) -> Iterator[Chunk]:
+def _rows(path: Path, header: _Header, count: int, row: np.dtype[np.void]) -> Iterator[Array]:
     """Stream the vertices, since a cloud may be larger than the memory."""
-    columns = Columns.named(row.names or ())
-    if columns is None:
-        raise damaged(path, "its vertices have no x, y and z")
     if header.encoding != "ascii":
         if header.size + count * row.itemsize > path.stat().st_size:
             raise damaged(path, f"it is too short for its {count:,} points")
         for first in range(0, count, CHUNK):
             offset = header.size + first * row.itemsize
             rows = np.fromfile(path, row, min(CHUNK, count - first), offset=offset)
-            yield columns.chunk(structured_to_unstructured(rows, np.float64))
+            yield structured_to_unstructured(rows, np.float64)
         return
     found = 0
     for rows in read_rows(path, header.size, count):
         if rows.shape[1] != len(row.names or ()):
             raise damaged(path, "its lines do not match its header")
         found += len(rows)
-        yield columns.chunk(rows)
+        yield rows
     if found < count:
         raise damaged(path, f"it has {found:,} of its {count:,} points")
 

@@ -17,25 +17,39 @@ from scanpose.formats.scans.cleaning import without_unusable
 from scanpose.formats.scans.clouds.e57 import read_e57
 from scanpose.formats.scans.clouds.las import read_las
 from scanpose.formats.scans.clouds.meshing import find_surface
+from scanpose.formats.scans.clouds.pcd import read_pcd
 from scanpose.formats.scans.clouds.points import load_points
 from scanpose.formats.scans.clouds.texturing import texture_surface
 from scanpose.formats.scans.clouds.xyz import read_xyz
 from scanpose.formats.scans.collada import read_collada
 from scanpose.formats.scans.gltf import read_gltf
 from scanpose.formats.scans.obj import read_obj
-from scanpose.formats.scans.ply import HEADER_BYTES, has_faces, read_ply
+from scanpose.formats.scans.ply import HEADER_BYTES, has_faces, is_splat, read_ply
 from scanpose.formats.scans.scan import Cloud, Scan
+from scanpose.formats.scans.splats.baking import bake
+from scanpose.formats.scans.splats.gaussians import Splats
+from scanpose.formats.scans.splats.reading import (
+    SOG_CHUNK,
+    SOG_INDEX,
+    read_sog,
+    read_sog_folder,
+    read_splat,
+    read_spz,
+)
 from scanpose.formats.scans.usd import LAYER_SUFFIXES, read_usd, read_usdz
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
 
+_MESH, _SPLAT, _CLOUD = range(3)
+"""In order of preference."""
+
 
 class _Format(NamedTuple):
-    read: Callable[[Assets], Scan | Cloud]
-    is_cloud: bool = False
+    read: Callable[[Assets], Scan | Splats | Cloud]
+    kind: int = _MESH
 
 
-# By suffix, in order of preference for an export that holds the same scan in several formats.
+# By suffix or name, in order of preference for an export that holds the same scan in several formats.
 _FORMATS = {
     ".obj": _Format(read_obj),
     **dict.fromkeys((".glb", ".gltf"), _Format(read_gltf)),
@@ -43,19 +57,24 @@ _FORMATS = {
     ".usdz": _Format(read_usdz),
     **dict.fromkeys(LAYER_SUFFIXES, _Format(read_usd)),
     ".ply": _Format(read_ply),
-    ".e57": _Format(read_e57, is_cloud=True),
-    **dict.fromkeys((".las", ".laz"), _Format(read_las, is_cloud=True)),
-    **dict.fromkeys((".xyz", ".pts"), _Format(read_xyz, is_cloud=True)),
+    ".spz": _Format(read_spz, _SPLAT),
+    ".sog": _Format(read_sog, _SPLAT),
+    ".splat": _Format(read_splat, _SPLAT),
+    **dict.fromkeys((SOG_INDEX, SOG_CHUNK), _Format(read_sog_folder, _SPLAT)),
+    ".pcd": _Format(read_pcd, _CLOUD),
+    ".e57": _Format(read_e57, _CLOUD),
+    **dict.fromkeys((".las", ".laz"), _Format(read_las, _CLOUD)),
+    **dict.fromkeys((".xyz", ".pts"), _Format(read_xyz, _CLOUD)),
 }
 _Opener = Callable[[PurePosixPath], AbstractContextManager[IO[bytes]]]
 MOST_SCANS = 2_000
 _ZIPS = (".zip", ".kmz", ".zae")
 _EXPORT = "Export the scan as a textured mesh (OBJ or GLB) or a coloured point cloud (E57)."
 _UNSUPPORTED = {
-    (".splat", ".spz", ".ksplat", ".sog"): f"a Gaussian splat, and cannot be read. {_EXPORT}",
+    (".ksplat", ".lcc"): "a Gaussian splat in a format that cannot be read. Export it as PLY or SPZ.",
     (".fbx",): f"an FBX file, and cannot be read. {_EXPORT}",
     (".stl",): f"an STL file, which has no colours. {_EXPORT}",
-    (".ptx", ".pcd", ".rcp", ".rcs"): "a point cloud in a format that cannot be read. Export it as E57.",
+    (".ptx", ".rcp", ".rcs"): "a point cloud in a format that cannot be read. Export it as E57.",
     (".7z", ".rar", ".tar", ".gz", ".tgz", *_ZIPS): "an archive. Unpack it, and give its folder.",
 }
 
@@ -95,6 +114,7 @@ def _read_file(path: Path, root: Path) -> Scan:
     # Coordinates that are not finite pass through the readers, and are dropped here.
     with np.errstate(invalid="ignore", over="ignore"):
         found = format.read(assets)
+        found = bake(found) if isinstance(found, Splats) else found
         scan = _reconstruct_surface(found) if isinstance(found, Cloud) else found
         mesh = without_unusable(scan.mesh, path)
     assets.check_textures()
@@ -120,15 +140,19 @@ def _reconstruct_surface(cloud: Cloud) -> Scan:
 def _read_zip(path: Path) -> list[Scan]:
     with open_archive(path) as archive:
         chosen = _choose(path, _visible(archive.names), archive.open)
-        spare = [".pdf", *_ZIPS, *(suffix for suffix, format in _FORMATS.items() if format.is_cloud)]
+        spare = [".pdf", *_ZIPS, *(suffix for suffix, format in _FORMATS.items() if format.kind == _CLOUD)]
         needed = [name for name in archive.names if name in chosen or name.suffix.lower() not in spare]
         with archive.unpacked(needed) as root:
             scans = {name: _read_file(root / name, root) for name in chosen}
     return [replace(scan, path=path / name if len(scans) > 1 else path) for name, scan in scans.items()]
 
 
+def _key(path: PurePath) -> str:
+    return path.name if path.name in _FORMATS else path.suffix.lower()
+
+
 def _format_of(path: PurePath) -> _Format | None:
-    return _FORMATS.get(path.suffix.lower())
+    return _FORMATS.get(_key(path))
 
 
 def _visible(names: Sequence[PurePosixPath]) -> list[PurePosixPath]:
@@ -156,22 +180,28 @@ def _files_in(folder: Path) -> list[PurePosixPath]:
 
 
 def _choose(container: Path, names: Sequence[PurePosixPath], opener: _Opener) -> list[PurePosixPath]:
-    """Meshes before clouds, and files before those in folders below them, which are their parts."""
+    """Meshes before splats and clouds, and files before their parts in the folders below them."""
 
-    def rank(name: PurePosixPath) -> tuple[bool, int]:
-        is_cloud = _FORMATS[name.suffix.lower()].is_cloud
-        if name.suffix.lower() == ".ply":
+    def rank(name: PurePosixPath) -> tuple[int, int]:
+        kind = _FORMATS[_key(name)].kind
+        if _key(name) == ".ply":
             with opener(name) as file:
-                is_cloud = not has_faces(file.read(HEADER_BYTES))
-        return is_cloud, len(name.parts)
+                head = file.read(HEADER_BYTES)
+            kind = _MESH if has_faces(head) else _SPLAT if is_splat(head) else _CLOUD
+        return kind, len(name.parts)
 
-    ranks = {name: rank(name) for name in names if _format_of(name)}
+    # Other programs write a meta.json too.
+    pictured = {name.parent for name in names if name.name.startswith("means") and name.suffix == ".webp"}
+    scans = (
+        name for name in names if _format_of(name) and (name.name != SOG_CHUNK or name.parent in pictured)
+    )
+    ranks = {name: rank(name) for name in scans}
     if not ranks:
         raise _refusal([container / name for name in names], f"{container} holds no scan. {_EXPORT}")
     best, by_stem = min(ranks.values()), dict[PurePosixPath, PurePosixPath]()
-    for name in sorted(ranks, key=lambda name: list(_FORMATS).index(name.suffix.lower())):
+    for name in sorted(ranks, key=lambda name: list(_FORMATS).index(_key(name))):
         if ranks[name] == best:
-            by_stem.setdefault(name.with_suffix(""), name)
+            by_stem.setdefault(name.with_name(name.stem.removesuffix(".compressed")), name)
     chosen = _few(container, sorted(by_stem.values()))
     log.info(f"The scan in it is {chosen[0]}" if len(chosen) == 1 else f"It holds {len(chosen)} scans")
     return chosen

@@ -24,6 +24,8 @@ class Picture(NamedTuple):
     """(H, W, 3) uint8 RGB"""
     depth: Array
     """(H, W) float32: where half of the light is gone, so that faint floaters count for nothing; or 0"""
+    gaussians: Array
+    """(H, W) the row of the Gaussian there"""
 
 
 def draw_splats(splats: Splats, file_from_camera: Pose, camera: Camera, near: float) -> Picture:
@@ -36,7 +38,7 @@ def draw_splats(splats: Splats, file_from_camera: Pose, camera: Camera, near: fl
     order = _front_to_back(splats.spheres, rotation, eye, lens, near)
     planes, medians = _blend(splats.rows, order, rotation, eye, lens)
     colour = (255 * planes[1:].transpose(1, 2, 0).clip(0, 1) + 0.5).astype(np.uint8, order="C")
-    return Picture(colour, _depths(splats.rows, medians, planes[0], rotation, eye, lens))
+    return Picture(colour, _depths(splats.rows, medians, planes[0], rotation, eye, lens), medians)
 
 
 @inlined
@@ -179,7 +181,7 @@ def _depths(rows: Array, medians: Array, clear: Array, rotation: Array, eye: Arr
     for line, column in np.ndindex(height, width):
         if clear[line, column] > 0.5:
             continue
-        row, right, down = medians[line, column], (column - cx) / focal, (line - cy) / focal
+        row, right, down = int(medians[line, column]), (column - cx) / focal, (line - cy) / focal
         x, y, z = _centre(rows, row, rotation, eye)
         towards = squared = spread = 0.0
         for axis in range(3):

@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from scanpose.formats.scans.splats.drawing import draw_splats
+from scanpose.formats.scans.splats.drawing import Picture, draw_splats
 from scanpose.formats.scans.splats.gaussians import Splats
 from scanpose.formats.scans.splats.standpoints import Standpoints
 from scanpose.geometry import Array, Camera, Pose
@@ -14,6 +15,8 @@ from scanpose.runtime.threads import map_ordered
 
 _SIDE, _MOST_PIXELS = 448, 400_000_000
 """Past the second, which takes 2.8 GB, the pictures are smaller."""
+_GLANCE, _COARSEST = 32, 2.0
+"""From behind, a wall shows Gaussians that are much larger than those that the photos shaped."""
 _NEAREST = 0.15
 """Of the usual clearance."""
 _FACES = [np.roll(np.eye(3), axis + 1, axis=0) * (sign, 1, sign) for axis in range(3) for sign in (1, -1)]
@@ -38,19 +41,28 @@ class Panoramas(NamedTuple):
 
 
 def draw_panoramas(splats: Splats, standpoints: Standpoints) -> Panoramas:
-    eyes = standpoints.eyes
+    """Draw one at each standpoint, except in the shafts and cupboards that no photo was taken in."""
+
+    def cube(eye: Array, side: int) -> list[Picture]:
+        camera, near = Camera.from_fov(side, side, 90), _NEAREST * standpoints.clearance
+        return [draw_splats(splats, Pose(turn, splats.origin + eye), camera, near) for turn in _FACES]
+
+    def grain(eye: Array) -> float:
+        seen = np.concatenate([picture.gaussians[picture.depth > 0] for picture in cube(eye, _GLANCE)])
+        return float(np.log(splats.scales[seen]).mean()) if len(seen) else np.inf
+
+    grains = np.array(
+        list(track(map_ordered(grain, standpoints.eyes), "Looking inside", len(standpoints.eyes)))
+    )
+    eyes = standpoints.eyes[grains <= np.median(grains) + np.log(_COARSEST)]
     side = min(_SIDE, int(np.sqrt(_MOST_PIXELS / (6 * len(eyes)))))
-    camera, shape = Camera.from_fov(side, side, 90), (len(eyes), 6, side, side)
+    shape = len(eyes), 6, side, side
     colours, depths = np.empty((*shape, 3), np.uint8), np.empty(shape, np.float32)
-
-    def draw(number: int) -> None:
-        for face, rotation in enumerate(_FACES):
-            pose = Pose(rotation, splats.origin + eyes[number])
-            picture = draw_splats(splats, pose, camera, _NEAREST * standpoints.clearance)
-            colours[number, face], depths[number, face] = picture
-
-    for _ in track(map_ordered(draw, range(len(eyes))), "Drawing the splat", len(eyes)):
-        pass
+    drawn = map_ordered(lambda eye: cube(eye, side), eyes)
+    for number, pictures in enumerate(track(drawn, "Drawing the splat", len(eyes))):
+        colours[number] = [picture.colour for picture in pictures]
+        # Single rays slip between a wall's Gaussians.
+        depths[number] = [cv2.medianBlur(picture.depth, 5) for picture in pictures]
     return Panoramas(eyes, colours, depths)
 
 

@@ -19,7 +19,7 @@ _SOLID = 0.25
 """The share of a cell's cross-section that its Gaussians must cover."""
 _RAYS, _ENCLOSED = 48, 0.82
 """The second is a share of how enclosed the best places are, so that a scan of a corner has some too."""
-_LEAST_CLEARANCE, _SPACING = 0.3, 1.35
+_LEAST_CLEARANCE, _SPACING = 0.5, 1.8
 """In the usual clearance of a room's middle."""
 
 
@@ -52,7 +52,7 @@ def find_standpoints(splats: Splats) -> Standpoints:
     for row, centre in enumerate(centres):
         if not served[row]:
             chosen.append(row)
-            near = np.array(tree.query_ball_point(centre, _SPACING * max(usual, room[row])))
+            near = np.array(tree.query_ball_point(centre, _SPACING * np.sqrt(usual * max(usual, room[row]))))
             served[near[~_are_blocked(solid, centre, centres[near] - centre, 1.0)]] = True
     return Standpoints(low + cell * centres[chosen], cell * usual, bounds)
 
