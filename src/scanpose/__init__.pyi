@@ -28,6 +28,7 @@ from .web.service import serve as serve
 from .workflows.annotate import annotate as annotate
 from .workflows.assess import assess as assess
 from .workflows.build import build as build
+from .workflows.changes import changes as changes
 from .workflows.demo import demo as demo
 from .workflows.detect import detect as detect
 from .workflows.evaluate import evaluate as evaluate

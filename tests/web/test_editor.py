@@ -1,14 +1,19 @@
 """The editor in a real browser, used by mouse and keyboard."""
 
+import shutil
+
 import numpy as np
 import pytest
 import twins
-from exports import write
+from buildings import box, sheet, shell
+from exports import save_obj, write
 from fastapi import FastAPI
 from playwright.sync_api import expect
 
-from scanpose.geometry import Camera, Pose
+from scanpose.geometry import Camera, Mesh, Pose
 from scanpose.sites import Site
+from scanpose.web.app import create_app
+from scanpose.web.editor import add_editor
 
 LEFT_PICTURE, RIGHT_PICTURE = (2, 4.9, 1.5), (4, 4.9, 1.5)
 expect.set_options(timeout=60_000)
@@ -273,3 +278,53 @@ def test_a_caption_is_typed_and_saved(tab):
     tab.page.get_by_label("Artist").fill("Anonymous")
     tab.page.get_by_label("Description").press_sequentially("Waves.\nSand.")
     assert tab.saved().exhibits[0].model_extra == {"artist": "Anonymous", "description": "Waves.\nSand."}
+
+
+def test_an_opening_is_drawn_and_a_lift_on_each_floor(browser, home, tmp_path, serve):
+    site = Site.open(shutil.copytree(home.path, tmp_path / "home"))
+    add_editor(app := create_app(), site)
+    tab = Tab(browser.new_page(viewport={"width": 1400, "height": 800}), site.path)
+    tab.page.goto(f"{serve(app)}/label/")
+    expect(tab.page.locator("#plan image")).to_be_attached()
+    for floor, tool, (x, y) in ((0, "Opening", (7.5, 4.7)), (0, "Lift", (0.5, 1)), (1, "Lift", (0.5, 1))):
+        tab.page.get_by_label("Floor", exact=True).select_option(str(floor))
+        expect(tab.page.locator("#plan image")).to_have_attribute("href", f"api/floors/{floor}/picture")
+        tab.page.get_by_role("button", name="Plan", exact=True).click()
+        tab.page.get_by_role("button", name=tool, exact=True).click()
+        tab.click_plan((x, y), (x + 0.8, y), (x + 0.8, y + 0.6), (x, y + 0.6), (x, y))
+        expect(tab.page.locator("#name")).to_be_focused()
+        tab.press("Enter")
+    assert [lift.floor for lift in tab.saved().lifts] == [0, 1]
+    assert len(Site.open(site).walkable.areas) == len(site.walkable.areas) - 1
+    tab.page.close()
+
+
+def test_a_scan_is_dragged_into_place_and_joined_once(browser, site, tmp_path, serve):
+    before = Site.open(site)
+    wing = Mesh.join(
+        [sheet(10, 15, 0, 5, 0), sheet(10, 15, 0, 5, 2.75), *shell(10, 15, 0, 5), box(13, 14, 3, 4, 0, 0.75)]
+    )
+    scan = save_obj(wing.moved(Pose.from_z_rotation((40, 7, 2), 30)), tmp_path / "wing/a.obj")
+    add_editor(app := create_app(), before, scan)
+    page = browser.new_page(viewport={"width": 1200, "height": 700})
+    page.goto(f"{serve(app)}/label/place.html")
+    expect(page.get_by_role("button", name="Join it here")).to_be_enabled()
+    page.get_by_label("Turn in degrees").fill("")
+    page.keyboard.type("-30")
+    old, new = (
+        page.locator(f"#{name} .walls").evaluate("path => path.getBoundingClientRect().toJSON()")
+        for name in ("site", "part")
+    )
+    middle = np.array([new["x"] + new["width"] / 2, new["y"] + new["height"] / 2])
+    Tab(page, site).drag(
+        middle.tolist(), [old["right"] + old["width"] * 2.45 / 10.1, old["y"] + old["height"] / 2]
+    )
+    page.screenshot(path="/tmp/w/place.png")
+    page.get_by_role("button", name="Join it here").dblclick()
+    expect(page.get_by_role("status")).to_contain_text("Joined.")
+    after = Site.open(site)
+    assert after.manifest.revision == 2 and len(after.rooms) == 3
+    np.testing.assert_allclose(after.mesh.vertices.max(axis=0), (15.05, 5.05, 2.75), atol=0.15)
+    page.get_by_role("link", name="Open the editor").click()
+    expect(page.locator(".row.rooms")).to_have_count(3)
+    page.close()

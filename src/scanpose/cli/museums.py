@@ -31,9 +31,12 @@ def label(
     site: SitePath,
     port: Port = None,
     browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
+    place: Annotated[
+        Path | None, Option(metavar="SCAN", help="Place this scan by hand, and join it.")
+    ] = None,
 ) -> None:
     """Label rooms and exhibits in a browser."""
-    scanpose.label(site, port=port, browser=browser)
+    scanpose.label(site, port=port, browser=browser, place=place)
 
 
 @commands.command()

@@ -9,6 +9,9 @@ from typer import Argument, Option, Typer
 import scanpose
 from scanpose.cli.arguments import (
     AsJson,
+    CameraFile,
+    Fov,
+    Inputs,
     NewFolder,
     Seed,
     SitePath,
@@ -33,6 +36,18 @@ def info(site: SitePath, as_json: AsJson = False) -> None:
 def health(site: SitePath) -> None:
     """Report a scan's areas, holes and resolution, and what to rescan."""
     print(scanpose.health(site))
+
+
+@commands.command()
+def changes(
+    site: SitePath,
+    inputs: Inputs,
+    out: Annotated[Path | None, Option(metavar="FOLDER", help="A new folder for the marked plans.")] = None,
+    camera: CameraFile = None,
+    fov: Fov = None,
+) -> None:
+    """Find where a filmed walk no longer matches the scan, and what to scan again."""
+    print(scanpose.changes(site, inputs, out=out, camera=camera, fov=fov))
 
 
 @commands.command()

@@ -90,6 +90,21 @@ def compare(photo: Array, reference: ReferenceImage, region: Region, core: Regio
     return Comparison(score, shown)
 
 
+def compare_view(photo: Array, reference: ReferenceImage) -> tuple[Array, Array]:
+    """Masks of where a small photo shows what its reference does, and where it clearly does not."""
+    seen, wanted = (cv2.GaussianBlur(_LOG[image], (3, 3), 0.7) for image in (photo, reference.colour))
+    known = cv2.erode(reference.known.view(np.uint8), _NEXT) > 0
+    fitted = _fit(seen, wanted, known.astype(np.float32), reference.log_gain)
+    _, agrees, differs = _judge(seen, fitted, known)
+    # Light changes a surface's colour, but leaves its pattern.
+    fine, expected = (image.mean(axis=2) - cv2.blur(image.mean(axis=2), _WINDOW) for image in (seen, fitted))
+    shared, own, other = (
+        cv2.blur(p * q, (11, 11)) for p, q in ((fine, expected), (fine, fine), (expected, expected))
+    )
+    alike = (shared + _FAINT) / np.sqrt((own + _FAINT) * (other + _FAINT))
+    return known & ((agrees > 0.5) | (alike > 0.65)), differs & (alike < 0.5)
+
+
 def _fit(seen: Array, wanted: Array, weights: Array, light: Array) -> Array:
     """Fit the reference to the photo's light, contrast and blur, and to a shift of up to a pixel."""
     slopes = (cv2.Sobel(wanted, -1, *order, ksize=1, scale=0.5) for order in ((1, 0), (0, 1)))

@@ -15,6 +15,7 @@ from scanpose.navigation.routes import QUICK, Router
 from scanpose.navigation.venue import viewing_spots
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import Exhibit, Site
+from scanpose.sites.passages import lift_rides, wings
 
 _FARTHEST_FROM_FLOOR, _METRES_A_FLOOR, _USUAL_WALK = 6.0, 25.0, 12.0  # metres
 
@@ -38,13 +39,13 @@ class Wayfinder:
         cells, tree = self._floors[floor]
         distances, near = tree.query((x, y), min(400, len(cells)), distance_upper_bound=_FARTHEST_FROM_FLOOR)
         starts = cells[np.atleast_1d(near)[np.isfinite(np.atleast_1d(distances))]]
-        starts = starts[walkable.part[starts] == walkable.part[spots[0]]]
+        starts = starts[self._wings[walkable.part[starts]] == self._wings[walkable.part[spots[0]]]]
         if not len(starts):
             raise ScanposeError("No way leads there from here.")
         goal = spots[np.linalg.norm(walkable.points[spots] - walkable.points[starts[0]], axis=1).argmin()]
         with self._lock:
-            path = self._router.route(int(starts[0]), int(goal))
-        path = np.vstack([path[:-1:5], path[-1:]])
+            legs = [self._router.route(*leg) for leg in self._legs(int(starts[0]), int(goal))]
+        path = np.vstack([part for leg in legs for part in (leg[:-1:5], leg[-1:])])
         floors = [self._site.floor_at(np.add(point, (0, 0, 1))) for point in path]
         return np.column_stack([path[:, :2].round(2), floors])
 
@@ -66,6 +67,28 @@ class Wayfinder:
 
         known = set(seen)
         return max((one for one in self._site.exhibits if one.id not in known), key=worth, default=None)
+
+    def _legs(self, start: int, goal: int) -> list[tuple[int, int]]:
+        """The walks from one cell to another, with the fewest rides in a lift between them."""
+        part = self._site.walkable.part
+        ways: dict[int, list[int]] = {part[start]: [start]}
+        while part[goal] not in ways:
+            onward = {
+                part[end]: [*ways[part[first]], first, end]
+                for first, end in self._rides
+                if part[first] in ways
+            }
+            ways = onward | ways
+        ends = [*ways[part[goal]], goal]
+        return [(int(first), int(last)) for first, last in zip(ends[::2], ends[1::2], strict=True)]
+
+    @cached_property
+    def _rides(self) -> Array:
+        return lift_rides(self._site.walkable, self._site.labels.lifts)
+
+    @cached_property
+    def _wings(self) -> Array:
+        return wings(self._site.walkable, self._rides)
 
     @cached_property
     def _router(self) -> Router:

@@ -60,7 +60,7 @@ class Assembly:
         if self._adjoins(source):
             log.info(f"{source.name} adjoins the rest as it lies, so it is taken to be in the same frame")
             return self.frame
-        for frame in self._upright_frames(source, stated):
+        for frame in self.upright_frames(source, stated):
             fits = find_fits(Piece(frame.place(source.scan.mesh)), self.piece)
             if len(fits) > 1:
                 middle = np.median(frame.apply(source.scan.mesh.vertices), axis=0)
@@ -127,7 +127,7 @@ class Assembly:
                 raise failures[0][0]
         return assembly
 
-    def _upright_frames(self, source: Source, stated: Stated) -> Iterator[ScanFrame]:
+    def upright_frames(self, source: Source, stated: Stated) -> Iterator[ScanFrame]:
         """A single room may not show which way is up, but it likely comes from the same scanner."""
         claimed = Stated(source.scan.claimed_up or "z", scale=source.scan.claimed_unit or 1.0)
         as_before = Stated(",".join(map(str, self.frame.rotation[2])), scale=self.frame.scale)

@@ -20,6 +20,7 @@ MOST_CELLS = 12_000_000
 LAYER, LOWEST, LAYERS = 0.1, -0.35, 63
 LONGEST_LINTEL, THICKEST_WALL = 2.6, 0.7
 LARGEST_HOLE_M2 = 25.0
+_BEYOND_A_DOOR, _THICKEST_CAVITY, _LONGEST_PANEL = 1.2, 1.0, 2.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +74,12 @@ class Structure:
     """with the lintels of ordinary doors, and without furniture"""
     overhead: Array
     """under a beam or a high lintel"""
+    solid: Array
+    """the walls without their lintels"""
+    standing_room: Array
+    """floor with nothing on it, however cramped"""
+    tall: Array
+    """anything at eye level, furniture included"""
 
 
 def nearest_values(values: Array, known: Array) -> tuple[Array, Array]:
@@ -138,12 +145,32 @@ def find_structure(grid: FloorGrid, vertices: Array, faces: Array, ground: Array
     beside_walls = grid.dilated(walls, 0.15)
     windows = _spanning(grid, (filled(0.1, 0.8) >= 0.6) & hanging & ~beside_walls, walls, np.inf)
     lintels = _spanning(grid, hanging & (filled(1.8, 2.3) > 0.1) & ~beside_walls, walls, LONGEST_LINTEL)
-    walls |= grid.dilated(windows | lintels, 0.25) & hanging
+    solid = grid.closed(walls | (grid.dilated(windows, 0.25) & hanging), 0.2)
+    walls = solid | (grid.dilated(_over_doorways(grid, lintels, scanned & ~solid), 0.25) & hanging)
 
     stacked = layers & _band(1.9, 5.0)
     for _ in range(4):
         stacked &= stacked >> np.uint64(1)
-    return Structure(scanned, _without_islands(grid, grid.closed(walls, 0.2), layers), stacked > 0)
+    walls = _without_islands(grid, grid.closed(walls, 0.2), layers)
+    # Between the two faces of a thick wall, nothing was scanned.
+    scanned &= ~(grid.closed(walls, _THICKEST_CAVITY) & (layers & _band(LOWEST, 1.8) == 0) & ~near_ground)
+    standing_room = (layers & _band(LOWEST, 0.2) > 0) & (layers & _band(0.3, 1.8) == 0)
+    return Structure(scanned, walls, stacked > 0, walls & solid, standing_room, filled(1.3, 2.2) > 0.1)
+
+
+def _over_doorways(grid: FloorGrid, lintels: Array, free: Array) -> Array:
+    """A beam across a corridor is no lintel: the space is no wider on either side of it."""
+    widths = cv2.distanceTransform(free.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    kept, steps = np.zeros_like(lintels), round(_BEYOND_A_DOOR / grid.cell)
+    for tight, piece, _, _ in grid.pieces(lintels):
+        window = tuple(slice(max(0, part.start - steps), part.stop + steps) for part in tight)
+        own = np.zeros_like(lintels[window])
+        own[tuple(slice(a.start - b.start, a.stop - b.start) for a, b in zip(tight, window, strict=True))] = (
+            piece
+        )
+        around = ndimage.binary_dilation(own, iterations=steps, mask=free[window])
+        kept[window] |= own & (widths[window][around].max() > 1.4 * widths[window][own].max() + 1)
+    return kept
 
 
 def _spanning(grid: FloorGrid, candidates: Array, walls: Array, longest: float) -> Array:
@@ -166,7 +193,7 @@ def _without_islands(grid: FloorGrid, walls: Array, layers: Array) -> Array:
         columns = layers[window][piece & walls[window]] >> np.uint64(round((1.5 - LOWEST) / LAYER))
         # Adding one clears the lowest run of layers, and leaves what lies above a gap.
         under_ceiling = np.mean(columns & (columns + np.uint64(1)) > 0) if len(columns) else 1.0
-        if length < 1.5 or (compact and (width > THICKEST_WALL or under_ceiling > 0.5)):
+        if length < _LONGEST_PANEL or (compact and (width > THICKEST_WALL or under_ceiling > 0.5)):
             walls[window] &= ~solid
     return walls
 

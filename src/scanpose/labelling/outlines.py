@@ -53,6 +53,11 @@ class _Side:
             return None
         return np.asarray(np.linalg.solve([self.normal, other.normal], [self.offset, other.offset]))
 
+    def reach(self, following: _Side, usual: float) -> float:
+        """How far from the outline their corner may lie. A sharp one would be a spike through a wall."""
+        turn = (self.end - self.start) @ (following.end - following.start)
+        return SMALLEST_STEP if turn < -0.25 * self.length * following.length else usual
+
     def joined(self, following: _Side) -> _Side | None:
         """One side for both, if the other nearly continues this one."""
         longer, shorter = sorted((self, following), key=lambda side: -side.length)
@@ -128,7 +133,8 @@ def _simplified(sides: list[_Side]) -> list[_Side]:
                 sides = [before, both, *rest]
                 break
             corner = before.crossing(after)
-            near = corner is None or math.dist(corner, (side.start + side.end) / 2) < SHORTEST_SIDE
+            reach = before.reach(after, SHORTEST_SIDE)
+            near = corner is None or math.dist(corner, (side.start + side.end) / 2) < reach
             if side.length < SHORTEST_SIDE and near:
                 sides = [before, after, *rest]
                 break
@@ -159,7 +165,7 @@ def _corners(sides: list[_Side]) -> Array:
     corners = []
     for side, following in zip(sides, [*sides[1:], sides[0]], strict=True):
         corner, between = side.crossing(following), (side.end + following.start) / 2
-        if corner is None or math.dist(corner, between) > 1.5 * SHORTEST_SIDE:
+        if corner is None or math.dist(corner, between) > side.reach(following, 1.5 * SHORTEST_SIDE):
             corners += [side.foot(between), following.foot(between)]
         else:
             corners.append(corner)

@@ -18,7 +18,7 @@ from scanpose.geometry import Array, Mesh
 from scanpose.geometry.arrays import nearest_first
 from scanpose.labelling import floor_grid
 from scanpose.labelling.editing.room_edits import new_room_id
-from scanpose.labelling.floor_grid import MARGIN, FloorGrid, nearest_values
+from scanpose.labelling.floor_grid import MARGIN, FloorGrid, Structure, nearest_values
 from scanpose.labelling.outlines import separate, trace
 from scanpose.runtime.kernels import kernel
 from scanpose.sites import Room, Site
@@ -29,6 +29,12 @@ LEAST_WALKABLE_SHARE = 0.03
 NARROWEST_ROOM = 0.6
 INTO_WALLS = 0.25
 WIDEST_NOTCH = 2.5
+_SMALLEST_CLOSET_M2, _LARGEST_CLOSET_M2, _LEAST_STANDING_M2 = 0.8, 6.0, 0.3
+_DEEPEST_LINTEL = 0.5
+_THINNEST_RACK, _SHORTEST_AISLE, _WIDEST_AISLE = 0.5, 3.0, 4.5
+_STAIRCASE = 0.3
+"""The share of a room's walkable area that is stairs."""
+_Shapes = list[shapely.Polygon]
 _MATTERPORT_ROOM = re.compile(r"group\d+_sub\d+", re.IGNORECASE)
 
 
@@ -43,11 +49,28 @@ def propose_rooms(site: Site, hints: Groups | None = None) -> list[Room]:
 def propose_floor_rooms(site: Site, floor: int, first: int, hints: Groups | None = None) -> list[Room]:
     """Propose the rooms of one floor, numbered from `first`."""
     buildings = _buildings(site.walkable.points[site.walkable.floor == floor])
-    shapes = [shape for part in buildings for shape in _outlines(site.mesh, part, site.walkable.cell, hints)]
+    found = [_outlines(site.mesh, part, site.walkable.cell, hints) for part in buildings]
+    rooms, aisles = (
+        _in_walking_order(separate([shape for both in found for shape in both[n]])) for n in (0, 1)
+    )
+    kinds = ["stairs" if _is_staircase(site, shape, floor) else "room" for shape in rooms] + ["aisle"] * len(
+        aisles
+    )
     return [
-        Room(id=str(number), name=f"Room {number}", floor=floor, polygon=shape.exterior.coords[:-1])
-        for number, shape in enumerate(_in_walking_order(separate(shapes)), first)
+        Room(
+            id=str(number),
+            name=f"{kind.title()} {number}",
+            floor=floor,
+            polygon=shape.exterior.coords[:-1],
+            **({} if kind == "room" else {"kind": kind}),
+        )
+        for number, (shape, kind) in enumerate(zip(rooms + aisles, kinds, strict=True), first)
     ]
+
+
+def _is_staircase(site: Site, shape: shapely.Polygon, floor: int) -> bool:
+    stairs = site.walkable.stairs[site.walkable.cells_in(shape, floor)]
+    return bool(stairs.sum() > _STAIRCASE * len(stairs))
 
 
 def rooms_to_add(site: Site, earlier: Site) -> list[Room]:
@@ -81,7 +104,8 @@ def _buildings(ground: Array) -> Iterator[Array]:
         yield ground[shapely.contains_xy(area, blocks.real + 0.5, blocks.imag + 0.5)[block]]
 
 
-def _outlines(mesh: Mesh, ground: Array, cell: float, hints: Groups | None) -> list[shapely.Polygon]:
+def _outlines(mesh: Mesh, ground: Array, cell: float, hints: Groups | None) -> tuple[_Shapes, _Shapes]:
+    """The rooms, and the aisles that lie within them."""
     faces = floor_grid.faces_near(mesh, ground)
     grid = FloorGrid.around(ground, floor_grid.main_direction(mesh.vertices, faces), cell)
     structure = floor_grid.find_structure(grid, mesh.vertices, faces, ground)
@@ -94,12 +118,7 @@ def _outlines(mesh: Mesh, ground: Array, cell: float, hints: Groups | None) -> l
     marked = grid.dilated(structure.overhead, 0.1)
     regions = _watershed(widths, order, marked, _hinted_rooms(grid, ground, hints))
 
-    areas = np.bincount(regions.ravel()) * grid.cell**2
-    walked = np.bincount(regions[walkable], minlength=len(areas)) * grid.cell**2
-    is_room = areas >= SMALLEST_ROOM_M2
-    is_room &= walked >= np.maximum(LEAST_WALKABLE_M2, LEAST_WALKABLE_SHARE * areas)
-    is_room[0] = False
-    regions = (np.cumsum(is_room) * is_room).astype(np.int32)[regions]
+    regions = _rooms_among(grid, regions, structure, walkable)
     if not regions.any():
         regions = grid.dilated(walkable, 0.2).astype(np.int32)
     nearest, distance = nearest_values(regions, regions > 0)
@@ -115,7 +134,58 @@ def _outlines(mesh: Mesh, ground: Array, cell: float, hints: Groups | None) -> l
         regions[window][own] = number
         masks.append((own, (window[0].start, window[1].start)))
     turn, shift = grid.site_from_grid.rotation[:2, :2], grid.site_from_grid.position[:2]
-    return list(shapely.transform(trace(masks, grid.cell), lambda xy: xy @ turn.T + shift))
+    rooms, aisles = (
+        [shapely.transform(shape, lambda xy: xy @ turn.T + shift) for shape in shapes]
+        for shapes in (trace(masks, grid.cell), _aisles(grid, structure, regions))
+    )
+    return rooms, aisles
+
+
+def _rooms_among(grid: FloorGrid, regions: Array, structure: Structure, walkable: Array) -> Array:
+    """Number the regions that are rooms, from 1. Bays and cubicles join the room that they open into."""
+    count = regions.max() + 1
+    at_edge = grid.dilated(~structure.scanned & ~structure.walls, grid.cell) & ~grid.dilated(
+        structure.walls, 0.1
+    )
+    areas, walked, stood, exposed = (
+        np.bincount(regions[cells], minlength=count) * grid.cell**2
+        for cells in (regions > 0, walkable, structure.standing_room, at_edge)
+    )
+    is_room = (areas >= SMALLEST_ROOM_M2) & (
+        walked >= np.maximum(LEAST_WALKABLE_M2, LEAST_WALKABLE_SHARE * areas)
+    )
+    # A bathroom is too cramped to count as walkable, and the walls' thickness takes much of it.
+    is_closet = (areas >= _SMALLEST_CLOSET_M2) & (areas < _LARGEST_CLOSET_M2) & (exposed < 0.02 * areas)
+    is_room |= is_closet & (stood >= _LEAST_STANDING_M2)
+    is_room[0] = False
+    numbers = (np.cumsum(is_room) * is_room).astype(np.int32)
+    rooms, passable = numbers[regions], structure.scanned & ~structure.solid
+    windows = ndimage.find_objects(regions)
+    pad = round(_DEEPEST_LINTEL / grid.cell)
+    for region in np.flatnonzero(~is_room & (areas > 0.1) & (areas < _LARGEST_CLOSET_M2)):
+        window = tuple(slice(max(0, part.start - pad), part.stop + pad) for part in windows[region - 1])
+        own = regions[window] == region
+        reached = ndimage.binary_dilation(own, iterations=pad, mask=passable[window])
+        if len(beside := rooms[window][reached & (rooms[window] > 0)]):
+            rooms[window][reached & (rooms[window] == 0)] = np.bincount(beside).argmax()
+    return np.asarray(rooms)
+
+
+def _aisles(grid: FloorGrid, structure: Structure, rooms: Array) -> list[shapely.Polygon]:
+    """The straight strips between rows of racks, in the grid's frame."""
+    racks = np.zeros_like(structure.tall)
+    side = 2 * round(2 * INTO_WALLS / grid.cell) + 1
+    inside = (rooms > 0) & (ndimage.minimum_filter(rooms, side) == ndimage.maximum_filter(rooms, side))
+    for window, piece, width, length in grid.pieces(grid.closed(structure.tall & inside, 0.3)):
+        if _THINNEST_RACK < width < length / 2 and length > _SHORTEST_AISLE:
+            racks[window] |= True if piece.mean() > 0.5 else piece
+    gaps = grid.closed(racks, _WIDEST_AISLE) & ~racks & ~structure.tall
+    gaps = grid.dilated(~grid.dilated(~gaps, 0.25), 0.25)
+    return [
+        shapely.box(*(grid.cell * np.array([xs.start, ys.start, xs.stop, ys.stop])))
+        for (xs, ys), piece, width, length in grid.pieces(gaps)
+        if length > max(_SHORTEST_AISLE, 1.3 * width) and piece.mean() > 0.75
+    ]
 
 
 def _hinted_rooms(grid: FloorGrid, ground: Array, hints: Groups | None) -> Array:

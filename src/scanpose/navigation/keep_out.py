@@ -10,7 +10,6 @@ from scanpose.geometry import Array
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
 from scanpose.sites import Site, Walkable
-from scanpose.sites.cells import cells_within
 from scanpose.sites.doorways import LOWEST_DOORWAY
 from scanpose.sites.spans import are_solid, find_spans
 from scanpose.sites.surface import BODY_RADIUS, HEADROOM, link, spread
@@ -42,7 +41,7 @@ def fence_off(site: Site) -> Site:
                 "Keep-out zone '%s' is on floor %d, which the scan does not have.", zone.id, zone.floor
             )
         # With a body's width around it, even a zone as thin as a rope closes a doorway.
-        closed[cells_within(walkable, zone.shape.buffer(BODY_RADIUS), zone.floor)] = True
+        closed[walkable.cells_in(zone.shape.buffer(BODY_RADIUS), zone.floor)] = True
     return _close(site, closed)
 
 

@@ -4,7 +4,7 @@ Only what opens a site is imported here, since `locate` waits for it. `create.py
 """
 
 from scanpose.sites.floors import Floor, Walkable
-from scanpose.sites.labels import Exhibit, KeepOut, Labels, Movable, Room
+from scanpose.sites.labels import Exhibit, KeepOut, Labels, Lift, Movable, Opening, Room
 from scanpose.sites.scan_frame import ScanFrame
 from scanpose.sites.site import Place, Site, open_site
 
@@ -13,7 +13,9 @@ __all__ = [
     "Floor",
     "KeepOut",
     "Labels",
+    "Lift",
     "Movable",
+    "Opening",
     "Place",
     "Room",
     "ScanFrame",

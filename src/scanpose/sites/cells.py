@@ -1,7 +1,6 @@
 """Choosing among a site's walkable cells."""
 
 import numpy as np
-import shapely
 
 from scanpose.geometry import Array, Pose
 from scanpose.geometry.arrays import first_of_each
@@ -11,15 +10,9 @@ from scanpose.sites.site import Site
 from scanpose.sites.surface import EYE_HEIGHT
 
 
-def cells_within(walkable: Walkable, shape: shapely.Geometry, floor: int) -> Array:
-    cells = walkable.within(*shape.bounds)
-    cells = cells[walkable.floor[cells] == floor]
-    return np.asarray(cells[shapely.contains_xy(shape, walkable.points[cells, :2])])
-
-
 def cells_of(site: Site, room: Room) -> Array:
     """Return the indices of a room's cells, without those that are closed to the agent."""
-    cells = cells_within(site.walkable, room.shape, room.floor)
+    cells = site.walkable.cells_in(room.shape, room.floor)
     return np.asarray(cells[site.walkable.clearance[cells] > 0])
 
 

@@ -11,7 +11,6 @@ from scanpose.geometry import Array, Mesh
 from scanpose.rendering import MeshRenderer, drawing_order
 from scanpose.runtime.errors import ScanposeError
 from scanpose.sites import history, mesh_files, storage
-from scanpose.sites.cells import cells_within
 from scanpose.sites.floors import Floor
 from scanpose.sites.label_files import read_labels, require_editable
 from scanpose.sites.labels import Labels, Room
@@ -103,7 +102,7 @@ def restore(site: Site, revision: int) -> Site:
 
 
 def _lies_in(site: Site, room: Room) -> bool:
-    return bool(len(cells_within(site.scanned_walkable, room.shape, room.floor)))
+    return bool(len(site.scanned_walkable.cells_in(room.shape, room.floor)))
 
 
 def _store(site: Site, order: Array, earlier: Site | None, labels_read: Labels) -> Site:

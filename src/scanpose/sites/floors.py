@@ -5,10 +5,14 @@ from functools import cached_property
 
 import numpy as np
 import scipy  # Its submodules load on first use, which keeps opening a site quick.
+import shapely
 
 from scanpose.geometry import Array
 from scanpose.sites.spans import column_indices, column_keys
 from scanpose.sites.surface import NavGrid, connected_parts, link
+
+_TREAD, _LEAST_RISER, _LEAST_FLIGHT = 0.3, 0.11, 0.32
+"""Metres. A ramp for wheelchairs rises less than the second over twice the first."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,27 @@ class Walkable:
         """(N,) which cells belong to the largest part."""
         return np.asarray(self.part == self.areas.argmax())
 
+    @cached_property
+    def stairs(self) -> Array:
+        """(N,) which cells lie on stairs: the floor around them rises by more than a single step."""
+        lowest = highest = self.surface.heights
+        neighbours = np.where(self.links >= 0, self.links, np.arange(len(lowest))[:, None]).T
+        for _ in range(round(_TREAD / self.cell)):
+            lowest, highest = (
+                np.minimum(lowest, lowest[neighbours].min(axis=0)),
+                np.maximum(highest, highest[neighbours].max(axis=0)),
+            )
+        flights = connected_parts(self.links, highest - lowest > _LEAST_RISER)
+        on = flights >= 0
+        if not on.any():
+            return np.asarray(on)
+        numbers = np.arange(flights.max() + 1)
+        tops, bottoms = (
+            end(self.surface.heights[on], flights[on], numbers)
+            for end in (scipy.ndimage.maximum, scipy.ndimage.minimum)
+        )
+        return np.asarray(on & (tops - bottoms > _LEAST_FLIGHT)[flights])
+
     def eyes(self, feet: Array, height: float) -> Array:
         """Return (N, 3) points `height` metres above (N, 3) `feet`, but lower near a low doorway."""
         eyes = feet + np.array([0, 0, height])
@@ -92,6 +117,12 @@ class Walkable:
             cells = np.minimum(starts + layer, ends - 1)
             found = np.where((starts < ends) & (self.floor[cells] == floor), cells, found)
         return found
+
+    def cells_in(self, shape: shapely.Geometry, floor: int) -> Array:
+        """Return the indices of the cells of `floor` in an outline, which is in metres."""
+        cells = self.within(*shape.bounds)
+        cells = cells[self.floor[cells] == floor]
+        return np.asarray(cells[shapely.contains_xy(shape, self.points[cells, :2])])
 
     def within(self, west: float, south: float, east: float, north: float) -> Array:
         """Return the indices of the cells, on any floor, in a rectangle whose sides are in metres."""

@@ -5,18 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from scanpose.geometry import Camera
+from scanpose.geometry import Camera, Pose
 from scanpose.geometry.surfaces import resolution
 from scanpose.runtime.progress import counted
-from scanpose.sites.cells import cells_within, panorama_poses, standpoints
+from scanpose.sites.cells import cells_of, panorama_poses, standpoints
 from scanpose.sites.floors import Floor
 from scanpose.sites.indoors import SMALLEST_PART_M2
+from scanpose.sites.labels import Room
+from scanpose.sites.passages import reachable
 from scanpose.sites.site import Site
 from scanpose.sites.upright import sample_building
 
 WORST_GAP, COARSEST_DETAIL = 0.15, 0.02
 _SPACING, _MOST_STANDPOINTS, _MOST_LISTED = 1.5, 600, 3
 _FLAT_EDGE = 0.5
+_LARGEST_NOOK_M2 = 4.0
 _PROBE = Camera.from_fov(24, 24, 90)
 
 
@@ -49,13 +52,13 @@ class Health:
     gaps: list[Defect]
     """the places where that share is highest"""
     floorless: list[str]
-    """the names of the rooms that hold no walkable floor"""
+    """the names of the rooms whose floor the scan lacks"""
     detail: float | None
     """the median distance in metres between texels or coloured vertices; None for flat colours"""
 
     def advice(self) -> list[str]:
         """Return what to scan or export again, one sentence for each defect."""
-        lines = [f"Scan the way to {spot}: open its door, or scan its stairs." for spot in self.cut_off]
+        lines = [f"Scan the way to {spot}, or mark an opening or a lift there." for spot in self.cut_off]
         del lines[_MOST_LISTED:]
         for floor in self.floors:
             if floor.assumed:
@@ -104,8 +107,18 @@ def check_health(site: Site) -> Health:
     roomiest = np.argsort(-walkable.clearance, kind="stable")
     areas = walkable.areas
     middles = roomiest[np.unique(walkable.part[roomiest], return_index=True)[1]]
-    cut_off = [spot(middles[part], float(areas[part])) for part in np.argsort(-areas, kind="stable")[1:]]
-    cut_off = [part for part in cut_off if part.amount >= SMALLEST_PART_M2]
+    reached = reachable(walkable, site.labels.lifts)
+
+    def is_cut_off(cell: int, area: float) -> bool:
+        """The strip behind a bed needs no way to it, if its room has one."""
+        if reached[cell] or area < SMALLEST_PART_M2:
+            return False
+        room = site.room_at(walkable.points[cell, :2], int(walkable.floor[cell]))
+        is_entered = room in site.labels.rooms and room and reached[cells_of(site, room)].mean() > 0.5
+        return area >= _LARGEST_NOOK_M2 or not is_entered
+
+    parts = [(int(middles[part]), float(areas[part])) for part in np.argsort(-areas, kind="stable")]
+    cut_off = [spot(*part) for part in parts if is_cut_off(*part)]
 
     spacing = max(_SPACING, np.sqrt(areas.sum() / _MOST_STANDPOINTS))
     cells = standpoints(walkable, spacing)
@@ -119,7 +132,16 @@ def check_health(site: Site) -> Health:
         left[tree.query_ball_point(tree.data[worst], 3 * spacing)] = 0
     rooms = {floor.id: sum(room.floor == floor.id for room in site.rooms) for floor in site.floors}
     edge, texel = resolution(site.mesh, sample_building(site.mesh)[0])
-    labelled = site.labels.rooms
-    floorless = [room.title for room in labelled if not len(cells_within(walkable, room.shape, room.floor))]
+    floorless = [room.title for room in site.labels.rooms if not _has_floor(site, room)]
     detail = texel or (edge if edge < _FLAT_EDGE else None)
     return Health(site.floors, rooms, cut_off, float(shares.mean()), gaps, floorless, detail)
+
+
+def _has_floor(site: Site, room: Room) -> bool:
+    """A bathroom may have a floor and yet be too cramped to walk in."""
+    if len(site.walkable.cells_in(room.shape, room.floor)):
+        return True
+    height = next(floor.elevation for floor in site.floors if floor.id == room.floor) + 1.2
+    eye = np.array([*room.shape.representative_point().coords[0], height])
+    depth = site.renderer.render(Pose.from_angles(eye, 0, -90), _PROBE, colour=False, mask=False).depth
+    return bool((np.abs(depth - 1.2) < 0.3).mean() > 0.1)

@@ -14,7 +14,7 @@ from scanpose.geometry import Cuboid
 from scanpose.runtime.errors import ScanposeError
 
 MOST_EXHIBITS = 65_535  # a mask's pixels have 16 bits
-KINDS = ("rooms", "exhibits", "keep_out", "movables")
+KINDS = ("rooms", "exhibits", "keep_out", "movables", "openings", "lifts")
 _Length = Annotated[float, Field(gt=0)]
 
 
@@ -73,6 +73,14 @@ class KeepOut(_Outline):
     """A part of a floor where simulated agents do not go."""
 
 
+class Opening(_Outline):
+    """A part of a floor where people can walk although the scan blocks it, as a closed door does."""
+
+
+class Lift(_Outline):
+    """Where a lift stops on one floor. Those that lie above each other are one lift."""
+
+
 class _Box(_Label):
     center: tuple[float, float, float]
     size: tuple[_Length, _Length, _Length]
@@ -101,6 +109,8 @@ class Labels(BaseModel):
     exhibits: list[Exhibit] = Field(default=[], max_length=MOST_EXHIBITS)
     keep_out: list[KeepOut] = []
     movables: list[Movable] = []
+    openings: list[Opening] = []
+    lifts: list[Lift] = []
 
     @field_validator("version")
     @classmethod

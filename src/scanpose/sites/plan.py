@@ -1,6 +1,7 @@
 """The picture of a floor: the scan from above, cut below the ceiling, with what is known about it."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,12 +15,13 @@ from scanpose.geometry import Array, Camera, Mesh, Pose
 from scanpose.rendering import MeshRenderer
 from scanpose.runtime.errors import choose
 from scanpose.sites.floors import Floor
+from scanpose.sites.passages import reachable
 from scanpose.sites.site import Site
 
 PAPER, INK = (250, 249, 246), (38, 42, 51)
-WALKABLE, CUT_OFF = (22, 163, 134), (232, 160, 0)
+WALKABLE, STAIRS, CUT_OFF = (22, 163, 134), (139, 70, 201), (232, 160, 0)
 ROOM, EXHIBIT = (37, 84, 176), (222, 84, 30)
-SIZE, LARGEST_SIZE, SMALLEST_WIDTH, FOOTER = 1400, 4000, 760, 64
+SIZE, LARGEST_SIZE, SMALLEST_WIDTH, FOOTER = 1400, 4000, 840, 64
 SUPERSAMPLING = 2
 MARGIN, CUT, WALL_CUT = 1.5, 1.75, 1.25
 
@@ -48,14 +50,17 @@ def draw_plan(site: Site, floor: int | Floor) -> Plan:
     """Draw a `floor` of `site`, or the floor with that id, with its walls, walkable area and labels."""
     storey, ground = floor_and_ground(site, floor.id if isinstance(floor, Floor) else floor)
     plan = draw_from_above(site, storey, ground)
-    reachable = site.walkable.reachable[site.walkable.floor == storey.id]
-    for chosen, colour in ((reachable, WALKABLE), (~reachable, CUT_OFF)):
+    here = site.walkable.floor == storey.id
+    reached, stairs = reachable(site.walkable, site.labels.lifts)[here], site.walkable.stairs[here]
+    for chosen, colour in ((reached & ~stairs, WALKABLE), (reached & stairs, STAIRS), (~reached, CUT_OFF)):
         if chosen.any():
             _paint_walkable(plan, ground[chosen], site.walkable.cell, colour)
     picture = with_walls(plan, site, storey)
     pen = ImageDraw.Draw(picture, "RGBA")
-    _draw_labels(pen, plan, site, storey, ground)
-    _draw_footer(pen, plan, storey)
+    draw_labels(pen, plan, site, storey, ground)
+    walkable = f"walkable, {storey.walkable_m2:,.0f} m²"
+    legend = {walkable: WALKABLE, "stairs": STAIRS, "unreachable": CUT_OFF, "room": ROOM, "exhibit": EXHIBIT}
+    draw_footer(pen, plan, storey, legend)
     return replace(plan, image=np.array(picture.reduce(SUPERSAMPLING)))
 
 
@@ -141,7 +146,7 @@ def plan_font(size: int) -> ImageFont.FreeTypeFont:
     return sans_font(size * SUPERSAMPLING)
 
 
-def _draw_labels(pen: ImageDraw.ImageDraw, plan: Plan, site: Site, storey: Floor, ground: Array) -> None:
+def draw_labels(pen: ImageDraw.ImageDraw, plan: Plan, site: Site, storey: Floor, ground: Array) -> None:
     floor_nearby = KDTree(ground[:, :2], balanced_tree=False)
     tags = []
     for room in site.labels.rooms:
@@ -166,7 +171,9 @@ def _draw_labels(pen: ImageDraw.ImageDraw, plan: Plan, site: Site, storey: Floor
         pen.text((x, y), text, colour, font, anchor="mm")
 
 
-def _draw_footer(pen: ImageDraw.ImageDraw, plan: Plan, storey: Floor) -> None:
+def draw_footer(
+    pen: ImageDraw.ImageDraw, plan: Plan, storey: Floor, legend: Mapping[str, tuple[int, ...]]
+) -> None:
     """A scale bar, a legend, and coordinates along the edges for writing labels by hand."""
     unit = SUPERSAMPLING
     height, width = plan.image.shape[:2]
@@ -185,13 +192,7 @@ def _draw_footer(pen: ImageDraw.ImageDraw, plan: Plan, storey: Floor) -> None:
                 pen.line((0, y, 5 * unit, y), INK, unit)
                 pen.text((8 * unit, y), f"y {tick}", INK, small, "lm", stroke_width=unit, stroke_fill=PAPER)
     x = 16 * unit
-    for text, colour in (
-        (f"Floor {storey.id}", None),
-        (f"walkable, {storey.walkable_m2:,.0f} m²", WALKABLE),
-        ("unreachable", CUT_OFF),
-        ("room", ROOM),
-        ("exhibit", EXHIBIT),
-    ):
+    for text, colour in ((f"Floor {storey.id}", None), *legend.items()):
         if colour:
             pen.rounded_rectangle((x, middle - 6 * unit, x + 12 * unit, middle + 6 * unit), 2 * unit, colour)
             x += 18 * unit

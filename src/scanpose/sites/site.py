@@ -19,6 +19,7 @@ from scanpose.sites import mesh_files, storage
 from scanpose.sites.floors import Floor, Walkable
 from scanpose.sites.label_files import read_labels
 from scanpose.sites.labels import Exhibit, Labels, Room
+from scanpose.sites.passages import opened
 
 
 @dataclass(frozen=True)
@@ -85,13 +86,13 @@ class Site:
 
     @cached_property
     def scanned_walkable(self) -> Walkable:
-        """`walkable` as `init` found it, without the labelled openings and lifts."""
+        """`walkable` as `init` found it, without the labelled openings."""
         return storage.read_walkable(self.path / storage.MODEL)
 
     @cached_property
     def walkable(self) -> Walkable:
         """The cells on which a person can stand, on all floors."""
-        return self.scanned_walkable
+        return opened(self.scanned_walkable, self.labels.openings)
 
     @cached_property
     def renderer(self) -> Renderer:
@@ -110,6 +111,8 @@ class Site:
         """Return this site with other, unsaved `labels`. The two share what is costly to load."""
         other = Site(self.path, self.manifest, labels)
         other.mesh, other.scanned_walkable = self.mesh, self.scanned_walkable
+        if labels.openings == self.labels.openings:
+            other.walkable = self.walkable
         other.renderer = self.renderer.with_exhibits([exhibit.cuboid for exhibit in labels.exhibits])
         return other
 

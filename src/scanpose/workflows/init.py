@@ -65,7 +65,7 @@ def init(
     if len(points) and len(sources) > 1:
         raise ScanposeError(f"{scan} holds scans in several frames. Give `pairs` with one of them.")
     if earlier and not replace:
-        return store(_grown(earlier, sources, stated, points), earlier, str(scan))
+        return store_grown(_grown(earlier, sources, stated, points), earlier, str(scan))
 
     first, *others = sources
     frame = _placed(earlier, first, stated, points) if earlier else find_frame(first.scan, stated)
@@ -76,7 +76,7 @@ def init(
     groups = None if others else first.groups(frame)
     del first, others, sources
     if earlier:
-        return store(assembly, earlier, str(scan))
+        return store_grown(assembly, earlier, str(scan))
     log.info("Finding the floors and rooms among %s triangles", f"{len(assembly.mesh.faces):,}")
 
     def propose(new: Site) -> Labels:
@@ -89,7 +89,7 @@ def init(
     return created
 
 
-def store(assembly: Assembly, earlier: Site, source: str) -> Site:
+def store_grown(assembly: Assembly, earlier: Site, source: str) -> Site:
     """Give a site its new mesh, and rooms for the floor that it gains."""
 
     def propose(new: Site) -> Labels:

@@ -18,12 +18,16 @@ class FloorMap:
     """(N, 2) lines, in metres"""
     walkable: list[Array]
     """(N, 2) rings; a point inside an odd number of them is walkable"""
+    stairs: list[Array]
+    """those of the stairs, which are walkable too"""
 
 
 def map_floor(site: Site, floor: int) -> FloorMap:
     storey, ground = plan.floor_and_ground(site, floor)
     picture, section = plan.draw_from_above(site, storey, ground), plan.cut_walls(site.mesh, storey)
-    return FloorMap(picture, _walls(section[..., :2], picture.extent), _rings(ground, site.walkable.cell))
+    on_stairs = site.walkable.stairs[site.walkable.floor == floor]
+    walkable, stairs = (_rings(cells, site.walkable.cell) for cells in (ground, ground[on_stairs]))
+    return FloorMap(picture, _walls(section[..., :2], picture.extent), walkable, stairs)
 
 
 def _walls(segments: Array, extent: tuple[float, float, float, float]) -> list[Array]:
@@ -37,6 +41,8 @@ def _walls(segments: Array, extent: tuple[float, float, float, float]) -> list[A
 
 def _rings(ground: Array, cell: float) -> list[Array]:
     """The outline of cells that are sorted by x and then y, from one rectangle for each run of them."""
+    if not len(ground):
+        return []
     cells = np.round(ground[:, :2] / cell)
     breaks = (np.diff(cells[:, 0]) != 0) | (np.diff(cells[:, 1]) > 1)
     first, last = cells[np.append(True, breaks)] - 0.5, cells[np.append(breaks, True)] + 0.5

@@ -6,6 +6,7 @@ import simplejpeg
 from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
 
+from scanpose.labelling.editing.floor_map import FloorMap
 from scanpose.labelling.editing.trial_visit import try_visit
 from scanpose.sites import Labels
 from scanpose.web.editor.messages import LARGEST_LABELS, Session
@@ -15,16 +16,25 @@ routes = APIRouter()
 
 @routes.get("/floors/{floor}")
 def layers(session: Session, floor: int) -> Response:
-    drawn = session.floor_map(floor)
-    walls = [line.round(3).tolist() for line in drawn.walls]
-    walkable = [ring.round(3).tolist() for ring in drawn.walkable]
-    return JSONResponse({"extent": drawn.picture.extent, "walls": walls, "walkable": walkable})
+    return layers_of(session.floor_map(floor))
 
 
 @routes.get("/floors/{floor}/picture")
 def picture(session: Session, floor: int) -> Response:
-    image = session.floor_map(floor).picture.image
-    return Response(simplejpeg.encode_jpeg(image, 88, colorsubsampling="444"), media_type="image/jpeg")
+    return picture_of(session.floor_map(floor))
+
+
+def layers_of(drawn: FloorMap) -> Response:
+    lines = {
+        name: [line.round(3).tolist() for line in getattr(drawn, name)]
+        for name in ("walls", "walkable", "stairs")
+    }
+    return JSONResponse({"extent": drawn.picture.extent, **lines})
+
+
+def picture_of(drawn: FloorMap) -> Response:
+    jpeg = simplejpeg.encode_jpeg(drawn.picture.image, 88, colorsubsampling="444")
+    return Response(jpeg, media_type="image/jpeg")
 
 
 @routes.post("/visit", max_body_size=LARGEST_LABELS)

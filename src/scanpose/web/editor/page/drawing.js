@@ -4,7 +4,7 @@ import { post } from "./api.js";
 import { busy, find, gesture, notify, pixelOf, svg } from "./dom.js";
 import { add, distance, isSimple, middle, millimetres, minus, sidesOf } from "./geometry.js";
 import { drawPlan, lens, pane, pointsOf, startPlan, toPixel, toSite } from "./plan.js";
-import { addLabel, changeSelected, commitPreview, edit, merge, previewSelected, selection, state, update, watch } from "./store.js";
+import { addLabel, changeSelected, commitPreview, edit, merge, OUTLINES, previewSelected, selection, state, update, watch } from "./store.js";
 import { elevationOf, standAt } from "./walking.js";
 
 const SNAP_PIXELS = 9;
@@ -31,7 +31,7 @@ function reshape(polygon) {
 }
 
 export function finishOutline() {
-  if (!["rooms", "keep_out"].includes(state.tool)) return;
+  if (!OUTLINES.includes(state.tool)) return;
   if (isSimple(sketch)) addLabel(state.tool, { floor: state.floor, polygon: sketch });
   else notify("An outline needs three corners, and its sides may not cross. Backspace removes the last corner.");
 }

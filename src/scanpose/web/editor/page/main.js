@@ -6,7 +6,7 @@ import { find, findAll, html, notify } from "./dom.js";
 import { finishOutline, removeLastCorner, startDrawing } from "./drawing.js";
 import { startPanels } from "./panels.js";
 import { startSaving } from "./saving.js";
-import { deleteSelected, history, redo, state, undo, update, watch } from "./store.js";
+import { deleteSelected, history, OUTLINES, redo, state, undo, update, watch } from "./store.js";
 import { startView } from "./view.js";
 import { elevationOf, face, pressWalkingKey, standAt } from "./walking.js";
 
@@ -23,6 +23,8 @@ const HINTS = {
     select: "Click a room to edit it. Double-click a spot to stand there.",
     rooms: OUTLINE,
     keep_out: `Simulated visitors stay out of it. ${OUTLINE}`,
+    openings: `A way through a closed door, or past a scrap of scan. ${OUTLINE}`,
+    lifts: `Draw it at the same place on each floor where it stops. ${OUTLINE}`,
     movables: "Click two opposite corners of something that may be moved.",
     split: "Click on both sides of a room to cut it along that line.",
     merge: "Select the room to keep, then click its neighbour.",
@@ -58,7 +60,7 @@ function shortcut(event) {
     const button = findAll("[data-key]").find(({ dataset }) => dataset.key === key);
     const remove = () => removeLastCorner() || (state.tool === "select" && deleteSelected());
     action = button ? () => button.click() : {
-      ENTER: ["rooms", "keep_out"].includes(state.tool) && finishOutline,
+      ENTER: OUTLINES.includes(state.tool) && finishOutline,
       ESCAPE: () => update(state.tool === "select" ? { selected: null } : { tool: "select" }),
       DELETE: remove,
       BACKSPACE: remove,
@@ -75,9 +77,10 @@ function startChrome() {
   find("#floor").append(...site.floors.map(({ id }) => html("option", { value: id }, `Floor ${id}`)));
   find("#floor").hidden = site.floors.length < 2;
   find("#floor").onchange = ({ target }) => {
+    const floor = Number(target.value); // Any update sets the menu back to the floor that is shown.
     target.blur();
     update({ selected: null });
-    return standAt([...state.visitor.eye.slice(0, 2), elevationOf(Number(target.value))], Number(target.value));
+    return standAt([...state.visitor.eye.slice(0, 2), elevationOf(floor)], floor);
   };
   for (const button of findAll("button[data-tool]")) button.onclick = () => chooseTool(button.dataset.tool);
   for (const button of findAll("[data-show]")) button.onclick = () => showPane(button.dataset.show);

@@ -3,7 +3,7 @@
 import { get, post, site } from "./api.js";
 import { busy, find, notify, pixelOf, svg } from "./dom.js";
 import { add, anchorOf, axesOf, clamp, footprint, minus } from "./geometry.js";
-import { boxes, isSelected, shown, state, titleOf, watch } from "./store.js";
+import { boxes, isSelected, OUTLINES, shown, state, titleOf, watch } from "./store.js";
 
 export const pane = find("#plan");
 const [ground, marks] = ["#plan .ground", "#plan .marks"].map(find);
@@ -47,6 +47,7 @@ async function loadFloor(floor) {
   ground.replaceChildren(
     svg("image", { href: `api/floors/${floor}/picture`, width: right - left, height: top - bottom, preserveAspectRatio: "none" }),
     svg("path", { class: "walkable", d: path(layers.walkable) }),
+    svg("path", { class: "walkable stairs", d: path(layers.stairs) }),
     svg("path", { class: "walls", d: path(layers.walls) }),
   );
   fit();
@@ -54,7 +55,7 @@ async function loadFloor(floor) {
 }
 
 function shapes() {
-  const outlines = ["rooms", "keep_out"].flatMap((kind) =>
+  const outlines = OUTLINES.flatMap((kind) =>
     shown(kind).filter(({ floor }) => floor === state.floor).map((label) => ({ kind, label, corners: label.polygon })));
   const cuboids = boxes().filter(({ box }) => floorOf(box.center[2]) === state.floor);
   const all = [...outlines, ...cuboids.map(({ kind, box }) => ({ kind, label: box, corners: footprint(box) }))];
@@ -95,7 +96,7 @@ export function drawPlan() {
   if (!layers) return;
   const corner = toPixel([layers.extent[0], layers.extent[3]]);
   ground.setAttribute("transform", `translate(${corner}) scale(${currentLens().scale})`);
-  ground.querySelector(".walkable").style.display = find("#show-walkable").ariaPressed === "true" ? "" : "none";
+  for (const area of ground.querySelectorAll(".walkable")) area.style.display = find("#show-walkable").ariaPressed === "true" ? "" : "none";
   marks.replaceChildren(svg("g", {}, shapes(), visitPaths(), visitorMark(), scaleBar(), drawExtras()));
 }
 

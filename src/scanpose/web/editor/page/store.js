@@ -7,7 +7,10 @@ export const KINDS = {
   rooms: { one: "Room", many: "Rooms" },
   movables: { one: "Movable object", many: "Movable objects", tint: [139, 70, 201] },
   keep_out: { one: "Keep-out zone", many: "Keep-out zones" },
+  openings: { one: "Opening", many: "Openings" },
+  lifts: { one: "Lift", many: "Lifts" },
 };
+export const OUTLINES = ["rooms", "keep_out", "openings", "lifts"];
 
 export const state = {
   labels: null, // never changed in place, so that identity tells what is new
