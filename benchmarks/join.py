@@ -19,6 +19,7 @@ from pieces import any_pose, cut, rescanned
 import scanpose
 from scanpose.formats.scans import read_scan
 from scanpose.geometry.surfaces import face_areas
+from scanpose.localization.maps import Map
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from exports import save_obj
@@ -55,6 +56,7 @@ def tenth(case, folder):
     part = save_obj(rescanned(mesh.select(away < reach), 2).moved(any_pose(2)), folder / "second/b.obj")
     site = timed("joining", scanpose.init, part, shutil.copytree(folder / "before", folder / "site"))
     timed("relearning", scanpose.build, site)
+    print(f"{Map.read(site).relearnt:.0%} of what the views see was relearnt")
     localizer, shots = scanpose.Localizer(site), read_shots(case, site)
     is_inside = [np.linalg.norm(truth.position - centre) < reach for _, truth in shots]
     for title, wanted in (("in the part", True), ("elsewhere", False)):

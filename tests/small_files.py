@@ -197,6 +197,17 @@ PLY_FACES = "element face 2\nproperty list uchar int vertex_indices\n"
 PLY_UVS = "property list uchar float texcoord\nproperty int texnumber\n"
 
 
+def pcd(encoding, points=POINTS, colours=COLOURS):
+    """As PCL writes it, with the colour's bytes in a float."""
+    packed = (np.array(colours, "<u4") @ np.array([1 << 16, 1 << 8, 1], "<u4")).view("<f4")
+    rows = np.column_stack([points.astype("<f4"), packed])
+    header = "VERSION 0.7\nFIELDS x y z rgb\nSIZE 4 4 4 4\nTYPE F F F F\nCOUNT 1 1 1 1\n"
+    header += f"WIDTH {len(rows)}\nHEIGHT 1\nVIEWPOINT 0 0 0 1 0 0 0\nPOINTS {len(rows)}\nDATA {encoding}\n"
+    return header.encode() + (
+        rows.tobytes() if encoding == "binary" else lines("%.9g %.9g %.9g %.9g", rows).encode()
+    )
+
+
 def las(compressed):
     data = laspy.LasData(laspy.LasHeader(point_format=7 if compressed else 2))
     data.header.vlrs.append(laspy.vlrs.known.WktCoordinateSystemVlr('PROJCS["a",UNIT["metre",1]]'))

@@ -1,10 +1,12 @@
 import laspy
 import numpy as np
 import pye57
+import pypcd4
 import pytest
 import trimesh
 from buildings import box, sheet, shell
 from exports import write
+from small_files import pcd
 
 from scanpose.formats.scans import read_scan
 from scanpose.formats.scans.clouds.points import load_points
@@ -155,3 +157,15 @@ def test_a_folders_mesh_comes_before_its_cloud_and_its_props(tmp_path, cloud):
     write(tmp_path / "mesh/room.ply", trimesh.Trimesh(ROOM.vertices, ROOM.faces).export(file_type="ply"))
     write(tmp_path / "mesh/props/chair.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
     assert read_scan(tmp_path).path.name == "room.ply"
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "binary", "binary_compressed"])
+def test_pcd_gives_the_same_surface_as_its_points_do_as_text(tmp_path, cloud, encoding):
+    points, colours = cloud[0][:20_000].astype(np.float32), cloud[1][:20_000]
+    path = write(tmp_path / "a.pcd", pcd("ascii" if encoding == "ascii" else "binary", points, colours))
+    if encoding == "binary_compressed":
+        pypcd4.PointCloud.from_path(path).save(path, pypcd4.Encoding.BINARY_COMPRESSED)
+    np.savetxt(tmp_path / "a.xyz", np.hstack([points, colours]), "%.17g")
+    ours, theirs = (read_scan(tmp_path / name).mesh for name in ("a.pcd", "a.xyz"))
+    np.testing.assert_allclose(ours.vertices, theirs.vertices, atol=1e-6)
+    np.testing.assert_array_equal(ours.colours, theirs.colours)

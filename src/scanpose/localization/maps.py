@@ -17,6 +17,7 @@ from scanpose.sites import Site
 from scanpose.sites.walkable import LOWEST_STOREY
 
 _OLDEST_VERSION = 3
+_WEIGHTS = "head."
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,8 @@ class Map:
 
     extractor: FeatureExtractor
     head: OnnxNetwork
+    head_weights: dict[str, Array]
+    """as PyTorch names them, for relearning to start from"""
     landmarks: Landmarks
     corners: Corners
     eyes: Array
@@ -58,6 +61,7 @@ class Map:
         graphs = {"backbone": self.extractor.network.graph, "head": self.head.graph}
         arrays = {name: np.frombuffer(graph, np.uint8) for name, graph in graphs.items()}
         arrays |= self.landmarks._asdict() | self.corners._asdict() | {"eyes": self.eyes}
+        arrays |= {_WEIGHTS + name: values for name, values in self.head_weights.items()}
         header = {"scan_digest": self.scan_digest, "backbone": self.extractor.name}
         header |= {"recipe": self.recipe, "relearnt": str(self.relearnt)}
         write_model(model_path(site.path, "default"), arrays, **header)
@@ -78,6 +82,7 @@ class Map:
             return cls(
                 FeatureExtractor(header["backbone"], backbone),
                 head,
+                {name.removeprefix(_WEIGHTS): arrays[name] for name in arrays if name.startswith(_WEIGHTS)},
                 landmarks,
                 corners,
                 arrays["eyes"].reshape(-1, 3),

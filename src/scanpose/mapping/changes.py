@@ -14,7 +14,7 @@ from scanpose.runtime.progress import track
 from scanpose.runtime.threads import map_ordered
 from scanpose.sites import Site, history
 
-_PROBE = 6, 4
+_PROBE = 8, 6
 _SAME_DEPTH, _SAME_COLOUR = 0.001, 6
 _AFFECTED = 0.15
 """The share of a view that must have changed for it to be learnt again."""

@@ -1,6 +1,5 @@
 """The part of the network that is trained on a site: it turns a cell's features into a descriptor."""
 
-import onnx
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -26,11 +25,6 @@ class Head(nn.Module):
         self.widen = nn.Linear(len(mean), _WIDTH)
         self.mix = nn.Sequential(nn.LayerNorm(_WIDTH), nn.Linear(_WIDTH, _WIDTH), nn.ReLU())
         self.narrow = nn.Linear(_WIDTH, DESCRIPTOR_LENGTH)
-
-    def load_graph(self, graph: bytes) -> None:
-        """Take the weights of a head that was exported to ONNX."""
-        stored = onnx.load_from_string(graph).graph.initializer
-        self.load_state_dict({one.name: torch.tensor(onnx.numpy_helper.to_array(one)) for one in stored})
 
     def forward(self, features: Tensor) -> Tensor:
         standard = (features - self.mean.to(features.dtype)) / self.deviation.to(features.dtype)

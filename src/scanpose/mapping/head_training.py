@@ -18,12 +18,12 @@ from scanpose.training.loop import train
 _LEARNING_RATE, _RELEARNING_RATE = 5e-3, 1e-3
 
 
-class Start(NamedTuple):
-    """What an earlier map has learnt."""
-
+class Learnt(NamedTuple):
     head: OnnxNetwork
+    weights: dict[str, Array]
+    """the head's"""
     descriptors: Array
-    """(K, 128) of the first landmarks, which stay as they are"""
+    """(N, 128) of the landmarks, of unit length"""
 
 
 def _first_descriptors(positions: Array) -> Tensor:
@@ -40,13 +40,13 @@ def train_head(
     steps: int,
     device: torch.device,
     seed: int,
-    start: Start | None = None,
-) -> tuple[OnnxNetwork, Array]:
-    """The head, and the landmarks' (N, 128) unit descriptors."""
+    start: Learnt | None = None,
+) -> Learnt:
+    """Go on from an earlier `start`, if there is one. Its landmarks come first, and stay as they are."""
     torch.default_generator.manual_seed(seed)
     head, first, fixed = Head(buffer.features[:, 0]).to(device), _first_descriptors(positions), 0
     if start:
-        head.load_graph(start.head.graph)
+        head.load_state_dict({name: torch.tensor(values) for name, values in start.weights.items()})
         fixed = len(start.descriptors)
         first[:fixed] = torch.from_numpy(start.descriptors)
     # The table stays on the CPU, where sparse gradients work whatever the device.
@@ -77,4 +77,5 @@ def train_head(
     ]
     train(loss_of, lambda _: buffer.batches(steps, seed), steps, optimisers, device)
     graph = to_onnx(head.cpu().eval(), buffer.features[0].float(), ["descriptors"])
-    return OnnxNetwork(graph), functional.normalize(table.weight.detach(), dim=1).numpy()
+    weights = {name: values.numpy() for name, values in head.state_dict().items()}
+    return Learnt(OnnxNetwork(graph), weights, functional.normalize(table.weight.detach(), dim=1).numpy())

@@ -16,9 +16,9 @@ from scanpose.localization.maps import Map
 from scanpose.mapping.changes import Change, find_change, find_earlier
 from scanpose.mapping.examples import FeatureBuffer, TrainingViews
 from scanpose.mapping.eyes import find_eyes
-from scanpose.mapping.head_training import Start, train_head
+from scanpose.mapping.head_training import Learnt, train_head
 from scanpose.mapping.posed_photos import Crop, choose_crops
-from scanpose.mapping.viewpoints import Viewpoint, choose_viewpoints
+from scanpose.mapping.viewpoints import Viewpoint, choose_viewpoints, nudged
 from scanpose.rendering import Renderer
 from scanpose.runtime.errors import ScanposeError, choose
 from scanpose.runtime.progress import log, track
@@ -73,10 +73,13 @@ def learn_map(site: Site, preset: str, backbone: str | None, device: str, seed: 
         pretrained = None if earlier else Backbone(backbone)
         crops = choose_crops(site.renderer, photos, round(_CROPS_A_VIEW * count), seed)
         eyes = find_eyes(site)
-        viewpoints = choose_viewpoints(site, eyes, count, seed)
-        if earlier and (change := find_change(site, earlier, viewpoints)):
-            return replace(_relearn(site, earlier.map, change, crops, processor, seed), eyes=eyes)
+        if earlier:
+            # Choosing views would take a third of the time, so each of half as many is taken twice.
+            change = find_change(site, earlier, choose_viewpoints(site, eyes, count // 2, seed))
+            if change:
+                return replace(_relearn(site, earlier.map, change, crops, processor, seed), eyes=eyes)
 
+        viewpoints = choose_viewpoints(site, eyes, count, seed)
         log.info(f"Learning the site from {count:,} views")
         seen = np.concatenate([view.points for view in viewpoints])
         positions = _place_landmarks(seen, round(_LANDMARKS_A_VIEW * count), np.random.default_rng(seed))
@@ -87,37 +90,44 @@ def learn_map(site: Site, preset: str, backbone: str | None, device: str, seed: 
         buffer = _filled(views, positions, extractor)
         # Views matter more than steps, except that a head needs some hundreds to get anywhere.
         steps = round(min(0.6 * len(views), 0.2 * len(views) + 800))
-        head, descriptors = train_head(buffer, positions, steps, processor, seed)
+        head, weights, descriptors = train_head(buffer, positions, steps, processor, seed)
     landmarks = index_landmarks(positions, descriptors, seed)
-    return Map(extractor, head, landmarks, corners, eyes, site.scan_digest, recipe)
+    return Map(extractor, head, weights, landmarks, corners, eyes, site.scan_digest, recipe)
 
 
 def _relearn(site: Site, old: Map, change: Change, crops: list[Crop], device: torch.device, seed: int) -> Map:
     """Give what changed new landmarks. Some views of the rest keep the head from forgetting it."""
-    count, rng = len(change.affected) + len(change.unaffected), np.random.default_rng(seed)
+    count, rng = 2 * (len(change.affected) + len(change.unaffected)), np.random.default_rng(seed)
     log.info(f"Relearning the {change.share:.0%} of the site that changed. Build again to learn all afresh.")
     rows = old.landmarks.rows
     kept = rows[change.spares(old.landmarks.positions[rows])]
     new = _place_landmarks(change.points, round(_LANDMARKS_A_VIEW * count * change.share), rng)
     positions = np.vstack([old.landmarks.positions[kept], new])
 
+    affected = change.affected + [nudged(view, rng) for view in change.affected]
     spared = change.spares(old.corners.corner_points)
-    found = _find_corners(
-        site.renderer, change.affected[: _corner_views(count) * len(change.affected) // count]
-    )
+    found = _find_corners(site.renderer, affected[: _corner_views(count) * len(affected) // count])
     corners = old.corners.select(spared).joined(found.select(~change.spares(found.corner_points)))
 
     reminders = change.unaffected[: round(_REMINDERS * count)]
-    chosen = change.affected + reminders
+    chosen = affected + reminders
     views = _mixed(
         [chosen[row] for row in rng.permutation(len(chosen))], crops[: len(crops) * len(chosen) // count]
     )
     buffer = _filled(TrainingViews(site.renderer, views, seed), positions, old.extractor)
-    start = Start(old.head, old.landmarks.descriptors_of(kept))
-    head, descriptors = train_head(buffer, positions, round(0.2 * len(views) + 100), device, seed, start)
+    start = Learnt(old.head, old.head_weights, old.landmarks.descriptors_of(kept))
+    head, weights, descriptors = train_head(
+        buffer, positions, round(0.2 * len(views) + 100), device, seed, start
+    )
     landmarks, relearnt = index_landmarks(positions, descriptors, seed), old.relearnt + change.share
     return replace(
-        old, head=head, landmarks=landmarks, corners=corners, scan_digest=site.scan_digest, relearnt=relearnt
+        old,
+        head=head,
+        head_weights=weights,
+        landmarks=landmarks,
+        corners=corners,
+        scan_digest=site.scan_digest,
+        relearnt=relearnt,
     )
 
 

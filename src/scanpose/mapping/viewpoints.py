@@ -68,10 +68,10 @@ def choose_viewpoints(site: Site, eyes: Array, count: int, seed: int) -> list[Vi
     if not candidates:
         raise ScanposeError(f"{site.path} shows almost nothing from its walkable area. Check its plan.")
     rng = np.random.default_rng(seed)
-    return [_nudged(candidates[row], rng) for row in draw_evenly(_rarity(candidates), count, rng)]
+    return [nudged(candidates[row], rng) for row in draw_evenly(_rarity(candidates), count, rng)]
 
 
-def _nudged(view: Viewpoint, rng: np.random.Generator) -> Viewpoint:
+def nudged(view: Viewpoint, rng: np.random.Generator) -> Viewpoint:
     """A rare view is taken several times, and each time should differ."""
     change = rng.normal(0, (0.03, 0.03, 0.25, 0.06, 0.06, 0.06))
     return view._replace(site_from_camera=view.site_from_camera.perturbed(change))
