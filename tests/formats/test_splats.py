@@ -121,7 +121,11 @@ def test_one_real_object_is_the_same_as_spz_and_as_compressed_ply(real_data):
         gaussians(real_data / f"formats/splats/biker.{kind}") for kind in ("spz", "compressed.ply")
     )
     pose, camera = Pose.looking_at(ours.origin + np.array([3, 1, 2]), ours.origin), Camera.from_fov(96, 96)
-    first, second = (draw_splats(one, pose, camera, 0.1).colour.astype(int) for one in (ours, theirs))
+    # SPZ has y up and z backwards, and PLY has y down and z forwards.
+    turned = Pose(np.diag([1.0, -1, -1]), np.zeros(3)) @ pose
+    first, second = (
+        draw_splats(*view, camera, 0.1).colour.astype(int) for view in ((ours, pose), (theirs, turned))
+    )
     assert first.std() > 10 and np.abs(first - second).mean() < 1
 
 

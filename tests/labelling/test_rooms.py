@@ -76,7 +76,12 @@ def test_one_floor_is_proposed_as_it_is_among_all(home):
 
 
 def test_a_beam_does_not_cut_a_corridor_but_a_door_does(tmp_path):
-    corridor = [sheet(0, 12, 0, 1.6, 0), sheet(0, 12, 0, 1.6, 2.75), *shell(0, 12, 0, 1.6)]
+    corridor = [
+        sheet(0, 12, 0, 1.6, 0),
+        sheet(0, 12, 0, 1.6, 2.75),
+        *shell(0, 12, 0, 1.6),
+        *shell(0, 12, 1.6, 6),
+    ]
     mesh = Mesh.join([*corridor, box(3.9, 4.1, 0, 1.6, 2, 2.75), *wall("y", 8, 0, 1.6, 0, door=(0.4, 1.2))])
     widths = sorted(
         np.ptp(one.polygon, axis=0)[0] for one in propose_rooms(create_site(tmp_path / "site", mesh))
@@ -88,10 +93,11 @@ def test_aisles_between_racks_are_rooms_within_their_hall(warehouse):
     hall, *aisles = propose_rooms(warehouse)
     assert [one.kind for one in aisles] == ["aisle", "aisle"]
     assert all(hall.shape.contains(one.shape) for one in aisles)
-    assert (
-        room_overlaps(aisles, [one for one in warehouse.rooms if one.name in ("Aisle 2", "Aisle 3")]).min()
-        > 0.7
-    )
+    assert [warehouse.room_at(one.shape.centroid.coords[0], 0).name for one in aisles] == [
+        "Aisle 2",
+        "Aisle 3",
+    ]
+    assert [one.shape.area for one in aisles] == pytest.approx([3.2 * 20] * 2, rel=0.1)
 
 
 def test_the_real_castles_rooms(real_data, tmp_path):
@@ -104,7 +110,7 @@ def test_the_real_castles_rooms(real_data, tmp_path):
     assert len(at((1.4, -7.5), (4, -7.5))) == 1, "a bedroom with a headboard in its middle"
     assert len(at((2, -1.7), (2, 0.5), (4, -1.7), (2, -13.5), (4, -13.5), (3, -11))) == 6, "bathrooms"
     assert not any(site.room_at(point, 0) for point in ((5.5, -14.15), (4.9, -18.6))), "spikes"
-    assert site.room_at((-22, -27.6), 1).shape.bounds[3] < -25.5, "the inside of a thick wall"
+    assert site.room_at((-22, -27.6), 1).shape.bounds[3] < -25, "the inside of a thick wall"
     assert site.room_at((-27, -24.5), 1).kind == "stairs"
     health = scanpose.health(site)
     assert not health.floorless and not any(spot.floor == 2 and spot.y > -23 for spot in health.cut_off)

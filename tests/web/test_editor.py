@@ -319,7 +319,6 @@ def test_a_scan_is_dragged_into_place_and_joined_once(browser, site, tmp_path, s
     Tab(page, site).drag(
         middle.tolist(), [old["right"] + old["width"] * 2.45 / 10.1, old["y"] + old["height"] / 2]
     )
-    page.screenshot(path="/tmp/w/place.png")
     page.get_by_role("button", name="Join it here").dblclick()
     expect(page.get_by_role("status")).to_contain_text("Joined.")
     after = Site.open(site)

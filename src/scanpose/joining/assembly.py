@@ -156,12 +156,15 @@ class Assembly:
 def _continues(piece: Piece, other: Piece) -> bool:
     """Whether surfaces of one run on in the other, both level and upright ones."""
     points = piece.points[:50_000] + piece.middle - other.middle
-    distances, nearest = other.tree.query(points, distance_upper_bound=_ABUTTING)
-    near = np.flatnonzero(np.isfinite(distances))
-    normals = other.normals[nearest[near]]
-    gaps = np.abs(((other.points[nearest[near]] - points[near]) * normals).sum(axis=1))
-    in_line = (np.abs((normals * piece.normals[near]).sum(axis=1)) > 0.995) & (gaps < 0.02)
-    level = np.abs(normals[:, 2]) > 0.7
+    near = np.flatnonzero(np.isfinite(other.tree.query(points, distance_upper_bound=_ABUTTING)[0]))
+    # The very nearest point is often on a wall that runs across.
+    nearest = other.tree.query(points[near], 100)[1]
+    normals = piece.normals[near, None]
+    gaps = np.abs(((other.points[nearest] - points[near, None]) * normals).sum(axis=2))
+    in_line = np.asarray(
+        ((np.abs((other.normals[nearest] * normals).sum(axis=2)) > 0.995) & (gaps < 0.02)).any(axis=1)
+    )
+    level = np.abs(piece.normals[near, 2]) > 0.7
     least = min((in_line & level).sum(), (in_line & ~level).sum())
     return bool(least * piece.area / len(points) >= _LEAST_CONTACT_M2)
 

@@ -92,10 +92,14 @@ def _square_ones(normals: Array, directions: list[Array]) -> list[Array]:
 
 
 def _open_axis(axes: list[_Axis]) -> _Axis | None:
-    """Walls with neither floor nor ceiling are a flat shape that one can see through."""
+    """Walls with neither floor nor ceiling are a flat shape that one can see through from above only."""
     flattest = min(axes, key=lambda axis: axis.upright.height)
-    one = flattest.upright
-    return flattest if one.opaque < _OPEN and one.floorless and one.height < 0.8 * one.width else None
+    one, others = flattest.upright, [0.7 * axis.upright.opaque for axis in axes if axis is not flattest]
+    return (
+        flattest
+        if one.opaque < min([_OPEN, *others]) and one.floorless and one.height < 0.8 * one.width
+        else None
+    )
 
 
 def _floor_axis(scan: Scan, axes: list[_Axis]) -> _Axis:

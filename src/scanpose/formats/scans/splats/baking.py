@@ -32,7 +32,9 @@ def bake(splats: Splats) -> Scan:
     if panoramas is None or not len((net := fuse(panoramas, standpoints)).faces):
         raise ScanposeError(f"{splats.path}: its Gaussians form no surfaces. Give the splat of a room.")
     mesh = _painted(net, panoramas, FARTHEST * standpoints.clearance)
-    return Scan(splats.path, replace(mesh, vertices=mesh.vertices + splats.origin), baked=True)
+    return Scan(
+        splats.path, replace(mesh, vertices=mesh.vertices + splats.origin), claimed_up="y", baked=True
+    )
 
 
 def _painted(net: Net, panoramas: Panoramas, farthest: float) -> Mesh:
