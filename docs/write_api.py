@@ -20,6 +20,7 @@ OTHERS = """
     simulation.Agent
     simulation.Visitor simulation.Wanderer simulation.Forklift simulation.Conveyor simulation.Meander
     simulation.Grid simulation.Mount simulation.ring simulation.survey_venue simulation.plan_visit
+    detection.survey.Survey detection.survey.Spot workflows.history.Revision
     workflows.assess.Assessment workflows.detect.Detections workflows.split.Split
 """.split()  # noqa: SIM905
 

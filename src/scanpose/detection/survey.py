@@ -18,7 +18,7 @@ _LEAST_PATCHES = 4
 
 @dataclass(frozen=True, eq=False)
 class Spot:
-    """A place that no longer matches the scan."""
+    """A place that no longer matches the scan, with the id of its `floor`, and its `room`."""
 
     floor: int
     room: Room
@@ -38,7 +38,10 @@ class Spot:
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """What `changes` found. Printing it gives the report."""
+    """The `spots` that `changes` found in so many `frames`, of which so many were `located`.
+
+    Printing it gives the report.
+    """
 
     spots: list[Spot]
     exhibits: list[Change]

@@ -12,7 +12,10 @@ from scanpose.sites.history import revisions
 
 @dataclass(frozen=True)
 class Revision:
-    """A scan that a site has held. `made` is in ISO 8601, and `files` names what went into it."""
+    """A scan that a site has held, by its `number`, with its `walkable_m2` and whether it `is_present`.
+
+    `made` is in ISO 8601, and `files` names what went into it.
+    """
 
     number: int
     made: str
