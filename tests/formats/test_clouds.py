@@ -169,3 +169,11 @@ def test_pcd_gives_the_same_surface_as_its_points_do_as_text(tmp_path, cloud, en
     ours, theirs = (read_scan(tmp_path / name).mesh for name in ("a.pcd", "a.xyz"))
     np.testing.assert_allclose(ours.vertices, theirs.vertices, atol=1e-6)
     np.testing.assert_array_equal(ours.colours, theirs.colours)
+
+
+def test_pcd_text_may_spell_a_packed_colour_as_a_whole_number(tmp_path):
+    header = pcd("ascii").partition(b"DATA ascii\n")[0].decode()
+    rows = "".join(f"{x} {y} 1 {0xFF0000 if x < 10 else 0x0080FF}\n" for x, y in np.ndindex(20, 20))
+    mesh = read_scan(write(tmp_path / "a.pcd", f"{header}DATA ascii\n{rows}")).mesh
+    seen = MeshRenderer(mesh).render(Pose.from_angles((9.5, 9.5, 15), 90, -90), Camera.from_fov(4, 4))
+    np.testing.assert_allclose(seen.colour[1, [0, 3]], [(255, 0, 0), (0, 128, 255)], atol=8)

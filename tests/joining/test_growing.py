@@ -205,3 +205,40 @@ def test_a_model_finds_its_textures_in_the_materials_beside_its_folder(tmp_path)
     scan = save_obj(gallery(0), tmp_path / "materials/a.obj")
     moved_scan = write(tmp_path / "meshes/a.obj", scan.read_text().replace("a.mtl", "../materials/a.mtl"))
     assert read_scan(moved_scan).mesh.textures == read_scan(scan).mesh.textures
+
+
+def test_scans_whose_boxes_nest_by_chance_are_not_laid_over_each_other(tmp_path):
+    corridor = Mesh.join([sheet(-15, 15, 0, 1.8, 0), sheet(-15, 15, 0, 1.8, 2.75), *shell(-15, 15, 0, 1.8)])
+    save_obj(corridor.moved(Pose.from_z_rotation((0, 0, 0), 45)), tmp_path / "scans/a/corridor.obj")
+    save_obj(gallery(0), tmp_path / "scans/b/room.obj")
+    with pytest.raises(ScanposeError, match="does not overlap"):
+        scanpose.init(tmp_path / "scans", tmp_path / "site", up="z", units="m")
+
+
+def test_a_folder_that_is_given_again_adds_only_its_new_scans(tmp_path):
+    for name, mesh in (("a", gallery(0, 0, 0, box(2, 3, 1.5, 2.5, 0, 1.9))), ("b", gallery(4, x=6.1))):
+        save_obj(mesh, tmp_path / f"scans/{name}/{name}.obj")
+    site = scanpose.init(tmp_path / "scans", tmp_path / "site")
+    cleared = scanpose.init(save_obj(gallery(0), tmp_path / "new/a.obj"), site)
+    assert area(cleared) > area(site) + 1
+    assert scanpose.init(tmp_path / "scans", site).scan_digest == cleared.scan_digest
+
+
+def test_a_misplaced_scan_is_reverted_before_it_is_placed_again_and_its_labels_are_kept(tmp_path):
+    site, scan = create_site(tmp_path / "site", gallery(0)), save_obj(gallery(5), tmp_path / "b/b.obj")
+    site = scanpose.init(scan, site, pairs=["0,0,0:0,0,3", "6,4,0:6,4,3"])
+    labels = site.path / "labels.json"
+    labels.write_text(labels.read_text().replace("Room 1", "Munch"))
+    with pytest.raises(ScanposeError, match="hold it twice"):
+        scanpose.init(scan, site, pairs=["0,0,0:1,0,3", "6,4,0:7,4,3"])
+    scanpose.init(scan, scanpose.revert(site), pairs=["0,0,0:1,0,3", "6,4,0:7,4,3"])
+    for number in (2, 1):
+        scanpose.revert(site, to=number)
+    assert any("Munch" in path.read_text() for path in site.path.glob("history/2/labels*.json"))
+
+
+def test_a_scan_that_a_folder_holds_deeper_down_is_named(tmp_path, caplog):
+    save_obj(gallery(0), tmp_path / "hall.obj")
+    save_obj(gallery(1), tmp_path / "wing/wing.obj")
+    read_scan(tmp_path)
+    assert "such as wing/wing.obj" in caplog.text

@@ -28,8 +28,8 @@ def test_an_opening_leads_into_the_sealed_store_and_through_no_other_wall(home):
     crossing = path[np.abs(path[:, 1] - 5) < 0.15]
     assert len(crossing) and (np.abs(crossing[:, 0] - 7.9) < 0.7).all()
     assert np.ptp(site.walkable.points[site.walkable.cells_in(site.rooms[2].shape, 0), 2]) < 0.01
-    with pytest.raises(ScanposeError, match="over 400 m²"):
-        check_health(relabelled(home, openings=[outline(Opening, 0, 900, 0, 900)]))
+    with pytest.raises(ValueError, match="over 400 m²"):
+        outline(Opening, 0, 900, 0, 900)
 
 
 def test_a_lift_joins_floors_that_have_no_stairs(tmp_path):

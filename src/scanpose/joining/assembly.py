@@ -93,6 +93,11 @@ class Assembly:
 
     def joined(self, source: Source, frame: ScanFrame) -> "Assembly":
         """With a scan that replaces what it covers. One without colours only adds what is new."""
+        if self.known_frame(source) not in (None, frame):
+            raise ScanposeError(
+                f"The site already holds {source.name}, and would then hold it twice. To place it anew, "
+                "first go back to a scan without it, with 'scanpose revert'."
+            )
         new = Assembly.of_source(source, frame)
         parts = [part for part in self.parts if part.digest != source.digest] + new.parts
         if self.mesh.has_colours and not source.scan.mesh.has_colours:
@@ -117,7 +122,7 @@ class Assembly:
             failures = []
             for source in list(waiting):
                 try:
-                    frame = assembly.known_frame(source) or assembly.place(source, stated)
+                    frame = assembly.place(source, stated)
                 except UnplacedError as error:
                     failures.append((error, assembly))
                 else:

@@ -8,9 +8,11 @@ from scipy.spatial import KDTree
 
 from scanpose.formats.scans import Groups, Scan, needs_shading, shade
 from scanpose.geometry import Array, Mesh
-from scanpose.geometry.surfaces import face_areas
+from scanpose.geometry.surfaces import face_areas, sample_surface
 from scanpose.rendering import MeshRenderer
+from scanpose.runtime.progress import counted, log
 from scanpose.sites import ScanFrame, mesh_files
+from scanpose.sites.directions import main_directions
 from scanpose.sites.spans import label_components
 
 _COINCIDENT = 1e-5
@@ -42,16 +44,22 @@ class Source:
         return np.array([self.scan.mesh.vertices.min(axis=0), self.scan.mesh.vertices.max(axis=0)])
 
     @cached_property
+    def renderer(self) -> MeshRenderer:
+        return MeshRenderer(self.scan.mesh)
+
+    @cached_property
     def encloses_space(self) -> bool:
-        """Whether it is a room, from much of which one sees a surface along each of the three axes."""
-        eyes = np.random.default_rng(0).uniform(self.bounds[0], self.bounds[1], (_PROBES, 1, 3))
-        eyes, rays = (
-            one.reshape(-1, 3) for one in np.broadcast_arrays(eyes, np.vstack([np.eye(3), -np.eye(3)]))
-        )
-        distances = MeshRenderer(self.scan.mesh).cast(eyes, rays).reshape(-1, 2, 3)
-        is_roomy = distances.sum(axis=1).min(axis=1) > 0.3 * np.ptp(self.bounds, axis=0).min()
-        is_floored = np.isfinite(distances.min(axis=1).max(axis=1))
-        return bool((is_roomy & is_floored).mean() > _LEAST_ENCLOSED)
+        """Whether it is a room, from much of which one sees a surface along each of its own three axes."""
+        samples = sample_surface(self.scan.mesh, 10 * _PROBES)
+        main = main_directions(samples.normals)
+        axes = np.linalg.qr(np.column_stack([*main, *np.eye(3)]))[0].T
+        own = samples.points @ axes.T
+        eyes = np.random.default_rng(0).uniform(own.min(axis=0), own.max(axis=0), (_PROBES, 3)) @ axes
+        rays = np.tile(np.vstack([axes, -axes]), (_PROBES, 1))
+        distances = self.renderer.cast(eyes.repeat(6, axis=0), rays).reshape(-1, 2, 3)
+        is_roomy = distances.sum(axis=1).min(axis=1) > 0.3 * np.ptp(own, axis=0).min()
+        is_bounded = np.isfinite(distances.min(axis=1).max(axis=1))
+        return bool((is_roomy & is_bounded).mean() > _LEAST_ENCLOSED)
 
     def placed(self, frame: ScanFrame) -> Mesh:
         """The mesh in the site frame, lit if its colours hold no light."""
@@ -77,7 +85,10 @@ def sources_of(scans: list[Scan]) -> list[Source]:
     sources = [
         united([singles[n] for n in np.flatnonzero(numbers == number)]) for number in np.unique(numbers)
     ]
-    return _with_fittings(sorted(sources, key=lambda source: -source.area))
+    sources = _with_fittings(sorted(sources, key=lambda source: -source.area))
+    if len(sources) < len(singles):
+        log.info(f"The {len(singles)} files lie in {counted(len(sources), 'frame')}")
+    return sources
 
 
 def united(sources: list[Source]) -> Source:
@@ -108,7 +119,25 @@ def _fits_in(source: Source, host: Source) -> bool:
     # Walls rise above the floor that holds them.
     is_within = ((source.bounds[0] >= low - slack) & (source.bounds[1] <= high + slack)).sum() >= 2
     touches = (source.bounds[0] <= high + slack).all() and (source.bounds[1] >= low - slack).all()
-    return bool(is_within and touches and not (source.encloses_space and host.encloses_space))
+    if not (is_within and touches) or (source.encloses_space and host.encloses_space):
+        return False
+    # Scans all lie around their own origins, so nesting says something only of models.
+    return (
+        all(needs_shading(one.scan) for one in (source, host))
+        or _rests_on(source, host)
+        or _rests_on(host, source)
+    )
+
+
+def _rests_on(source: Source, host: Source) -> bool:
+    """Whether many vertices lie on the other's surface more exactly than a scanner would put them."""
+    vertices, tolerance = (
+        source.scan.mesh.vertices,
+        _COINCIDENT / 5 * np.linalg.norm(np.ptp(host.bounds, axis=0)),
+    )
+    step = tolerance * np.array([0.5, 0.6, 0.7])
+    hits = host.renderer.cast(vertices[:: 1 + len(vertices) // 10_000] - step, step, 2)
+    return bool(np.isfinite(hits).mean() > _LEAST_SEAM_SHARE)
 
 
 def _have_a_seam(first: Source, second: Source, tolerance: float) -> bool:

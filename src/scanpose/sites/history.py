@@ -1,11 +1,12 @@
 """The scans that a site has held. Each is kept whole, in a folder that opens as a site."""
 
+import itertools
 import shutil
 from pathlib import Path
 
 from scanpose.formats.folders import staged
 from scanpose.sites import storage
-from scanpose.sites.label_files import write_labels
+from scanpose.sites.label_files import read_labels, write_labels
 from scanpose.sites.site import Site
 
 
@@ -37,4 +38,9 @@ def keep(site: Site) -> None:
             for file in storage.model_files(site.path):
                 shutil.copyfile(file, draft / storage.MODEL / file.name)
             shutil.copyfile(site.path / storage.MANIFEST, draft / storage.MANIFEST)
-    write_labels(folder / storage.LABELS, site.labels)
+    path = folder / storage.LABELS
+    if path.exists() and read_labels(path) != site.labels:
+        # They may hold a room that was set aside, and is now nowhere else.
+        names = (path.with_stem(f"labels-{number}") for number in itertools.count(1))
+        shutil.copyfile(path, next(name for name in names if not name.exists()))
+    write_labels(path, site.labels)

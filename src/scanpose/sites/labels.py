@@ -14,6 +14,7 @@ from scanpose.geometry import Cuboid
 from scanpose.runtime.errors import ScanposeError
 
 MOST_EXHIBITS = 65_535  # a mask's pixels have 16 bits
+LARGEST_OPENING_M2 = 400
 KINDS = ("rooms", "exhibits", "keep_out", "movables", "openings", "lifts")
 _Length = Annotated[float, Field(gt=0)]
 
@@ -75,6 +76,12 @@ class KeepOut(_Outline):
 
 class Opening(_Outline):
     """A part of a floor where people can walk although the scan blocks it, as a closed door does."""
+
+    @model_validator(mode="after")
+    def _is_small(self) -> Self:
+        if self.shape.envelope.area > LARGEST_OPENING_M2:
+            raise ValueError(f"it spans over {LARGEST_OPENING_M2} m²; draw it in parts")
+        return self
 
 
 class Lift(_Outline):

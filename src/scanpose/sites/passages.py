@@ -7,13 +7,11 @@ import scipy  # Its submodules load on first use, which keeps opening a site qui
 import shapely
 
 from scanpose.geometry import Array
-from scanpose.runtime.errors import ScanposeError
 from scanpose.sites.floors import Walkable
 from scanpose.sites.labels import Lift, Opening
 from scanpose.sites.spans import column_keys, label_components
 from scanpose.sites.surface import BODY_RADIUS, NavGrid
 
-LARGEST_OPENING_M2 = 400
 _REACH = BODY_RADIUS + 0.08
 """An outline that is drawn on a doorway ends this far short of the walkable area."""
 _LIFT_REACH = 1.5
@@ -22,8 +20,6 @@ _LIFT_REACH = 1.5
 def opened(walkable: Walkable, openings: Sequence[Opening]) -> Walkable:
     """The walkable area with cells in each opening, which slope from the floor on one side to the other's."""
     for opening in openings:
-        if opening.shape.envelope.area > LARGEST_OPENING_M2:
-            raise ScanposeError(f"Opening '{opening.id}' is over {LARGEST_OPENING_M2} m². Draw it in parts.")
         shape, cell = opening.shape.buffer(_REACH), walkable.cell
         near = walkable.cells_in(shape.buffer(0.3), opening.floor)
         if not len(near):

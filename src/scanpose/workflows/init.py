@@ -16,7 +16,7 @@ from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
 from scanpose.sites import Labels, ScanFrame, Site, mesh_files
 from scanpose.sites.create import check_destination, create_site
-from scanpose.sites.up_and_units import Stated, find_frame
+from scanpose.sites.up_and_units import NOTHING_STATED, Stated, find_frame
 
 
 def init(
@@ -68,7 +68,10 @@ def init(
         return store_grown(_grown(earlier, sources, stated, points), earlier, str(scan))
 
     first, *others = sources
-    frame = _placed(earlier, first, stated, points) if earlier else find_frame(first.scan, stated)
+    if earlier:
+        frame = _placed(earlier, Assembly.of_site(earlier), first, stated, points, replaces=True)
+    else:
+        frame = find_frame(first.scan, stated)
     try:
         assembly = Assembly.of_source(first, frame).joined_all(others, stated)
     except UnplacedError as error:
@@ -117,12 +120,13 @@ def store_grown(assembly: Assembly, earlier: Site, source: str) -> Site:
 def _grown(site: Site, sources: list[Source], stated: Stated, pairs: Array) -> Assembly:
     assembly = Assembly.of_site(site)
     if len(sources) == 1:
-        frame = _placed(site, sources[0], stated, pairs, assembly)
+        frame = _placed(site, assembly, sources[0], stated, pairs, replaces=False)
         if len(pairs) or not _is_latest(site, sources[0]):
             return assembly.joined(sources[0], frame)
-    elif {source.digest for source in sources} != {part.digest for part in assembly.parts[-len(sources) :]}:
+    # Joining a file again would undo whatever has replaced it since.
+    elif new := [source for source in sources if not assembly.known_frame(source)]:
         try:
-            return assembly.joined_all(sources, stated)
+            return assembly.joined_all(new, stated)
         except UnplacedError as error:
             raise ScanposeError(f"{error} Nothing was changed. Add the others without it first.") from None
     log.info(f"{site.path} already holds that")
@@ -130,9 +134,8 @@ def _grown(site: Site, sources: list[Source], stated: Stated, pairs: Array) -> A
 
 
 def _placed(
-    site: Site, source: Source, stated: Stated, pairs: Array, assembly: Assembly | None = None
+    site: Site, assembly: Assembly, source: Source, stated: Stated, pairs: Array, replaces: bool
 ) -> ScanFrame:
-    assembly = assembly or Assembly.of_site(site)
     if len(pairs):
         return assembly.place_by_pairs(source, stated, pairs)
     # The same file must give the same mesh to the last bit, or its map would be refused.
@@ -145,9 +148,10 @@ def _placed(
     try:
         return known or assembly.place(source, stated)
     except UnplacedError as error:
+        editor = f', or in the editor: scanpose label "{site.path}" --place "{source.scan.path}"'
+        is_plain = stated == NOTHING_STATED and not replaces
         raise ScanposeError(
-            f"{error} Nothing was changed. Place it with `pairs`, or in the editor: "
-            f'scanpose label "{site.path}" --place "{source.scan.path}"'
+            f"{error} Nothing was changed. Place it with `pairs`{editor if is_plain else '.'}"
         ) from None
 
 

@@ -38,7 +38,7 @@ from scanpose.formats.scans.splats.reading import (
 )
 from scanpose.formats.scans.usd import LAYER_SUFFIXES, read_usd, read_usdz
 from scanpose.runtime.errors import ScanposeError
-from scanpose.runtime.progress import log
+from scanpose.runtime.progress import counted, log
 
 _MESH, _SPLAT, _CLOUD = range(3)
 """In order of preference."""
@@ -203,6 +203,20 @@ def _choose(container: Path, names: Sequence[PurePosixPath], opener: _Opener) ->
         if ranks[name] == best:
             by_stem.setdefault(name.with_name(name.stem.removesuffix(".compressed")), name)
     chosen = _few(container, sorted(by_stem.values()))
+    stems, folders = {name.name.partition(".")[0] for name in chosen}, {name.parent for name in chosen}
+    # A cloud beside a mesh is of the same place, and a listing's chunks are its own.
+    others = [
+        name
+        for name, (kind, _) in ranks.items()
+        if name not in chosen
+        and name.name != SOG_CHUNK
+        and (name.parent not in folders or (kind != _CLOUD and name.name.partition(".")[0] not in stems))
+    ]
+    if others:
+        log.warning(
+            f"{container} also holds {counted(len(others), 'file')} such as {min(others)}. "
+            "If they are other rooms, give each to init."
+        )
     log.info(f"The scan in it is {chosen[0]}" if len(chosen) == 1 else f"It holds {len(chosen)} scans")
     return chosen
 

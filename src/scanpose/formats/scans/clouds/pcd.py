@@ -42,8 +42,11 @@ def read_pcd(assets: Assets) -> Cloud:
 def _chunk(rows: Array) -> Chunk:
     names, colours = rows.dtype.names or (), None
     for name in {"rgb", "rgba"}.intersection(names):
-        # Four bytes, whether the header calls them a float or an integer.
-        values = np.ascontiguousarray(rows[name], "<f4" if rows.dtype[name].kind == "f" else "<u4")
+        # Four bytes, which the header calls a float or an integer. Text may spell the float as the integer.
+        is_whole = ((rows[name] >= 0) & (rows[name] < 1 << 24) & (rows[name] % 1 == 0)).all()
+        values = np.ascontiguousarray(
+            rows[name], "<f4" if rows.dtype[name].kind == "f" and not is_whole else "<u4"
+        )
         colours = values.view(np.uint8).reshape(-1, 4)[:, 2::-1]
     positions = np.column_stack([rows[axis] for axis in "xyz"]).astype(float)
     return Chunk(positions, colours, rows["intensity"] if "intensity" in names else None)
