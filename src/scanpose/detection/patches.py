@@ -14,6 +14,7 @@ Patch = tuple[int, int, int]
 """A cube's indices in a grid of `PATCH_METRES`."""
 _SIDE, _SUPERSAMPLING = 160, 2
 _FARTHEST, _LEAST_PIXELS = 7.0, 12
+_AROUND, _WHOLE = 31, 0.9
 _FOUND, _MISSING = 0.6, 0.3
 """Shares of a patch's pixels."""
 _OFFSET = 0.37
@@ -36,7 +37,9 @@ def check_patches(
     )
     depth = frame.depth.reshape(height, _SUPERSAMPLING, width, _SUPERSAMPLING).min(axis=(1, 3))
     agrees, differs = compare_view(photo, ReferenceImage.of(photo, colour, depth > 0))
-    near = (depth > 0) & (depth < _FARTHEST)
+    # Where the scan is full of holes, it also lacks what stands in front.
+    is_whole = cv2.blur((depth > 0).astype(np.float32), (_AROUND, _AROUND)) > _WHOLE
+    near = (depth > 0) & (depth < _FARTHEST) & is_whole
     points = pose.apply(camera.resized(width, height).unproject(pixel_grid(width, height)[near], depth[near]))
     cells = np.floor(points / PATCH_METRES + _OFFSET).astype(int)
     _, first, owners, sizes = np.unique(

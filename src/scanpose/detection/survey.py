@@ -12,7 +12,7 @@ from scanpose.runtime.progress import counted
 from scanpose.sites import Room, Site
 from scanpose.sites.spans import label_components
 
-_LEAST_PATCHES = 4
+_LEAST_PATCHES = 6
 """Fewer that touch each other are a reflection, a screen or a passer-by."""
 
 
