@@ -10,6 +10,7 @@ from scanpose.labelling import propose_rooms
 from scanpose.labelling.editing.room_edits import adopt_rooms, merge_rooms, split_room
 from scanpose.labelling.rooms import propose_floor_rooms
 from scanpose.runtime.errors import ScanposeError
+from scanpose.sites import Opening
 from scanpose.sites.create import create_site
 
 HALL = [sheet(0, 10, 0, 5, 0), sheet(0, 10, 0, 5, 2.75), *shell(0, 10, 0, 5)]
@@ -114,3 +115,10 @@ def test_the_real_castles_rooms(real_data, tmp_path):
     assert site.room_at((-27, -24.5), 1).kind == "stairs"
     health = scanpose.health(site)
     assert not health.floorless and not any(spot.floor == 2 and spot.y > -23 for spot in health.cut_off)
+    # The ghost of a door blocks one bedroom.
+    opening = Opening(id="door", polygon=room("any", 1.2, 2, -12.6, -12.1).polygon)
+    opened = scanpose.health(site.with_labels(site.labels.model_copy(update={"openings": [opening]})))
+    assert [sum(spot.y < -11.5 and spot.floor == 0 for spot in one.cut_off) for one in (health, opened)] == [
+        1,
+        0,
+    ]

@@ -227,3 +227,12 @@ def test_another_kind_of_renderer_gets_lenses_and_batches(lens):
     np.testing.assert_allclose(points[..., 2], 2, rtol=1e-3)
     np.testing.assert_allclose(frame.colour[..., :2], 128 + 40 * points[..., :2], atol=2)
     assert frame.mask.size == 0
+
+
+def test_thumbnails_of_a_dense_scan_come_from_fewer_triangles_and_look_the_same(real_data):
+    mesh = read_scan(real_data / "desk/scan").mesh
+    renderer, pose = MeshRenderer(mesh), read_poses(real_data / "desk/truth.csv").pose(0)
+    assert renderer.for_thumbnails is not renderer
+    fine, coarse = (one.render(pose, Camera.from_fov(64, 48)) for one in (renderer, renderer.for_thumbnails))
+    assert (np.abs(fine.depth - coarse.depth) < 0.03).mean() > 0.85
+    assert np.median(np.abs(fine.colour.astype(int) - coarse.colour)) < 6

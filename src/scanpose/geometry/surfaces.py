@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from scanpose.geometry.arrays import Array
+from scanpose.geometry.arrays import Array, cell_keys
 from scanpose.geometry.mesh import Mesh, texture_header
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.kernels import kernel
@@ -67,6 +67,17 @@ def sample_surface(mesh: Mesh, count: int, areas: Array | None = None) -> Sample
     normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300)
     points = a + steps[:, :1] * (b - a) + steps[:, 1:] * (c - a)
     return Samples(points, normals, faces, np.column_stack([1 - steps.sum(axis=1), steps]), float(totals[-1]))
+
+
+def clustered(mesh: Mesh, side: float) -> Mesh:
+    """An untextured mesh with one vertex for all those in each cube that is `side` wide."""
+    _, owners, sizes = np.unique(cell_keys(mesh.vertices // side), return_inverse=True, return_counts=True)
+    vertices, colours = (
+        np.column_stack([np.bincount(owners, column) / sizes for column in values.T])
+        for values in (mesh.vertices, mesh.colours)
+    )
+    a, b, c = (faces := owners[mesh.faces]).T
+    return Mesh.from_arrays(vertices, faces[(a != b) & (b != c) & (c != a)], colours)
 
 
 def sample_colours(mesh: Mesh, samples: Samples) -> Array:

@@ -57,7 +57,7 @@ def look_alike_poses(
     probe = query.camera.resized(32, 24)
 
     def glimpse(site_from_body: Pose) -> tuple[Array, Array]:
-        frame = renderer.render(site_from_body @ query.body_from_camera, probe, mask=False)
+        frame = renderer.for_thumbnails.render(site_from_body @ query.body_from_camera, probe, mask=False)
         colour = cv2.resize(frame.colour, (8, 6), interpolation=cv2.INTER_AREA)
         return np.log(colour + 20.0), np.log(frame.depth + 0.1)
 

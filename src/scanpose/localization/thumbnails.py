@@ -39,7 +39,7 @@ class Thumbnails:
     """Edges count alike however strong they are, so neither light nor people in front mislead much."""
 
     def __init__(self, renderer: Renderer, query: Query, spreads: Spreads) -> None:
-        self._renderer, self._zoom_spread = renderer, spreads[0] / 2
+        self._renderer, self._zoom_spread = renderer.for_thumbnails, spreads[0] / 2
         picture, self._camera = query.scaled(_SIDE)
         self._edges = edge_directions(picture)
 

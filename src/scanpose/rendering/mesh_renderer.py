@@ -4,11 +4,13 @@ import copy
 import itertools
 import threading
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from scanpose.geometry import Array, Camera, Cuboid, Mesh, Pose
+from scanpose.geometry.surfaces import clustered, edge_ranges
 from scanpose.rendering.canvas import TILE, Canvas, View, new_canvas
 from scanpose.rendering.frame import Frame
 from scanpose.rendering.passes import draw_scene, write_images, write_mask
@@ -20,6 +22,7 @@ from scanpose.runtime.threads import in_parallel, spare_cores
 
 _MIN_BAND_TILES = 4_000
 """A smaller band takes less time to draw than to hand to a thread."""
+_DENSE_EDGE, _CLUSTER_EDGES = 0.03, 2.5
 _RAYS_A_JOB = 20_000
 _PER_THREAD = threading.local()
 
@@ -33,6 +36,18 @@ class MeshRenderer(Renderer):
         order = drawing_order(mesh) if order is None else order
         self._scene = prepare_scene(mesh, order, self._origin, self._textures.textures)
         self._exhibits = prepare_exhibits(exhibits, self._origin)
+        self._mesh = mesh
+
+    @cached_property
+    def for_thumbnails(self) -> Renderer:
+        """A tiny picture of a fused scan takes as long as its triangles do, so it gets a tenth of them."""
+        mesh = self._mesh
+        edge = np.median(edge_ranges(mesh.vertices, mesh.faces[::50])[1])
+        return (
+            self
+            if mesh.textures or edge > _DENSE_EDGE
+            else MeshRenderer(clustered(mesh, _CLUSTER_EDGES * edge))
+        )
 
     def with_exhibits(self, exhibits: Sequence[Cuboid]) -> Self:
         other = copy.copy(self)

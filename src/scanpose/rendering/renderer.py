@@ -28,6 +28,11 @@ class Renderer(ABC):
     def with_exhibits(self, exhibits: Sequence[Cuboid]) -> Self:
         """A renderer of the same scene whose masks show these `exhibits`. The two share what is costly."""
 
+    @property
+    def for_thumbnails(self) -> "Renderer":
+        """A renderer that may leave out what is too small to show in a picture some 64 pixels wide."""
+        return self
+
     def render(
         self, site_from_camera: Pose, camera: Camera, *, colour: bool = True, mask: bool = True
     ) -> Frame:
