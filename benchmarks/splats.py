@@ -9,6 +9,7 @@ as in walk.py. The map has seen only the baked surface.
 import argparse
 import itertools
 import time
+from collections import Counter
 from pathlib import Path
 
 import cv2
@@ -69,6 +70,7 @@ def main():
         return localizer.locate(frame, CAMERA), pose
 
     answers = list(map_ordered(locate, enumerate(steps)))
+    print(Counter(one.reason.partition(":")[0] for one, _ in answers if one.reason))
     errors = np.array([one.pose.distance_to(truth) for one, truth in answers if one.pose])
     recall = np.mean([is_right(one.pose, truth) for one, truth in answers])
     print(f"Located singly: {recall:.1%} within 25 cm and 5°, {(errors > 1).sum()} over 1 m off")

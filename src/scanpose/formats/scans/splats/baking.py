@@ -38,36 +38,31 @@ def bake(splats: Splats) -> Scan:
 
 
 def _painted(net: Net, panoramas: Panoramas, farthest: float) -> Mesh:
-    def choose(rows: Array) -> tuple[Array, Array]:
+    def choose(rows: Array) -> Array:
         return _best_views(panoramas, net.vertices[rows], net.normals[rows], _VISIBLE * net.voxel, farthest)
 
     blocks = np.array_split(np.arange(len(net.vertices)), 1 + len(net.vertices) // 10_000)
-    views, is_seen = map(np.concatenate, zip(*map_ordered(choose, blocks), strict=True))
-    # Behind a thin thing, the field has a second zero that nobody sees.
-    seen_faces = net.faces[is_seen[net.faces].any(axis=1)]
+    views = np.concatenate(list(map_ordered(choose, blocks)))
 
     def paint(used: Array, faces: Array, texel_from_point: Array, shape: tuple[int, int]) -> Array:
         vertices = net.vertices[used]
         texels = vertices @ texel_from_point[:, :3].T + texel_from_point[:, 3]
         return _paint(panoramas, vertices, views[used], texels, faces, shape)
 
-    charts = Charts(net.vertices, net.normals, seen_faces)
+    charts = Charts(net.vertices, net.normals, net.faces)
     densities = np.full(len(charts.sizes), (_TEXELS_A_VOXEL / net.voxel) ** 2)
     textured = (charts.sizes >= _LEAST_FACES) & (charts.areas > 0)
-    used, local = np.unique(seen_faces[~textured[charts.numbers]], return_inverse=True)
+    used, local = np.unique(net.faces[~textured[charts.numbers]], return_inverse=True)
     colours = _colours_at(panoramas, net.vertices[used], views[used])
     plain = Mesh.from_arrays(net.vertices[used], local.reshape(-1, 3), colours)
     return Mesh.join([plain, *charts.painted(textured, densities, paint)])
 
 
 @kernel
-def _best_views(
-    panoramas: Panoramas, points: Array, normals: Array, slack: float, farthest: float
-) -> tuple[Array, Array]:
-    """For each point, the panorama that shows it largest and most squarely, and whether any shows it."""
+def _best_views(panoramas: Panoramas, points: Array, normals: Array, slack: float, farthest: float) -> Array:
+    """For each point, the panorama that shows it largest and most squarely."""
     eyes, _, depths = panoramas
     best, merits = np.zeros(len(points), np.int32), np.zeros(len(points))
-    is_seen = np.zeros(len(points), np.bool_)
     for number in range(len(eyes)):
         for row in range(len(points)):
             x, y, z = (
@@ -78,14 +73,13 @@ def _best_views(
             distance = math.sqrt(x * x + y * y + z * z)
             facing = -(x * normals[row, 0] + y * normals[row, 1] + z * normals[row, 2]) / distance
             merit = max(facing, 0.05) ** 2 / (distance + farthest / FARTHEST)
-            if (merit > merits[row] or not is_seen[row]) and distance < 2 * farthest:
+            if merit > merits[row] and distance < 2 * farthest:
                 # One that shows something else there is still better than none.
                 miss = abs(look(depths, number, x, y, z)[3]) / slack
-                is_seen[row] |= miss < 1 and facing > -0.2
                 merit *= 1 / (1 + miss**4) if miss >= 0 else 1e-12
                 if merit > merits[row]:
                     best[row], merits[row] = number, merit
-    return best, is_seen
+    return best
 
 
 @kernel

@@ -18,10 +18,10 @@ from scanpose.runtime.threads import map_ordered
 
 FARTHEST = 10.0
 """In clearances, how far a panorama is believed."""
-_VOXELS_A_CLEARANCE, _MOST_VOXELS = 28, 1_500_000
-_BAND = 2.5
+_VOXELS_A_CLEARANCE, _MOST_VOXELS = 28, 2_000_000
+_BAND = 3.2
 """In voxels, on each side of a surface."""
-_SMALLEST_SCRAP, _SMOOTHING_PASSES = 60, 8
+_SMALLEST_SCRAP, _SMOOTHING_PASSES = 60, 6
 _BITS, _BLOCK = 20, 20_000
 _STEPS = 1 << np.array([2 * _BITS, _BITS, 0], np.int64)
 
@@ -93,7 +93,7 @@ def _distances(eyes: Array, depths: Array, points: Array, band: float, farthest:
             before = look(depths, number, x, y, z)[3] / band if squared < farthest**2 else np.nan
             if before > -1.5:
                 # What lies behind a surface is a guess, and may be the next room's air.
-                weight = min(1.0, 1.5 + before) / (squared + (farthest / FARTHEST) ** 2) ** 1.5
+                weight = min(1.0, 1.5 + before) / (squared + (farthest / FARTHEST) ** 2)
                 sums[row] += weight * min(max(before, -1.0), 1.0)
                 weights[row] += weight
     return sums / weights
@@ -124,12 +124,12 @@ def _surface_net(keys: Array, field: Array) -> tuple[Array, Array]:
 
 
 def _smoothed(vertices: Array, faces: Array) -> tuple[Array, Array]:
-    """The vertices, by a Taubin smoothing that shrinks things little, and their normals."""
+    """The vertices, by Taubin's smoothing, which does not shrink things, and their normals."""
     edges = faces.ravel(), np.roll(faces, 1, axis=1).ravel()
     links = coo_array((np.ones(faces.size, np.float32), edges), shape=(len(vertices),) * 2).tocsr()
     links = links + links.T
     counts = links.sum(axis=1)[:, None]
-    for share in (0.7, -0.55) * _SMOOTHING_PASSES:
+    for share in (0.6, -0.63) * _SMOOTHING_PASSES:
         vertices = vertices + share * (links @ vertices - counts * vertices) / np.maximum(counts, 1)
     a, b, c = vertices[faces.T]
     sums = [np.bincount(faces.ravel(), along.repeat(3), len(vertices)) for along in np.cross(b - a, c - a).T]
