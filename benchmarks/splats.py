@@ -24,6 +24,9 @@ from scanpose.formats.scans.splats.reading import read_sog_folder
 from scanpose.runtime.threads import map_ordered
 from scanpose.simulation import Visitor
 
+STRETCH, SKIP = 25, 6
+"""Stretches of five seconds, from all over the visit, are tracked at five frames a second."""
+
 
 class Gaussians:
     """Draws the splat itself, at poses in the site frame."""
@@ -43,6 +46,18 @@ def drawn(title, renderer, poses):
     return frames
 
 
+def report(title, answers):
+    located = [(one.pose, truth) for one, truth in answers if one.status == "ok"]
+    errors = np.array([pose.distance_to(truth) for pose, truth in located])
+    recall = sum(is_right(*pair) for pair in located) / len(answers)
+    print(f"{title}: {recall:.1%} ok within 25 cm and 5°, median {100 * np.median(errors):.1f} cm,", end=" ")
+    print(
+        (errors > 1).sum(),
+        "over 1 m off;",
+        Counter(one.reason.partition(":")[0] for one, _ in answers if one.reason),
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("splat", type=Path)
@@ -53,8 +68,8 @@ def main():
     localizer = scanpose.Localizer(arguments.site)
     site, gaussians = localizer.site, Gaussians(arguments.splat, localizer.site)
     walk = list(itertools.pairwise(next(Visitor(fps=FPS).walks(site, 7, endless=False))))
-    steps = walk[:: len(walk) // arguments.frames][: arguments.frames]
-    poses = [pose for pose, _ in steps[:: max(1, len(steps) // 40)]]
+    steps = range(0, len(walk), len(walk) // arguments.frames)[: arguments.frames]
+    poses = [walk[step][0] for step in steps[:: max(1, len(steps) // 40)]]
     direct, baked = drawn("Gaussians", gaussians, poses), drawn("Baked surface", site.renderer, poses)
     pairs = list(zip(direct, baked, strict=True))
     print(f"PSNR between them: median {np.median([cv2.PSNR(a.colour, b.colour) for a, b in pairs]):.1f} dB")
@@ -62,19 +77,19 @@ def main():
         columns = [np.vstack([a.colour, b.colour]) for a, b in pairs[:: len(pairs) // 5][:5]]
         cv2.imwrite(arguments.picture, np.hstack(columns)[..., ::-1])
 
-    def locate(numbered):
-        number, (pose, following) = numbered
-        frame = cv2.imdecode(
-            film(gaussians, pose, following, np.random.default_rng(number)), cv2.IMREAD_COLOR
-        )
-        return localizer.locate(frame, CAMERA), pose
+    def filmed(step):
+        return cv2.imdecode(film(gaussians, *walk[step], np.random.default_rng(step)), cv2.IMREAD_COLOR)
 
-    answers = list(map_ordered(locate, enumerate(steps)))
-    print(Counter(one.reason.partition(":")[0] for one, _ in answers if one.reason))
-    errors = np.array([one.pose.distance_to(truth) for one, truth in answers if one.pose])
-    recall = np.mean([is_right(one.pose, truth) for one, truth in answers])
-    print(f"Located singly: {recall:.1%} within 25 cm and 5°, {(errors > 1).sum()} over 1 m off")
-    print(f"Median error: {100 * np.median(errors):.1f} cm")
+    def track(first):
+        tracker, steps = scanpose.Tracker(localizer), range(first, first + STRETCH * SKIP, SKIP)
+        return [(tracker.track(filmed(step), CAMERA, time=step / FPS), walk[step][0]) for step in steps]
+
+    starts = np.linspace(0, len(walk) - STRETCH * SKIP, arguments.frames // STRETCH).astype(int)
+    report("Tracked", list(itertools.chain(*map_ordered(track, starts))))
+    report(
+        "Singly",
+        list(map_ordered(lambda step: (localizer.locate(filmed(step), CAMERA), walk[step][0]), steps)),
+    )
 
 
 if __name__ == "__main__":

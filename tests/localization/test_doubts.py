@@ -1,5 +1,7 @@
 """A pose that rests on one picture or one window, and the like that are no reason for doubt."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -69,6 +71,12 @@ def test_a_window_counts_only_with_its_frame(site, x, mullions, expected):
     """From another place, the far view is the same, and the frame is not."""
     pose = Pose.from_angles((x, 1.3, 1.55), yaw=-90)
     assert judged(site, MeshRenderer(gallery(mullions)).render(pose, CAMERA).colour, pose) == expected
+
+
+def test_a_window_is_known_in_a_dim_scan_too(tmp_path):
+    scan, pose = gallery(), Pose.from_angles((3.5, 1.3, 1.55), yaw=-90)
+    dim = create_site(tmp_path / "site", replace(scan, colours=(0.6 * scan.colours).astype(np.uint8)))
+    assert judged(dim, MeshRenderer(scan).render(pose, CAMERA).colour, pose) == "window"
 
 
 def test_people_around_a_picture_are_no_other_wall(site):

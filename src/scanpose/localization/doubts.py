@@ -20,8 +20,10 @@ _PROBE_SIDE = 80
 _WALL_PIXELS, _WALL_PIXEL_M = 96, 0.035
 """The view of a wall in which a picture is looked for: 3.4 m across."""
 _STOREY = 2.5
-_SKY, _FRAME_SHADE = 180, 0.65
-"""Each colour of a painted sky is above this grey level, and a frame has under this share of a view's."""
+_SKY, _DIM_SKY = 180, 0.85
+"""Each colour of a painted sky is above this grey level or, in a dim scan, above this share of its white."""
+_FRAME_SHADE = 0.65
+"""A window's frame has under this share of the view's grey level."""
 
 
 def doubt(
@@ -78,7 +80,8 @@ def _is_window_view(photo: Array, colour: Array, agreeing: Array) -> bool:
     A scanner paints the view onto the glass, where it fits only from the place that it was seen from.
     """
     area = agreeing_area(agreeing, colour.shape)
-    is_sky = (colour.min(axis=2) > _SKY) & (colour[..., 2] >= colour[..., 0])
+    dimmest = colour.min(axis=2)
+    is_sky = (dimmest > min(_SKY, _DIM_SKY * np.quantile(dimmest, 0.99))) & (colour[..., 2] >= colour[..., 0])
     if is_sky[area].mean() < thresholds.SKY_SHARE or is_calm(colour)[area].mean() > 0.5:
         return False
     seen, wanted = (grey / np.median(grey[area] + 1) for grey in map(to_grey, (photo, colour)))
