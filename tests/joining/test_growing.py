@@ -242,3 +242,19 @@ def test_a_scan_that_a_folder_holds_deeper_down_is_named(tmp_path, caplog):
     save_obj(gallery(1), tmp_path / "wing/wing.obj")
     read_scan(tmp_path)
     assert "such as wing/wing.obj" in caplog.text
+
+
+def test_a_scan_whose_metre_is_a_little_long_is_scaled(loft, tmp_path):
+    west, east = cut(loft.mesh)
+    site = create_site(tmp_path / "site", west)
+    scan = save_obj(transformed(east.moved(any_pose(4)), scale=1.04), tmp_path / "east/a.obj")
+    assert max(depth_errors(scanpose.init(scan, site), loft)) < 0.01
+
+
+def test_a_rescanned_storey_leaves_the_floor_above_it(real_data, tmp_path):
+    mesh = read_scan(real_data / "castle/scan").mesh
+    site, heights = create_site(tmp_path / "site", mesh), mesh.triangles[..., 2].mean(axis=1)
+    part = rescanned(mesh.select((heights > 2.95) & (heights < 6.3)), 3).moved(any_pose(3))
+    joined = scanpose.init(save_obj(part, tmp_path / "part/a.obj"), site)
+    assert joined.floors[3].walkable_m2 == pytest.approx(site.floors[3].walkable_m2, abs=1)
+    assert joined.walkable.reachable.mean() > 0.95

@@ -32,7 +32,7 @@ def test_an_opening_leads_into_the_sealed_store_and_through_no_other_wall(home):
         outline(Opening, 0, 900, 0, 900)
 
 
-def test_a_lift_joins_floors_that_have_no_stairs(tmp_path):
+def test_a_lift_joins_floors_that_have_no_stairs(tmp_path, caplog):
     site = create_site(tmp_path / "site", house(stairs=None, garden=False), HOUSE_LABELS)
     with pytest.raises(ScanposeError, match="No way leads there"):
         Wayfinder(site).route(8, 2, 0, 1)
@@ -46,7 +46,8 @@ def test_a_lift_joins_floors_that_have_no_stairs(tmp_path):
     ).max() < 1
     assert [spot.room for spot in check_health(site).cut_off] == ["Store"]
     apart = relabelled(site, lifts=[lifts[0], outline(Lift, 8, 9, 0, 1, floor=1)])
-    assert len(check_health(apart).cut_off) == 2
+    assert "joins nothing" not in caplog.text
+    assert len(check_health(apart).cut_off) == 2 and caplog.text.count("joins nothing") == 2
 
 
 def test_stairs_are_marked_and_a_gentle_ramp_is_not(home):

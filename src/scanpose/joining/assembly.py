@@ -11,7 +11,7 @@ from scanpose.geometry import Array, Mesh, Pose
 from scanpose.joining import pairs as point_pairs
 from scanpose.joining.merging import merge
 from scanpose.joining.pieces import Piece
-from scanpose.joining.registration import Fit, find_fits, fit_as_they_lie, refine
+from scanpose.joining.registration import Fit, best_scale, find_fits, fit_as_they_lie, refine
 from scanpose.joining.sources import Source
 from scanpose.runtime.errors import ScanposeError
 from scanpose.runtime.progress import log
@@ -25,6 +25,7 @@ _WHOLE = 0.75
 """A scan that replaces this share of a site is a rescan, and its file gives the site's `frame`."""
 _ABUTTING, _LEAST_CONTACT_M2 = 0.35, 0.3
 _LEAST_NEW_M2 = 1.0
+_LEAST_RESCALING, _MOST_RESCALING, _CLEAR_GAIN = 0.005, 0.2, 1.1
 
 
 class UnplacedError(ScanposeError):
@@ -67,16 +68,15 @@ class Assembly:
                 places = " and at ".join(_spot(fit, middle) for fit in fits[:2])
                 raise UnplacedError(f"{source.scan.path} fits in several places, such as at {places}.")
             if fits:
-                _report(source, fits[0])
-                return frame.moved(fits[0].fixed_from_moving)
+                return self._at_best_scale(source, frame, fits[0])
         raise UnplacedError(
             f"{source.scan.path} does not overlap the rest enough to be placed: it shares too little, is "
-            "of another place, or differs in scale by over 1%."
+            "of another place, or has another scale."
         )
 
     def place_by_pairs(self, source: Source, stated: Stated, pairs: Array) -> ScanFrame:
         """Place a scan by (N, 2, 3) points in its file and in the site."""
-        frame = find_frame(source.scan, point_pairs.implied(pairs, stated))
+        frame = find_frame(source.scan, point_pairs.implied(pairs, stated), is_final=False)
         return self.settle(source, frame.moved(point_pairs.level_fit(frame.apply(pairs[:, 0]), pairs[:, 1])))
 
     def settle(self, source: Source, frame: ScanFrame) -> ScanFrame:
@@ -86,8 +86,7 @@ class Assembly:
         points = piece.points[:1000] + piece.middle
         shift = np.median(np.linalg.norm(fit.fixed_from_moving.apply(points) - points, axis=1))
         if fit.is_convincing and shift < 2 * point_pairs.LARGEST_MISS:
-            _report(source, fit)
-            return frame.moved(fit.fixed_from_moving)
+            return self._at_best_scale(source, frame, fit)
         log.info(f"{source.name} shares too little to refine its place, and stays where you put it")
         return frame
 
@@ -100,8 +99,9 @@ class Assembly:
             )
         new = Assembly.of_source(source, frame)
         parts = [part for part in self.parts if part.digest != source.digest] + new.parts
+        walkable, floors = find_walkable(new.mesh)
         if self.mesh.has_colours and not source.scan.mesh.has_colours:
-            merged = merge(new.mesh, self.mesh, self.piece.walkable)
+            merged = merge(new.mesh, self.mesh, walkable, self.piece.walkable)
             if merged.kept_m2 < max(_LEAST_NEW_M2, 0.02 * merged.replaced_m2):
                 raise ScanposeError(
                     f"{source.scan.path} has no colours, and shows nothing that the site lacks. Nothing was "
@@ -109,8 +109,7 @@ class Assembly:
                 )
             log.info(f"{source.name} has no colours, so it only adds {merged.kept_m2:,.0f} m² of surface")
             return Assembly(merged.mesh, self.frame, parts)
-        walkable, floors = find_walkable(new.mesh)
-        merged = merge(self.mesh, new.mesh, None if floors[0].assumed else walkable)
+        merged = merge(self.mesh, new.mesh, self.piece.walkable, None if floors[0].assumed else walkable)
         share = merged.replaced_m2 / (merged.replaced_m2 + merged.kept_m2)
         log.info(f"{source.name} replaces {share:.0%} of the surface before it")
         return Assembly(merged.mesh, frame if share >= _WHOLE else self.frame, parts)
@@ -143,10 +142,23 @@ class Assembly:
         tried: list[ScanFrame] = []
         for guess in (stated, *guesses):
             with suppress(UnclearFrameError):
-                frame = find_frame(source.scan, guess)
+                frame = find_frame(source.scan, guess, is_final=False)
                 if not any(frame.stands_as(other) for other in tried):
                     tried.append(frame)
                     yield frame
+
+    def _at_best_scale(self, source: Source, frame: ScanFrame, fit: Fit) -> ScanFrame:
+        """Apply a fit. Two scanners' metres may differ, but a scale is changed only for a clear gain."""
+        turn, frame = fit.fixed_from_moving.angle_to(Pose.identity()), frame.moved(fit.fixed_from_moving)
+        factor, centre = best_scale(Piece(frame.place(source.scan.mesh)), self.piece)
+        if _LEAST_RESCALING < abs(factor - 1) < _MOST_RESCALING:
+            scaled = frame.scaled(factor, centre)
+            other = refine(Piece(scaled.place(source.scan.mesh)), self.piece, Pose.identity())
+            if other.score > _CLEAR_GAIN * fit.score:
+                log.info(f"{source.name} fits better at {factor:.1%} of its size, and is scaled")
+                frame, fit = scaled.moved(other.fixed_from_moving), other
+        log.info(f"Aligned {source.name}, turning it {turn:.1f}°; {fit.walls_m2:,.0f} m² of walls agree")
+        return frame
 
     def _adjoins(self, source: Source) -> bool:
         """Whether, in the main file's frame, it stands square against the rest and shares no floor."""
@@ -177,8 +189,3 @@ def _continues(piece: Piece, other: Piece) -> bool:
 def _spot(fit: Fit, middle: Array) -> str:
     x, y, z = fit.fixed_from_moving.apply(middle)
     return f"x {x:.1f}, y {y:.1f}, z {z:.1f} turned {fit.fixed_from_moving.z_rotation:.0f}°"
-
-
-def _report(source: Source, fit: Fit) -> None:
-    turn = fit.fixed_from_moving.angle_to(Pose.identity())
-    log.info(f"Aligned {source.name}, turning it {turn:.1f}°; {fit.walls_m2:,.0f} m² of walls agree")

@@ -19,6 +19,7 @@ _SAME_SURFACE = 0.04
 _FINEST_EDGE, _MOST_SPLITS = 0.12, 24
 _PROBES_A_SQUARE_METRE = 100
 _EYE_SPACING, _EYE_HEIGHTS, _WITNESSES = 0.8, (0.7, 1.6), 16
+_HIGHEST_PLATFORM, _FLATTENED = 0.7, (1, 1, 4)
 _DOWN = np.array([0, 0, -1.0])
 
 
@@ -32,8 +33,9 @@ class Merged(NamedTuple):
 class Coverage:
     """Where a scan knows better: on its own surfaces, and in the space that it shows to be empty."""
 
-    def __init__(self, mesh: Mesh, walkable: Walkable | None) -> None:
-        """Without its `walkable` area, only its surfaces count."""
+    def __init__(self, mesh: Mesh, walkable: Walkable | None, old_ground: Array) -> None:
+        """Without its `walkable` area, only its surfaces count. `old_ground` is (N, 3) on the other's."""
+        self._old_ground = KDTree(old_ground * _FLATTENED)
         self._cast = MeshRenderer(mesh).cast
         self.low, self.high = (
             mesh.vertices.min(axis=0) - _SAME_SURFACE,
@@ -47,7 +49,10 @@ class Coverage:
         covered = np.isfinite(self._cast(points - _SAME_SURFACE * normals, normals, 2 * _SAME_SURFACE))
         # A line of sight may cross a room that was not scanned, so there must be scanned floor below.
         rows = np.flatnonzero(~covered)
-        rows = rows[np.isfinite(self._cast(points[rows], _DOWN))]
+        drops = self._cast(points[rows], _DOWN)
+        # Through a hole in its ceiling it may see past the floor above, which is still there.
+        is_floor = np.isfinite(self._old_ground.query(points[rows] * _FLATTENED, distance_upper_bound=1.0)[0])
+        rows = rows[np.isfinite(drops) & ~(is_floor & (drops > _HIGHEST_PLATFORM))]
         nearest = self._eyes.query(points[rows], _WITNESSES)[1] if self._eyes.n else np.empty((0, 0), int)
         for witnesses in nearest.T[: self._eyes.n]:
             left = ~covered[rows]
@@ -57,9 +62,9 @@ class Coverage:
         return covered
 
 
-def merge(old: Mesh, new: Mesh, walkable: Walkable | None) -> Merged:
-    """Join two meshes in one frame. `walkable` is the new one's, and lets it clear what has gone."""
-    kept = uncovered(old, Coverage(new, walkable))
+def merge(old: Mesh, new: Mesh, old_walkable: Walkable, new_walkable: Walkable | None) -> Merged:
+    """Join two meshes in one frame. With its walkable area, the new one also clears what has gone."""
+    kept = uncovered(old, Coverage(new, new_walkable, old_walkable.points))
     before, after = (float(face_areas(one.vertices, one.faces).sum()) for one in (old, kept))
     return Merged(Mesh.join([kept, new]), before - after, after)
 

@@ -13,7 +13,8 @@ from scanpose.sites.up_and_units import UNITS, Stated, typed_numbers
 
 LARGEST_MISS = 0.5
 _LEAST_SPAN = 0.5
-_SAME_UNIT = 0.08
+_SAME_UNIT = 0.35
+"""Metres by which the points' spread may differ from what a usual unit makes it."""
 
 
 def read_pairs(pairs: Sequence[str | ArrayLike]) -> Array:
@@ -40,7 +41,8 @@ def implied(pairs: Array, stated: Stated) -> Stated:
     own, known = (pairs - pairs.mean(axis=0)).transpose(1, 0, 2)
     if not stated.sizes:
         scale = float(np.linalg.norm(known) / np.linalg.norm(own))
-        usual = (metres for metres in UNITS.values() if abs(np.log(scale / metres)) < _SAME_UNIT)
+        span = 2 * np.linalg.norm(known, axis=1).max()
+        usual = (metres for metres in UNITS.values() if abs(metres / scale - 1) * span < _SAME_UNIT)
         stated = replace(stated, scale=next(usual, scale))
     if not stated.up and len(pairs) > 2 and np.linalg.svd(known, compute_uv=False)[1] > _LEAST_SPAN:
         up = Rotation.align_vectors(known, own)[0].as_matrix()[2]

@@ -88,6 +88,23 @@ def refine(moving: Piece, fixed: Piece, fixed_from_moving: Pose) -> Fit:
     return _uncentred(moving, fixed, _fitted(moving, fixed, start, reaches, _FINE_POINTS))
 
 
+def best_scale(moving: Piece, fixed: Piece) -> tuple[float, Array]:
+    """The factor that makes an aligned scan fit best, and the (3,) point that it is scaled about."""
+    points, own_normals = (
+        moving.points[:_FINE_POINTS] + moving.middle - fixed.middle,
+        moving.normals[:_FINE_POINTS],
+    )
+    scale, centre = 1.0, None
+    for reach in (0.4, 0.4, 0.3, 0.3, *_FINE_REACHES):
+        if not (step := _icp_step(points, own_normals, fixed, reach, scales=True)):
+            break
+        _, middle, change = step
+        centre = middle if centre is None else centre
+        points = middle + Pose.identity().perturbed(change[:6]).apply(points - middle) * (1 + change[6])
+        scale *= 1 + change[6]
+    return scale, moving.middle if centre is None else centre + fixed.middle
+
+
 def fit_as_they_lie(moving: Piece, fixed: Piece) -> Fit:
     return _uncentred(moving, fixed, _evaluate(moving, fixed, _unmoved(moving, fixed), _FINE_POINTS))
 
@@ -134,22 +151,34 @@ def _icp(moving: Piece, fixed: Piece, pose: Pose, reaches: tuple[float, ...], co
     """Refine a pose by point-to-plane ICP."""
     rows = np.arange(count)
     for reach in reaches:
-        points = pose.apply(moving.points[rows])
-        distances, nearest = fixed.tree.query(points, distance_upper_bound=reach + fixed.spacing)
-        found = np.isfinite(distances)
-        if found.sum() < 10:
+        normals = moving.normals[rows] @ pose.rotation.T
+        if not (step := _icp_step(pose.apply(moving.points[rows]), normals, fixed, reach, scales=False)):
             break
-        points, nearest, own_normals = points[found], nearest[found], moving.normals[rows[found]]
+        found, centre, change = step
         # What is far from the other scan at first lies outside it.
         rows = rows[found] if reach == reaches[0] else rows
-        normals, centre = fixed.normals[nearest], points.mean(axis=0)
-        gaps = ((fixed.points[nearest] - points) * normals).sum(axis=1)
-        is_parallel = np.abs((normals * (own_normals @ pose.rotation.T)).sum(axis=1)) > 0.8
-        weights = is_parallel / (1 + (3 * gaps / reach) ** 2)
-        slopes = np.hstack([np.cross(points - centre, normals), normals]) * weights[:, None]
-        change = np.linalg.solve(slopes.T @ slopes + 0.1 * np.eye(6), slopes.T @ (gaps * weights))
         pose = _translation(centre) @ Pose.identity().perturbed(change) @ _translation(-centre) @ pose
     return pose
+
+
+def _icp_step(
+    points: Array, own_normals: Array, fixed: Piece, reach: float, *, scales: bool
+) -> tuple[Array, Array, Array] | None:
+    """Which points found a partner, their centre, and the turn and shift about it, and maybe the growth."""
+    distances, nearest = fixed.tree.query(points, distance_upper_bound=reach + fixed.spacing)
+    if (found := np.isfinite(distances)).sum() < 10:
+        return None
+    points, nearest = points[found], nearest[found]
+    normals, centre = fixed.normals[nearest], points.mean(axis=0)
+    gaps = ((fixed.points[nearest] - points) * normals).sum(axis=1)
+    weights = (np.abs((normals * own_normals[found]).sum(axis=1)) > 0.8) / (1 + (3 * gaps / reach) ** 2)
+    growth = [np.vecdot(points - centre, normals)] if scales else []
+    slopes = np.column_stack([np.cross(points - centre, normals), normals, *growth]) * weights[:, None]
+    return (
+        found,
+        centre,
+        np.linalg.solve(slopes.T @ slopes + 0.1 * np.eye(slopes.shape[1]), slopes.T @ (gaps * weights)),
+    )
 
 
 def _evaluate(moving: Piece, fixed: Piece, pose: Pose, count: int) -> Fit:

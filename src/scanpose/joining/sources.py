@@ -73,7 +73,8 @@ class Source:
 
 def sources_of(scans: list[Scan]) -> list[Source]:
     """Group the scans that meet at their vertices, or furnish another. The largest comes first."""
-    singles = [Source(scan, scan.path.name) for scan in scans]
+    is_vague = len({scan.path.name for scan in scans}) < len(scans)
+    singles = [Source(scan, "/".join(scan.path.parts[-2 if is_vague else -1 :])) for scan in scans]
     if len(singles) == 1:
         return singles
     lows, highs = np.array([one.bounds for one in singles]).transpose(1, 0, 2)

@@ -7,12 +7,12 @@ from scipy.spatial import KDTree
 
 from scanpose.geometry import Camera, Pose
 from scanpose.geometry.surfaces import resolution
-from scanpose.runtime.progress import counted
+from scanpose.runtime.progress import counted, log
 from scanpose.sites.cells import cells_of, panorama_poses, standpoints
 from scanpose.sites.floors import Floor
 from scanpose.sites.indoors import SMALLEST_PART_M2
 from scanpose.sites.labels import Room
-from scanpose.sites.passages import reachable
+from scanpose.sites.passages import idle_passages, reachable
 from scanpose.sites.site import Site
 from scanpose.sites.upright import sample_building
 
@@ -97,6 +97,8 @@ class Health:
 def check_health(site: Site) -> Health:
     """Measure a scan's unreachable parts, holes and texture resolution."""
     walkable = site.walkable
+    for label in idle_passages(walkable, site.labels):
+        log.warning(f"'{label.title}' joins nothing: an opening needs floor beside it, and a lift two stops.")
 
     def spot(cell: int, amount: float) -> Defect:
         x, y, _ = walkable.points[cell].tolist()

@@ -8,7 +8,7 @@ import shapely
 
 from scanpose.geometry import Array
 from scanpose.sites.floors import Walkable
-from scanpose.sites.labels import Lift, Opening
+from scanpose.sites.labels import Labels, Lift, Opening
 from scanpose.sites.spans import column_keys, label_components
 from scanpose.sites.surface import BODY_RADIUS, NavGrid
 
@@ -67,3 +67,17 @@ def reachable(walkable: Walkable, lifts: Sequence[Lift]) -> Array:
     """(N,) which cells have a way, on foot or by lift, to most of the others."""
     numbers = wings(walkable, lift_rides(walkable, lifts))
     return np.asarray(numbers[walkable.part] == np.bincount(numbers, walkable.areas).argmax())
+
+
+def idle_passages(walkable: Walkable, labels: Labels) -> list[Opening | Lift]:
+    """The openings and lifts that lead nowhere, in a `walkable` area that has the openings."""
+    served = lift_rides(walkable, labels.lifts)[:, 0]
+    openings = [
+        one for one in labels.openings if not len(walkable.cells_in(one.shape.buffer(_REACH), one.floor))
+    ]
+    lifts = [
+        one
+        for one in labels.lifts
+        if not np.isin(walkable.cells_in(one.shape.buffer(_LIFT_REACH), one.floor), served).any()
+    ]
+    return [*openings, *lifts]

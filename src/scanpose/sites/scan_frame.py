@@ -54,6 +54,12 @@ class ScanFrame:
         is_level = np.dot(self.rotation[2], other.rotation[2]) > 0.99
         return bool(is_level and np.isclose(self.scale, other.scale, 1e-3, 0))
 
+    def scaled(self, factor: float, centre: Array) -> ScanFrame:
+        """Return this transform followed by a scaling about a (3,) point of the site."""
+        return ScanFrame.of(
+            Pose(self.rigid.rotation, centre + factor * (self.offset - centre)), factor * self.scale
+        )
+
     def moved(self, change: Pose) -> ScanFrame:
         """Return this transform followed by a rigid `change`."""
         return ScanFrame.of(change @ self.rigid, self.scale)

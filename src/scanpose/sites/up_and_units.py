@@ -26,7 +26,7 @@ _CLAIM_WEIGHT = 8
 _SURE_OF_USUAL, _SURE_OF_OTHER = 0.6, 0.8
 _LEAST_LIKELY = 0.01
 """A unit's likelihood, as a share of that of the best of all scales."""
-_LOWEST_SCAN, _HIGHEST_ROOM = 0.7, 80.0
+_LOWEST_SCAN, _HIGHEST_USUAL_ROOM, _HIGHEST_ROOM = 0.7, 15.0, 80.0
 _ANY_SCALE = "Give `scale`, the rooms' `height` or a known `length`"
 
 
@@ -66,8 +66,8 @@ class Stated:
 NOTHING_STATED = Stated()
 
 
-def find_frame(scan: Scan, stated: Stated = NOTHING_STATED) -> ScanFrame:
-    """Work out what is not stated, and say so. A result that cannot be right is refused."""
+def find_frame(scan: Scan, stated: Stated = NOTHING_STATED, *, is_final: bool = True) -> ScanFrame:
+    """Work out what is not stated, and say so if that `is_final`. What cannot be right is refused."""
     samples, middle = sample_building(scan.mesh)
     upright = stated_up(samples, stated.up) if stated.up else find_up(scan, samples)
     scale = stated.metres(upright.room_height) or _find_scale(scan, upright, samples)
@@ -87,7 +87,12 @@ def find_frame(scan: Scan, stated: Stated = NOTHING_STATED) -> ScanFrame:
         # Levelled about its middle, so that survey coordinates stay about what they were.
         rotation, offset = upright.rotation, scale * (rotation - upright.rotation) @ middle
         conclusion += f". A tilt of {upright.tilt:.1f}° is taken out"
-    log.info(f"{conclusion}. If that is wrong, give `up`, `units` or `scale`, and a new folder.")
+    if stated.sizes and height > _HIGHEST_USUAL_ROOM:
+        log.warning(
+            f"At that scale, {scan.path} has rooms {height:.0f} m high. If that is wrong, stop and check it."
+        )
+    if is_final:
+        log.info(f"{conclusion}. If that is wrong, give `up`, `units` or `scale`, and a new folder.")
     return ScanFrame.of(Pose(rotation, offset), scale)
 
 
@@ -154,5 +159,5 @@ def _implausible(scan: Scan, upright: UpHypothesis, scale: float, remedy: str | 
     remedy = remedy or f"{_ANY_SCALE}, or `units` if that is right"
     return UnclearFrameError(
         f"{scan.path} does not look like a building with {_unit_name(scale)} as its unit: its rooms would "
-        f"be {upright.room_height * scale:.2g} m high. {remedy}."
+        f"be {upright.room_height * scale:,.1f} m high. {remedy}."
     )

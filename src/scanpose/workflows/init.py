@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
 
 from scanpose.formats.folders import PathLike
 from scanpose.formats.scans import read_scans
@@ -17,6 +19,8 @@ from scanpose.runtime.progress import log
 from scanpose.sites import Labels, ScanFrame, Site, mesh_files
 from scanpose.sites.create import check_destination, create_site
 from scanpose.sites.up_and_units import NOTHING_STATED, Stated, find_frame
+
+_NOTABLE_M2 = 4.0
 
 
 def init(
@@ -110,6 +114,11 @@ def store_grown(assembly: Assembly, earlier: Site, source: str) -> Site:
     )
     if site.scan_digest != earlier.scan_digest:
         before, after = (sum(floor.walkable_m2 for floor in one.floors) for one in (earlier, site))
+        was_reached = earlier.walkable.points[earlier.walkable.reachable]
+        cut_off = site.walkable.points[~site.walkable.reachable]
+        distances = KDTree(was_reached).query(cut_off, distance_upper_bound=2 * site.walkable.cell)[0]
+        if (area := np.isfinite(distances).sum() * site.walkable.cell**2) > _NOTABLE_M2:
+            log.warning(f"{area:,.0f} m² that could be reached are now cut off. Look at the plans.")
         log.info(
             f"{site.path} now has {after:,.1f} m² walkable, and had {before:,.1f}. Run 'scanpose build' to "
             "learn the change, or 'scanpose revert' to undo it."
@@ -140,7 +149,11 @@ def _placed(
         return assembly.place_by_pairs(source, stated, pairs)
     # The same file must give the same mesh to the last bit, or its map would be refused.
     known = assembly.known_frame(source) or (site.frame if _is_latest(site, source) else None)
-    if known and (stated.up or stated.sizes) and not find_frame(source.scan, stated).stands_as(known):
+    if (
+        known
+        and (stated.up or stated.sizes)
+        and not find_frame(source.scan, stated, is_final=False).stands_as(known)
+    ):
         raise ScanposeError(
             f"{site.path} holds {source.name} with another up axis or unit, and its labels would no longer "
             "fit. Give a new folder."
