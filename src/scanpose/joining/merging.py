@@ -33,9 +33,12 @@ class Merged(NamedTuple):
 class Coverage:
     """Where a scan knows better: on its own surfaces, and in the space that it shows to be empty."""
 
-    def __init__(self, mesh: Mesh, walkable: Walkable | None, old_ground: Array) -> None:
-        """Without its `walkable` area, only its surfaces count. `old_ground` is (N, 3) on the other's."""
-        self._old_ground = KDTree(old_ground * _FLATTENED)
+    def __init__(self, mesh: Mesh, walkable: Walkable | None, old: Walkable) -> None:
+        """Without its `walkable` area, only its surfaces count. `old` is the other scan's."""
+        self._old_ground, self._old_stairs = (
+            KDTree(old.points * _FLATTENED),
+            KDTree(old.points[old.stairs] * _FLATTENED),
+        )
         self._cast = MeshRenderer(mesh).cast
         self.low, self.high = (
             mesh.vertices.min(axis=0) - _SAME_SURFACE,
@@ -50,9 +53,12 @@ class Coverage:
         # A line of sight may cross a room that was not scanned, so there must be scanned floor below.
         rows = np.flatnonzero(~covered)
         drops = self._cast(points[rows], _DOWN)
-        # Through a hole in its ceiling it may see past the floor above, which is still there.
-        is_floor = np.isfinite(self._old_ground.query(points[rows] * _FLATTENED, distance_upper_bound=1.0)[0])
-        rows = rows[np.isfinite(drops) & ~(is_floor & (drops > _HIGHEST_PLATFORM))]
+        # Where it ends, it sees past the stairs and the floor above, which are still there.
+        is_floor, is_stairs = (
+            np.isfinite(tree.query(points[rows] * _FLATTENED, distance_upper_bound=1.0)[0])
+            for tree in (self._old_ground, self._old_stairs)
+        )
+        rows = rows[np.isfinite(drops) & ~is_stairs & ~(is_floor & (drops > _HIGHEST_PLATFORM))]
         nearest = self._eyes.query(points[rows], _WITNESSES)[1] if self._eyes.n else np.empty((0, 0), int)
         for witnesses in nearest.T[: self._eyes.n]:
             left = ~covered[rows]
@@ -64,7 +70,7 @@ class Coverage:
 
 def merge(old: Mesh, new: Mesh, old_walkable: Walkable, new_walkable: Walkable | None) -> Merged:
     """Join two meshes in one frame. With its walkable area, the new one also clears what has gone."""
-    kept = uncovered(old, Coverage(new, new_walkable, old_walkable.points))
+    kept = uncovered(old, Coverage(new, new_walkable, old_walkable))
     before, after = (float(face_areas(one.vertices, one.faces).sum()) for one in (old, kept))
     return Merged(Mesh.join([kept, new]), before - after, after)
 
