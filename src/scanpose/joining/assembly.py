@@ -23,7 +23,7 @@ from scanpose.sites.walkable import find_walkable
 
 _WHOLE = 0.75
 """A scan that replaces this share of a site is a rescan, and its file gives the site's `frame`."""
-_ABUTTING, _LEAST_CONTACT_M2 = 0.35, 0.3
+_ABUTTING, _LEAST_CONTACT_M2, _VAST = 0.35, 0.3, 50
 _LEAST_NEW_M2 = 1.0
 _LEAST_RESCALING, _MOST_RESCALING, _CLEAR_GAIN = 0.005, 0.2, 1.1
 
@@ -162,6 +162,9 @@ class Assembly:
 
     def _adjoins(self, source: Source) -> bool:
         """Whether, in the main file's frame, it stands square against the rest and shares no floor."""
+        # In another unit it would be vast, and slow to measure.
+        if source.area * self.frame.scale**2 > _VAST * self.piece.area:
+            return False
         try:
             piece = Piece(self.frame.place(source.scan.mesh))
         except ScanposeError:
