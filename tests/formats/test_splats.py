@@ -212,6 +212,7 @@ def test_a_room_of_gaussians_becomes_its_surface_without_the_floaters(tmp_path):
     site = scanpose.init(
         save_ply(list(map(np.concatenate, zip(discs, strays, strict=True))), tmp_path / "a.ply"),
         tmp_path / "site",
+        up="z",
     )
     assert len(site.rooms) == 1 and site.floors[0].walkable_m2 == pytest.approx(12.2, abs=1)
     for yaw in range(0, 360, 90):

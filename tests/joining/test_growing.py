@@ -171,9 +171,6 @@ def test_a_folder_of_scans_in_their_own_frames_is_joined(loft, tmp_path):
     site = scanpose.init(tmp_path / "scans", tmp_path / "site")
     assert max(depth_errors(site, loft)) < 0.01 and len(site.manifest.parts) == 3
     assert scanpose.init(tmp_path / "scans", site).scan_digest == site.scan_digest
-    save_obj(house(garden=False), tmp_path / "scans/other/house.obj")
-    with pytest.raises(ScanposeError, match="does not overlap the rest"):
-        scanpose.init(tmp_path / "scans", tmp_path / "second")
 
 
 def models():

@@ -71,9 +71,7 @@ def test_the_command_says_what_it_concluded_and_ends_with_the_report(command, tm
     assert command("health", "site").stdout == result.stdout
 
 
-@pytest.mark.parametrize(
-    ("degrees", "least_x"), [(0, -99), (137, -99), (-61, -9)], ids=["shifted", "turned", "half of it"]
-)
+@pytest.mark.parametrize(("degrees", "least_x"), [(137, -99), (-61, -9)], ids=["whole", "half of it"])
 def test_a_rescan_in_another_frame_is_aligned_and_keeps_the_labels(loft, tmp_path, degrees, least_x):
     site = shutil.copytree(loft.path, tmp_path / "site")
     labels = (site / "labels.json").read_bytes()

@@ -58,7 +58,7 @@ class Placement(Message):
 def _placing(request: Request) -> Placing:
     placing: Placing | None = request.app.state.placing
     if placing is None:
-        raise HTTPException(404, "No scan is waiting to be placed. Start 'scanpose label' with --place.")
+        raise HTTPException(404, "No scan is waiting to be placed. Give one to 'scanpose label'.")
     return placing
 
 
