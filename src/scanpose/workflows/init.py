@@ -161,7 +161,7 @@ def _placed(
     try:
         return known or assembly.place(source, stated)
     except UnplacedError as error:
-        editor = f', or in the editor: scanpose label "{site.path}" --place "{source.scan.path}"'
+        editor = ", or in the editor: give it to 'scanpose label' as `place`."
         is_plain = stated == NOTHING_STATED and not replaces
         raise ScanposeError(
             f"{error} Nothing was changed. Place it with `pairs`{editor if is_plain else '.'}"
