@@ -15,6 +15,12 @@ def cell_keys(cells: Array) -> Array:
     return np.asarray(cells.astype(np.int64) @ primes)
 
 
+def distinct_keys(keys: Array) -> Array:
+    """The distinct ones of (N,) whole numbers from 0 up, sorted."""
+    keys = np.sort(keys)
+    return np.asarray(keys[np.diff(keys, prepend=-1) > 0])
+
+
 def first_of_each(cells: Array) -> Array:
     """The positions of the first of each distinct row of (N, D) whole numbers."""
     return np.unique(cell_keys(cells), return_index=True)[1]

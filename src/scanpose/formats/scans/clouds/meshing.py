@@ -13,6 +13,7 @@ from scanpose.formats.scans.clouds.planes import Planes, count_supporters, fit_p
 from scanpose.formats.scans.clouds.voronoi import voronoi_triangles
 from scanpose.formats.scans.clouds.voxels import new_hash_table, sum_groups, typical_spacing, voxel_indices
 from scanpose.geometry import Array
+from scanpose.geometry.arrays import distinct_keys
 from scanpose.geometry.surfaces import edge_ranges
 from scanpose.runtime.kernels import kernel
 from scanpose.runtime.threads import map_ordered
@@ -71,7 +72,7 @@ def find_surface(positions: Array) -> Surface | None:
         far_neighbours, far_planes = _neighbourhoods(tree, tree.data[lines], _FAR_NEIGHBOURS)
         planes.sharp_normals[lines] = far_planes.sharp_normals
         keys += _triangle_keys(vertices, far_neighbours, far_planes, powers)
-    faces = (_distinct(np.concatenate(keys))[:, None] >> (2 * _BITS, _BITS, 0)) & ((1 << _BITS) - 1)
+    faces = (distinct_keys(np.concatenate(keys))[:, None] >> (2 * _BITS, _BITS, 0)) & ((1 << _BITS) - 1)
     # Outliers far from the building have only each other for neighbours.
     faces = faces.astype(np.int32)
     if len(edges := edge_ranges(vertices, faces)[1]):
@@ -164,14 +165,9 @@ def _triangle_keys(vertices: Array, neighbours: Array, planes: Planes, powers: A
         broad = planes.breadth[block] > _LINE / 2
         triangles, closed = voronoi_triangles(vertices, rows[broad], sharp[broad], powers)
         more, _ = voronoi_triangles(vertices, rows[broad][~closed], rounded[broad][~closed], powers)
-        return _distinct(np.vstack([triangles, more]) @ (1 << np.array([2 * _BITS, _BITS, 0], np.int64)))
+        return distinct_keys(np.vstack([triangles, more]) @ (1 << np.array([2 * _BITS, _BITS, 0], np.int64)))
 
     return map_ordered(fans, _blocks(len(neighbours)))
-
-
-def _distinct(keys: Array) -> Array:
-    keys = np.sort(keys)
-    return np.asarray(keys[np.diff(keys, prepend=-1) > 0])
 
 
 def without_small_components(faces: Array, count: int, least: int) -> Array:

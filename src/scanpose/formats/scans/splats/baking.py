@@ -9,7 +9,7 @@ from scanpose.formats.scans.atlases import Charts
 from scanpose.formats.scans.scan import Scan
 from scanpose.formats.scans.splats.fusion import FARTHEST, Net, fuse
 from scanpose.formats.scans.splats.gaussians import Splats
-from scanpose.formats.scans.splats.panoramas import Panoramas, draw_panoramas, look
+from scanpose.formats.scans.splats.panoramas import Panoramas, draw_panoramas, from_eye, look
 from scanpose.formats.scans.splats.standpoints import find_standpoints
 from scanpose.geometry import Array, Mesh
 from scanpose.runtime.errors import ScanposeError
@@ -65,11 +65,7 @@ def _best_views(panoramas: Panoramas, points: Array, normals: Array, slack: floa
     best, merits = np.zeros(len(points), np.int32), np.zeros(len(points))
     for number in range(len(eyes)):
         for row in range(len(points)):
-            x, y, z = (
-                points[row, 0] - eyes[number, 0],
-                points[row, 1] - eyes[number, 1],
-                points[row, 2] - eyes[number, 2],
-            )
+            x, y, z = from_eye(eyes, number, points, row)
             distance = math.sqrt(x * x + y * y + z * z)
             facing = -(x * normals[row, 0] + y * normals[row, 1] + z * normals[row, 2]) / distance
             merit = max(facing, 0.05) ** 2 / (distance + farthest / FARTHEST)

@@ -9,9 +9,10 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from scanpose.formats.scans.clouds.meshing import without_small_components
-from scanpose.formats.scans.splats.panoramas import Panoramas, look
+from scanpose.formats.scans.splats.panoramas import Panoramas, from_eye, look
 from scanpose.formats.scans.splats.standpoints import Standpoints
 from scanpose.geometry import Array
+from scanpose.geometry.arrays import distinct_keys
 from scanpose.runtime.kernels import kernel
 from scanpose.runtime.progress import track
 from scanpose.runtime.threads import map_ordered
@@ -42,7 +43,7 @@ def fuse(panoramas: Panoramas, standpoints: Standpoints) -> Net:
         voxel *= np.sqrt(len(keys) / _MOST_VOXELS)
         keys = _surface_voxels(panoramas, standpoints, voxel)
     for step in _STEPS:
-        keys = _distinct(np.concatenate([keys - step, keys, keys + step]))
+        keys = distinct_keys(np.concatenate([keys - step, keys, keys + step]))
 
     def measure(block: Array) -> Array:
         points = low + voxel * _indices(block)
@@ -61,11 +62,6 @@ def _indices(keys: Array) -> Array:
     return np.asarray((keys[:, None] // _STEPS) % (1 << _BITS) - 2)
 
 
-def _distinct(keys: Array) -> Array:
-    keys = np.sort(keys)
-    return np.asarray(keys[np.diff(keys, prepend=-1) > 0])
-
-
 def _surface_voxels(panoramas: Panoramas, standpoints: Standpoints, voxel: float) -> Array:
     low, high = standpoints.bounds
 
@@ -73,9 +69,9 @@ def _surface_voxels(panoramas: Panoramas, standpoints: Standpoints, voxel: float
         points = panoramas.points(number, 3)
         is_near = np.linalg.norm(points - panoramas.eyes[number], axis=1) < FARTHEST * standpoints.clearance
         points = points[is_near & ((points > low) & (points < high)).all(axis=1)]
-        return _distinct((np.rint((points - low) / voxel).astype(np.int64) + 2) @ _STEPS)
+        return distinct_keys((np.rint((points - low) / voxel).astype(np.int64) + 2) @ _STEPS)
 
-    return _distinct(np.concatenate(list(map_ordered(seen, range(len(panoramas.eyes))))))
+    return distinct_keys(np.concatenate(list(map_ordered(seen, range(len(panoramas.eyes))))))
 
 
 @kernel
@@ -84,11 +80,7 @@ def _distances(eyes: Array, depths: Array, points: Array, band: float, farthest:
     sums, weights = np.zeros(len(points)), np.zeros(len(points))
     for number in range(len(eyes)):
         for row in range(len(points)):
-            x, y, z = (
-                points[row, 0] - eyes[number, 0],
-                points[row, 1] - eyes[number, 1],
-                points[row, 2] - eyes[number, 2],
-            )
+            x, y, z = from_eye(eyes, number, points, row)
             squared = x * x + y * y + z * z
             before = look(depths, number, x, y, z)[3] / band if squared < farthest**2 else np.nan
             if before > -1.5:

@@ -67,6 +67,15 @@ def draw_panoramas(splats: Splats, standpoints: Standpoints) -> Panoramas:
 
 
 @inlined
+def from_eye(eyes: Array, number: int, points: Array, row: int) -> tuple[float, float, float]:
+    return (
+        points[row, 0] - eyes[number, 0],
+        points[row, 1] - eyes[number, 1],
+        points[row, 2] - eyes[number, 2],
+    )
+
+
+@inlined
 def look(depths: Array, number: int, x: float, y: float, z: float) -> tuple[int, float, float, float]:
     """Where a point lies in a panorama, given from its eye: the face, column and row, and how far in
     front of the surface it is along the ray. That is NaN where the panorama shows nothing."""
