@@ -59,17 +59,20 @@ class Search:
             self._admit(result)
 
     def _admit(self, result: Alignment) -> Alignment | None:
-        is_precise = result.is_verified and result.error_m <= thresholds.MAX_ERROR_M
-        if is_precise and self._is_possible(result.pose):
-            tilt = self.queries[0].tilt(result.pose)
-            if tilt <= thresholds.GRAVITY_DEGREES:
+        if result.is_verified and result.error_m <= thresholds.MAX_ERROR_M:
+            if self._is_possible(result.pose):
                 self.found = distinct([*self.found, result])
                 return result
-            self.tilt = tilt if result.is_convincing else self.tilt
+            if result.is_convincing and self._has_room(result.pose):
+                self.tilt = self.queries[0].tilt(result.pose)
         self.refused.append(result)
         return None
 
     def _is_possible(self, pose: Pose) -> bool:
+        return self._has_room(pose) and self.queries[0].tilt(pose) <= thresholds.GRAVITY_DEGREES
+
+    def _has_room(self, pose: Pose) -> bool:
+        """Whether the prior allows the body there, and its cameras are in free space."""
         cameras = [pose.apply(query.body_from_camera.position) for query in self.queries]
         return self.allows(pose, 0) and all(map(self.space.holds, cameras))
 
