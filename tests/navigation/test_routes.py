@@ -25,3 +25,13 @@ def test_routes_among_random_pillars_join_their_ends_and_keep_clear(seed, steps)
         assert np.linalg.norm(np.diff(path, axis=0), axis=1).max() < 3 * walkable.cell
         assert shapely.LineString(path[:, :2]).distance(obstacles) > BODY_RADIUS - 2 * walkable.cell
         np.testing.assert_array_equal(Router(walkable, steps).route(*ends), path)
+
+
+def test_waypoints_follow_a_winding_way_nearly_as_closely_as_a_whole_search():
+    baffles = [box(x, x + 0.2, *((0, 7), (2, 9))[n % 2], 0, 2.75) for n, x in enumerate(range(4, 20, 4))]
+    hall = Mesh.join([sheet(0, 20, 0, 9, 0), sheet(0, 20, 0, 9, 2.75), *shell(0, 20, 0, 9), *baffles])
+    walkable = find_walkable(hall, [])[0]
+    ends = walkable.cells_at(np.array([[1.0, 1], [19, 8]]), 0).tolist()
+    whole, rough = (shapely.LineString(Router(walkable, steps).route(*ends)) for steps in (10**9, 0))
+    assert rough.is_simple and 35 < whole.length < 45
+    assert rough.length == pytest.approx(whole.length, rel=0.05)

@@ -1,6 +1,7 @@
 """Smooth paths over the walkable area that keep clear of walls."""
 
 import heapq
+import itertools
 import math
 import sys
 from functools import cached_property, partial
@@ -8,15 +9,15 @@ from functools import cached_property, partial
 import numpy as np
 
 from scanpose.geometry import Array
-from scanpose.navigation.corridors import Corridors
+from scanpose.navigation.waypoints import PatchGraph
 from scanpose.runtime.kernels import kernel
 from scanpose.sites import Walkable
 
 COMFORTABLE_CLEARANCE = 0.6
 CORNER_CLEARANCE = 0.35
 SMOOTHING_PASSES = 60
-QUICK = 100_000
-"""Steps of a search, for someone who waits for the answer."""
+QUICK, SKETCH = 100_000, 10_000
+"""Steps of a search: for someone who waits for a route, and for hundreds of routes that are only drawn."""
 _Ground = tuple[Array, Array, Array, float]
 """The cells' points, links and clearances up to a comfortable one, and a cell's side."""
 
@@ -25,7 +26,7 @@ class Router:
     """Finds paths between cells. It reuses its working memory, so a path costs no more on a larger site."""
 
     def __init__(self, walkable: Walkable, most_steps: int = sys.maxsize) -> None:
-        """A search that takes over `most_steps` starts again in a corridor, for a slightly longer path."""
+        """A search that takes over `most_steps` starts again by waypoints, for a slightly longer path."""
         self.walkable, self._most_steps = walkable, most_steps
         self._comfort = np.minimum(walkable.clearance, COMFORTABLE_CLEARANCE)
         self._costs = np.full(len(walkable.points), np.inf)
@@ -34,10 +35,12 @@ class Router:
     def route(self, start: int, goal: int) -> Array:
         """(N, 3) points at floor level, about a cell apart, between two cells of one connected part."""
         ground = self.walkable.points, self.walkable.links, self._comfort, self.walkable.cell
-        search = partial(_search, ground, start, goal, (self._costs, self._previous))
-        cells = search(self._most_steps, np.zeros(0, np.int32), np.zeros(0, bool))
+        search = partial(_search, ground, (self._costs, self._previous))
+        cells = search(start, goal, self._most_steps)
         if cells[0] != start:
-            cells = search(sys.maxsize, self._corridors.patches, self._corridors.between(start, goal))
+            stops = [start, *self._patch_graph.waypoints(start, goal), goal]
+            legs = [search(first, last, sys.maxsize) for first, last in itertools.pairwise(stops)]
+            cells = np.concatenate([legs[0], *(leg[1:] for leg in legs[1:])])
         if cells[0] != start:
             raise ValueError("No path joins the two cells.")
         path, under = _straighten(ground, cells)
@@ -45,15 +48,13 @@ class Router:
         return path
 
     @cached_property
-    def _corridors(self) -> Corridors:
-        return Corridors(self.walkable, (COMFORTABLE_CLEARANCE / np.maximum(self._comfort, 0.02)) ** 2)
+    def _patch_graph(self) -> PatchGraph:
+        return PatchGraph(self.walkable, (COMFORTABLE_CLEARANCE / np.maximum(self._comfort, 0.02)) ** 2)
 
 
 @kernel
-def _search(
-    ground: _Ground, start: int, goal: int, memory: tuple[Array, Array], most: int, patch: Array, near: Array
-) -> Array:
-    """A* in eight directions, over the patches that are `near` if any. A step costs more by an obstacle."""
+def _search(ground: _Ground, memory: tuple[Array, Array], start: int, goal: int, most: int) -> Array:
+    """A* in eight directions, for at `most` so many steps. A step costs more by an obstacle."""
     points, links, comfort, cell = ground
     costs, previous = memory
     costs[start], previous[start] = 0.0, -1
@@ -69,7 +70,7 @@ def _search(
             other, length = links[here, direction % 4] + 0, cell
             if other >= 0 and direction >= 4:
                 other, length = links[other, (direction + 1) % 4] + 0, cell * math.sqrt(2)
-            if other < 0 or (len(near) and not near[patch[other]]):
+            if other < 0:
                 continue
             total = cost + length * (COMFORTABLE_CLEARANCE / max(comfort[other], 0.02)) ** 2
             if total < costs[other] - 1e-9:

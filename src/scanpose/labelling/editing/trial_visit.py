@@ -9,7 +9,7 @@ from scanpose.geometry import Array
 from scanpose.navigation.itinerary import nearest_first, plan_visit
 from scanpose.navigation.keep_out import fence_off
 from scanpose.navigation.observation import Stop
-from scanpose.navigation.routes import QUICK, Router
+from scanpose.navigation.routes import SKETCH, Router
 from scanpose.navigation.venue import Wing, survey_venue
 from scanpose.sites import Site, passages
 from scanpose.sites.cells import cells_of
@@ -32,7 +32,7 @@ def try_visit(site: Site) -> TrialVisit:
     fenced = fence_off(site)
     reached = _reached_from_entrance(site, fenced)
     wings = [wing for wing in survey_venue(fenced, most_points=1) if reached[_a_cell_of(wing)]]
-    router = Router(fenced.walkable, QUICK)
+    router = Router(fenced.walkable, SKETCH)
 
     def is_reached(cells: Array) -> bool:
         return bool(reached[cells].sum() > LEAST_REACHED * len(cells))

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import simplejpeg
 from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
@@ -43,7 +44,9 @@ def picture_of(drawn: FloorMap) -> Response:
 @routes.post("/visit", max_body_size=LARGEST_LABELS)
 def visit(session: Session, labels: Labels) -> dict[str, Any]:
     tried = try_visit(session.site.with_labels(labels))
-    return {"paths": _listed(tried.paths), "missed": tried.missed}
+    # A point in every cell would make megabytes of a large site's path.
+    paths = [np.vstack([path[:-1:4], path[-1]]) for path in tried.paths]
+    return {"paths": _listed(paths), "missed": tried.missed}
 
 
 def _listed(lines: list[Array]) -> list[Any]:
