@@ -21,9 +21,6 @@ def main() -> None:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
-    # PyTorch's idle threads would spin for long, which beside a busy program slows training many times over.
-    if "OMP_WAIT_POLICY" not in os.environ:
-        os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Jobs are spread by our own threads.
     if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows, a pipe has only a local code page.
         sys.stdout.reconfigure(errors="backslashreplace")
