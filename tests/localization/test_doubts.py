@@ -16,6 +16,7 @@ from scanpose.localization.doubts import doubt
 from scanpose.localization.fitting import Estimate
 from scanpose.localization.query import Query
 from scanpose.rendering import MeshRenderer
+from scanpose.sites import Exhibit, Labels
 from scanpose.sites.create import create_site
 
 
@@ -42,10 +43,11 @@ def site(tmp_path_factory):
     return create_site(tmp_path_factory.mktemp("doubts") / "site", gallery())
 
 
-def judged(site, pixels, pose):
+def judged(site, pixels, pose, **changes):
     queries = Query.from_shot(Shot(pixels, CAMERA))
     alignment = align(site.renderer, queries, Estimate(pose), thresholds.CALIBRATED, rough=False)
     assert alignment.is_verified
+    alignment = replace(alignment, **changes)
     why = "displaced" if alignment.displaced else doubt(site, queries, alignment, [])
     return why and why.partition(":")[0]
 
@@ -55,13 +57,35 @@ def judged(site, pixels, pose):
     [
         ((3, 4, 1.55), 90, "movable"),
         ((3.1, 3.8, 1.5), 100, "movable"),
-        ((3, 2.5, 1.5), 90, None),
+        ((3, 2.5, 1.5), 90, "movable"),
+        ((2.5, 1.5, 1.5), 55, None),
         ((5, 2, 1.5), 0, None),
     ],
 )
-def test_an_unlabelled_picture_that_fills_the_photo_may_hang_anywhere(site, position, yaw, expected):
+def test_an_unlabelled_picture_on_a_bare_wall_may_hang_anywhere(site, position, yaw, expected):
     pose = Pose.from_angles(position, yaw)
     assert judged(site, site.renderer.render(pose, CAMERA).colour, pose) == expected
+
+
+@pytest.mark.parametrize(("neighbours", "expected"), [(4, None), (5, "movable")])
+def test_a_wall_text_that_moved_with_its_picture_does_not_place_it(tmp_path, neighbours, expected):
+    """The work and its wall text agree in any case. Only the mural round the corner tells the room."""
+
+    def room(seed):
+        text = painted(3, (3.75, 4.98, 1.1), (0.5, 0, 0), (0, 0, 0.6))
+        return Mesh.join([gallery(), text, painted(seed, (5.9, 0, 0), (0, 5, 0), (0, 0, 2.7))])
+
+    labels = Labels(exhibits=[Exhibit(id="work", center=(3, 4.92, 1.55), size=(1.2, 0.05, 0.9))])
+    scan, pose = create_site(tmp_path / "site", room(4), labels), Pose.from_angles((2.6, 2.4, 1.5), yaw=62)
+    assert judged(scan, MeshRenderer(room(neighbours)).render(pose, CAMERA).colour, pose) == expected
+
+
+@pytest.mark.parametrize(
+    ("x", "agreement", "expected"), [(5.2, 0.08, "look-alikes"), (5.2, 0.3, None), (3.5, 0.08, None)]
+)
+def test_a_close_up_must_agree_better_than_a_wide_view(site, x, agreement, expected):
+    pose = Pose.from_angles((x, 2, 1.5), yaw=0)
+    assert judged(site, site.renderer.render(pose, CAMERA).colour, pose, agreement=agreement) == expected
 
 
 @pytest.mark.parametrize(
@@ -88,4 +112,4 @@ def test_people_around_a_picture_are_no_other_wall(site):
     clothes = (30, 30, 60), (150, 20, 20), (20, 90, 40), (90, 60, 20), (120, 40, 130)
     for x, top, colour in zip((50, 150, 320, 490, 590), (0, 40, 340, 30, 0), clothes, strict=True):
         cv2.rectangle(pixels, (x - 50, top), (x + 50, 480), colour, cv2.FILLED)
-    assert (judged(site, pixels, pose), judged(site, repainted, pose)) == (None, "displaced")
+    assert (judged(site, pixels, pose), judged(site, repainted, pose)) == ("movable", "displaced")

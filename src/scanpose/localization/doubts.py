@@ -1,14 +1,15 @@
-"""Poses that rest on one flat thing that says little of the camera's place: a floor, picture or window."""
+"""Poses that rest on what says little of the camera's place: a floor, a picture, a window or a few edges."""
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
 
 from scanpose.geometry import Array, Camera, Pose
-from scanpose.geometry.camera import pixel_grid
 from scanpose.localization import reasons, thresholds
 from scanpose.localization.alignment import Alignment
 from scanpose.localization.planes import Plane, agreeing_area, is_calm
@@ -16,6 +17,8 @@ from scanpose.localization.query import Query, to_grey
 from scanpose.localization.space import distance_ahead
 from scanpose.sites import Site
 
+_Picture = Callable[[Array], Array]
+"""Tells which of (N, 3) points lie on it."""
 _PROBE_SIDE = 80
 _WALL_PIXELS, _WALL_PIXEL_M = 96, 0.035
 """The view of a wall in which a picture is looked for: 3.4 m across."""
@@ -34,6 +37,8 @@ def doubt(
     is_contested = len(rivals) > 1 and rivals[0].agreement > thresholds.PATTERN_RIVAL * agreement
     if is_contested and (plane or agreement < thresholds.LOCKED_AGREEMENT):
         return reasons.LOOK_ALIKES
+    if alignment.depth < thresholds.CLOSE_UP_M and agreement < thresholds.AGREEMENT_IN_A_CLOSE_UP:
+        return reasons.CLOSE_UP
     query = alignment.main_view(queries)
     pose = alignment.pose @ query.body_from_camera
     if _is_only_low(alignment, pose):
@@ -52,10 +57,10 @@ def doubt(
         return reasons.WINDOW
     if not plane.could_be_a_picture:
         return None
-    points = pose.apply(camera.unproject(pixel_grid(camera.width, camera.height), frame.depth)).reshape(-1, 3)
-    if _fills_labelled(site, frame.mask, alignment.agreeing) or _fills_unlabelled(site, plane, pose, points):
-        return reasons.MOVABLE
-    return None
+    pictures = itertools.chain(_labelled_pictures(site, frame.mask), _unlabelled_pictures(site, plane, pose))
+    rest_differs = agreement < thresholds.LOCKED_AGREEMENT
+    most = thresholds.MOSTLY_PICTURE if rest_differs else thresholds.SHARE_ON_PLANE
+    return reasons.MOVABLE if any(holds(alignment.agreeing).mean() > most for holds in pictures) else None
 
 
 def _is_only_low(alignment: Alignment, pose: Pose) -> bool:
@@ -97,29 +102,26 @@ def _is_outer_wall(site: Site, plane: Plane, pose: Pose) -> bool:
     return distance_ahead(site.renderer, plane.centre + outwards, np.array([0, 0, -1])) > _STOREY
 
 
-def _fills_labelled(site: Site, mask: Array, agreeing: Array) -> bool:
-    """Whether one exhibit fills a view's mask, and holds the (N, 3) points that agree."""
-    value = int(np.bincount(mask.ravel()).argmax())
-    if not value or np.mean(mask == value) < thresholds.FILLED_SHARE:
-        return False
-    cuboid = site.exhibits[value - 1].cuboid
-    with_margin = replace(cuboid, size=tuple(np.add(cuboid.size, 2 * thresholds.PICTURE_THICKNESS)))
-    return bool(with_margin.contains(agreeing).mean() > thresholds.SHARE_ON_PLANE)
+def _labelled_pictures(site: Site, mask: Array) -> Iterator[_Picture]:
+    """The exhibits in a view's mask."""
+    for value in np.unique(mask[mask > 0]).tolist():
+        cuboid = site.exhibits[value - 1].cuboid
+        yield replace(cuboid, size=tuple(np.add(cuboid.size, 2 * thresholds.PICTURE_THICKNESS))).contains
 
 
-def _fills_unlabelled(site: Site, plane: Plane, pose: Pose, points: Array) -> bool:
-    """Whether a rectangle of detail, with bare wall all around it, fills a view of (N, 3) points."""
+def _unlabelled_pictures(site: Site, plane: Plane, pose: Pose) -> Iterator[_Picture]:
+    """The plane's rectangles of detail that have bare wall all around them."""
     facing, distance = plane.seen_square_on(pose.position)
     camera = Camera.from_focal(_WALL_PIXELS, _WALL_PIXELS, distance / _WALL_PIXEL_M)
     frame = site.renderer.render(facing, camera, mask=False)
     is_wall = is_calm(frame.colour) & (np.abs(frame.depth - distance) < 2 * thresholds.PICTURE_THICKNESS)
-    outlines, _ = cv2.findContours((~is_wall).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    pixels = camera.project(facing.inverse().apply(points))
-    for outline in outlines:
-        x, y, width, height = cv2.boundingRect(outline)
-        is_whole = min(x, y) > 0 and max(x + width, y + height) < _WALL_PIXELS
-        is_rectangle = cv2.contourArea(outline, oriented=True) < -0.8 * (width - 1) * (height - 1)
-        shown = ((pixels > (x, y)) & (pixels < (x + width - 1, y + height - 1))).all(axis=1)
-        if is_whole and is_rectangle and shown.mean() > thresholds.FILLED_SHARE:
-            return True
-    return False
+
+    def holds(low: Array, high: Array, points: Array) -> Array:
+        pixels = camera.project(facing.inverse().apply(points))
+        return np.asarray(((pixels > low) & (pixels < high)).all(axis=1))
+
+    for outline in cv2.findContours((~is_wall).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        low, high = outline.min(axis=(0, 1)), outline.max(axis=(0, 1))
+        is_whole = low.min() > 0 and high.max() < _WALL_PIXELS - 1
+        if is_whole and cv2.contourArea(outline, oriented=True) < -0.8 * np.prod(high - low):
+            yield partial(holds, low, high)

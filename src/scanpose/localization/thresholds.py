@@ -99,6 +99,8 @@ ALIKE_COLOUR, ALIKE_DEPTH = 0.13, 0.25
 """Differences in the logs of two tiny renders. Identical racks stay below them, and few other places do."""
 AGREEMENT_AMONG_REPEATS = 0.15
 """Where a site repeats, less means that the racks agree and what is on them does not."""
+CLOSE_UP_M, AGREEMENT_IN_A_CLOSE_UP = 1.1, 0.11
+"""From so near, a few edges are all that shows, and any door frame or beam agrees this well."""
 AGREEMENTS_ON_A_FLOOR, FLOOR_BELOW_CAMERA = (0.35, 0.55), 0.9
 """Tiles and boards agree nearly this well in any place: with a little else, and alone. A level surface so
 many metres down is a floor."""
@@ -174,8 +176,8 @@ OTHER_HUE, OTHER_SHADE = 0.15, 0.6
 """Log ratios of colour and of brightness that a change of light seldom explains."""
 CHANGED_WALL = 0.3
 """The share of what is around a picture that must be plain, and of one other colour. Clothes cover less."""
-FILLED_SHARE = 0.5
-"""A picture that holds the evidence, and fills this much of the view, says nothing of its place."""
+MOSTLY_PICTURE = 0.5
+"""If so much of the evidence is one picture, the rest of the view must agree too, or it may have moved."""
 SKY_SHARE, FRAME_SHARE, MISSING_FRAMES = 0.15, 0.02, 0.3
 """Evidence with so much sky in it is a window's view. It counts only if frames fill this much of the render,
 and the photo shows daylight in the place of at most this share of them."""
