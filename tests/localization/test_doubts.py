@@ -81,7 +81,8 @@ def test_a_wall_text_that_moved_with_its_picture_does_not_place_it(tmp_path, nei
 
 
 @pytest.mark.parametrize(
-    ("x", "agreement", "expected"), [(5.2, 0.08, "look-alikes"), (5.2, 0.3, None), (3.5, 0.08, None)]
+    ("x", "agreement", "expected"),
+    [(5.2, 0.08, "look-alikes"), (5.2, 0.3, None), (3.5, 0.08, None), (3.5, 0.05, "look-alikes")],
 )
 def test_a_close_up_must_agree_better_than_a_wide_view(site, x, agreement, expected):
     pose = Pose.from_angles((x, 2, 1.5), yaw=0)

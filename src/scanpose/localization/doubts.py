@@ -37,8 +37,9 @@ def doubt(
     is_contested = len(rivals) > 1 and rivals[0].agreement > thresholds.PATTERN_RIVAL * agreement
     if is_contested and (plane or agreement < thresholds.LOCKED_AGREEMENT):
         return reasons.LOOK_ALIKES
-    if alignment.depth < thresholds.CLOSE_UP_M and agreement < thresholds.AGREEMENT_IN_A_CLOSE_UP:
-        return reasons.CLOSE_UP
+    is_close = alignment.depth < thresholds.CLOSE_UP_M
+    if agreement < (thresholds.AGREEMENT_IN_A_CLOSE_UP if is_close else thresholds.MIN_AGREEMENT):
+        return reasons.FEW_EDGES
     query = alignment.main_view(queries)
     pose = alignment.pose @ query.body_from_camera
     if _is_only_low(alignment, pose):

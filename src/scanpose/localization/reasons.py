@@ -21,7 +21,7 @@ NOT_RECOGNISED = (
 )
 LOOK_ALIKES = "look-alikes: several places look the same. Face another way, or give the room"
 ONLY_FLOOR = "look-alikes: only the floor agrees, and its pattern may repeat. Raise the camera"
-CLOSE_UP = "look-alikes: only a few edges agree, from close up. Step back"
+FEW_EDGES = "look-alikes: only a few edges agree, as they might elsewhere. Step back"
 MOVABLE = "movable: only a picture or the like agrees, and it may hang elsewhere now. Step back"
 WINDOW = "window: only the view outside agrees, and it looks the same from elsewhere. Face the room"
 MIRRORED = "mirrored: the photo has left and right swapped. Turn mirroring off"
