@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 import subprocess
 import sys
 from functools import partial
@@ -38,6 +39,11 @@ def pytest_xdist_setupnodes():
     """Libraries read these as they load, so they are set before the workers start."""
     for name, value in WORKERS_ENVIRONMENT.items():
         os.environ.setdefault(name, value)
+
+
+def pytest_configure():
+    """A background job ignores Ctrl+C, as would the programs that tests start and then wait for."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection():
