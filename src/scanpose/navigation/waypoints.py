@@ -39,7 +39,8 @@ class PatchGraph:
 def _find_patches(points: Array, links: Array, tolls: Array) -> tuple[Array, Array, Array]:
     """Each cell's patch, each patch's cheapest cell, and the (N, 2) linked cells of different patches."""
     patches = np.full(len(points), -1, np.int32)
-    hubs, crossings = [], []
+    hubs: list[int] = []
+    crossings = []
     for first in range(len(points)):
         if patches[first] >= 0:
             continue
