@@ -105,7 +105,7 @@ def light_packages(tmp_path):
 
 def test_the_light_install_locates_detects_serves_and_simulates(demo, light_packages, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(light_packages))
-    arguments = [sys.executable, "-S", "-c", LIGHT, demo / "museum", demo / "walk/images/000000.jpg"]
+    arguments = [sys.executable, "-S", "-c", LIGHT, demo / "museum", demo / "walk/images/000002.jpg"]
     assert subprocess.check_output(arguments, cwd=tmp_path, text=True).splitlines() == [
         "Building a map needs the full install. In the clone, run: pip install .",
         "The posenet method needs the full install. In the clone, run: pip install .",
